@@ -1,0 +1,1 @@
+"""The edges: HTTP, MCP, the console, the Python clients and framework adapters."""

@@ -1,0 +1,1 @@
+"""The log, the key store, sealing and the hash chain."""

@@ -1,0 +1,93 @@
+"""What the rest of Daicho knows of the key store: wrapped keys, identity names and credentials."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+
+class StoredKey(NamedTuple):
+    """A wrapped key, or the tombstone that names the erasure which destroyed it."""
+
+    id: str
+    subject: str
+    epoch: int
+    wrapped: bytes | None
+    erased_by: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    """An API key, less its secret. `domains` is None where it may use them all."""
+
+    id: str
+    secret_hash: bytes
+    identity: str
+    role: str
+    domains: tuple[str, ...] | None
+    label: str
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """Lets the credentials of `holder` act as `identity`, with no more than `role`."""
+
+    holder: str
+    identity: str
+    role: str
+
+
+class KeyStore(Protocol):
+    """Safe to share among threads and processes. A write is durable on return; outages raise Unavailable."""
+
+    def setting(self, name: str) -> bytes | None: ...
+
+    def claim(self, name: str, value: bytes) -> bytes:
+        """Store a setting unless it has a value, and return the value that stands."""
+
+    def settings(self) -> dict[str, bytes]: ...
+
+    def subject(self, identity: str) -> str | None: ...
+
+    def claim_subject(self, identity: str, subject: str) -> str:
+        """Give an identity its opaque id unless it has one, and return the id that stands."""
+
+    def subjects(self) -> dict[str, str]:
+        """Every identity's subject, by name."""
+
+    def add_keys(self, keys: Sequence[StoredKey]) -> None:
+        """Store keys in one transaction. An id that is taken, even by a tombstone, keeps what it has."""
+
+    def keys(self, ids: Collection[str]) -> dict[str, StoredKey]:
+        """The keys and tombstones among `ids`."""
+
+    def all_keys(self) -> Iterator[StoredKey]:
+        """Every key and tombstone, streamed."""
+
+    def destroy(self, ids: Collection[str], erasure_id: str) -> None:
+        """Replace keys with tombstones, leaving no copy that the back end lets us reach. Tombstones stay as they are."""
+
+    def destroy_epochs(self, subject: str, through: int, erasure_id: str) -> None:
+        """Destroy every key of a subject whose epoch is `through` or earlier."""
+
+    def add_credential(self, credential: Credential) -> None:
+        """Store a credential unless its id is taken."""
+
+    def credential(self, id: str) -> Credential | None: ...
+
+    def credentials(self) -> list[Credential]: ...
+
+    def revoke(self, id: str, at: datetime) -> bool:
+        """Revoke a credential, keeping the first time if it already was. False if there is none."""
+
+    def put_grant(self, grant: Grant) -> None: ...
+
+    def grant(self, holder: str, identity: str) -> Grant | None: ...
+
+    def grants(self) -> list[Grant]: ...
+
+    def remove_grant(self, holder: str, identity: str) -> bool: ...
+
+    def close(self) -> None: ...

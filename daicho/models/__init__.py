@@ -1,0 +1,1 @@
+"""Clients of embedders, rerankers and LLMs."""

@@ -1,0 +1,1 @@
+"""The fold, the read models that it fills, and the queries on them."""

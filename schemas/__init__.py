@@ -1,0 +1,1 @@
+"""The Avro schemas of the ledger, their pydantic models, the codec, and the types of the public interface."""
