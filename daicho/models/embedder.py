@@ -1,0 +1,63 @@
+"""What an embedder is, and which one the settings name."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from daicho.errors import Misconfigured, Unavailable
+from daicho.settings.recall import RecallSettings
+from daicho.text.languages import ENGLISH, EVERY_LANGUAGE, Languages
+
+_ENGLISH_VOCABULARY = 60_000  # English models have 30,000 to 50,000 tokens, multilingual ones 100,000 or more
+
+
+class Embedder(Protocol):
+    """Turns text into unit vectors. Both methods may be called from several threads, and fail with a DaichoError."""
+
+    name: str
+    dimensions: int
+    languages: Languages
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One row for each stored text."""
+
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        """The vector of a query, which does not queue behind `embed`."""
+
+
+def load_embedder(settings: RecallSettings) -> Embedder:
+    """The embedder that the settings name. A model is downloaded on first use, and read from the cache after that."""
+    if settings.embedder == "none":
+        raise Misconfigured("Vectors are turned off: set DAICHO_EMBEDDER to a model.")
+    embedder: Embedder
+    backend, _, model = settings.embedder.partition(":")
+    if backend == "openai":
+        from daicho.models.openai_embedder import OpenAIEmbedder
+
+        embedder = OpenAIEmbedder(model, settings.embedder_url, settings.embedder_key)
+    elif backend == "sentence-transformers":
+        from daicho.models.torch_embedder import TorchEmbedder
+
+        embedder = TorchEmbedder(model)
+    else:
+        from daicho.models.onnx_embedder import OnnxEmbedder
+
+        embedder = OnnxEmbedder(settings.embedder)
+    if settings.embedder_languages:
+        embedder.languages = frozenset(settings.embedder_languages.lower().replace(",", " ").split())
+    return embedder
+
+
+def languages_of(vocabulary_size: int) -> Languages:
+    """The languages that a local model knows, judged by the size of its vocabulary."""
+    return ENGLISH if vocabulary_size < _ENGLISH_VOCABULARY else EVERY_LANGUAGE
+
+
+def unit_rows(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The rows scaled to length one."""
+    if not np.isfinite(matrix).all():
+        raise Unavailable("The embedder returned a vector that is not finite.")
+    lengths = np.linalg.norm(matrix, axis=-1, keepdims=True)
+    return np.asarray(matrix / np.maximum(lengths, 1e-12), dtype=np.float32)

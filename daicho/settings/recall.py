@@ -1,0 +1,35 @@
+"""How text is embedded, searched and ranked."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, SecretStr
+
+Fusion = Literal["score", "rank"]
+
+
+class RecallSettings(BaseModel):
+    """The embedder and the tokenizer shape the read models; the rest can change from one start to the next."""
+
+    embedder: str = Field(
+        "Xenova/all-MiniLM-L6-v2",
+        min_length=1,
+        description="An ONNX model's hub name or folder, 'sentence-transformers:NAME', 'openai:NAME', or 'none'.",
+    )
+    embedder_url: str = Field(
+        "https://api.openai.com/v1", description="The base URL of the endpoint that an 'openai:' embedder calls."
+    )
+    embedder_key: SecretStr | None = Field(None, description="The API key of that endpoint.")
+    embedder_languages: str | None = Field(
+        None,
+        description="The languages that the embedder knows, such as 'en,ja', or '*'. By default, judged by the model.",
+    )
+    min_similarity: float = Field(
+        0.25, ge=-1, le=1, description="The cosine below which a text that shares no word with the query is no match."
+    )
+    reranker: str | None = Field(
+        None, description="A cross-encoder that reorders the best hits, such as 'cross-encoder/ms-marco-MiniLM-L6-v2'."
+    )
+    fusion: Fusion = Field("score", description="Fuse channels by normalised 'score' or by weighted reciprocal 'rank'.")
+    tokenizer: Literal["stemmed", "plain"] = Field(
+        "stemmed", description="Whether keyword search reduces English words to their stems."
+    )

@@ -1,0 +1,77 @@
+"""Search terms: English stems, whole numbers and words of other languages, and character pairs for CJK."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+from daicho.text.english import BASE_FORMS, FUNCTION_WORDS, NAMES_TOO
+
+_HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_UNSPACED = _HAN + "\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7af\u0e01-\u0e4e"  # with kana, Hangul and Thai
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out combining accents and Indic vowel signs
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z]+|(?:\.[0-9]+)+)?")
+_WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:'[A-Za-z]+|(?:\.[0-9]+)+)?")
+_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
+_HAN_CHARACTER = re.compile(f"[{_HAN}]")
+_HIRAGANA = re.compile("[\u3041-\u3096]+")
+_CAMEL_PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+_LONGEST_WORD = 80
+_stemmers = threading.local()  # a stemmer holds state, so threads cannot share one
+
+
+def words(text: str) -> list[str]:
+    """The words of a text as written, full-width forms folded. A run of an unspaced script counts as one."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    return _WORD.findall(text)
+
+
+def terms(text: str, stem: bool = True) -> list[str]:
+    """Every term of a text, with repeats. No word is left out: see `is_weak`."""
+    found: list[str] = []
+    for word in words(text):
+        if word.isascii() or not _UNSPACED_START.match(word):
+            found += _word_terms(word[:_LONGEST_WORD], stem)
+        else:
+            found += _run_terms(word)
+    return found
+
+
+def is_weak(term: str) -> bool:
+    """Whether a term is mere grammar, so that sharing it with a query does not make a text a match."""
+    return term in FUNCTION_WORDS or (not term.isascii() and _HIRAGANA.fullmatch(term) is not None)
+
+
+def _run_terms(run: str) -> list[str]:
+    if len(run) == 1:
+        return [run]
+    # A single Han character is often a word, such as 猫, so it is a term beside the pairs.
+    return [run[i : i + 2] for i in range(len(run) - 1)] + _HAN_CHARACTER.findall(run)
+
+
+@lru_cache(maxsize=100_000)
+def _word_terms(word: str, stem: bool) -> tuple[str, ...]:
+    lower = word.casefold()
+    if lower in FUNCTION_WORDS:
+        # "IT", "US", "May" and "Will" get a second term, which keeps its capitals and so is not weak.
+        named = word in NAMES_TOO or (len(word) > 1 and word.isupper())
+        return (lower, word) if named else (lower,)
+    if word.endswith("'s"):
+        return _word_terms(word[:-2], stem)
+    forms = [lower]
+    if not word[1:].islower() and word.isalpha() and len(parts := _CAMEL_PART.findall(word)) > 1:
+        forms += [part.lower() for part in parts]
+    return tuple(_stem(form) if stem else form for form in forms)
+
+
+def _stem(word: str) -> str:
+    if not word.isascii():
+        word = re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", word))
+    if not hasattr(_stemmers, "english"):
+        _stemmers.english = Stemmer.Stemmer("english", 0)
+    stem: str = _stemmers.english.stemWord(BASE_FORMS.get(word, word))
+    return word if stem in FUNCTION_WORDS else stem  # "cans" and "mines" are not grammar

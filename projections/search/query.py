@@ -1,0 +1,46 @@
+"""What is asked of the index, and what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import JsonValue
+
+from daicho.projections.search.entry import Entry
+from daicho.settings.recall import Fusion
+from daicho.text.languages import ENGLISH, Languages
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A search. A filter that is None lets everything through; with no text, the filters alone select."""
+
+    text: str
+    now: datetime
+    limit: int = 10
+    domains: frozenset[str] | None = None
+    as_of: datetime | None = None
+    attributes: Mapping[str, JsonValue] | None = None  # an entry must have them all
+    types: frozenset[str] | None = None
+    kinds: frozenset[str] | None = None
+    session_id: str | None = None
+    since: datetime | None = None  # with `until`, bounds an entry's `at`
+    until: datetime | None = None
+    vector: NDArray[np.float32] | None = None
+    hyde: NDArray[np.float32] | None = None  # the vector of an imagined answer
+    languages: Languages = ENGLISH  # those that the embedder knows
+    fusion: Fusion | None = None
+    nearest: Mapping[str, float] | None = None  # cosines by entry id from an ANN index, in place of exact search
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """An entry's best passage, the channels that found it, and the parts that add up to its score."""
+
+    entry: Entry
+    passage: str
+    score: float
+    channels: tuple[str, ...]
+    parts: dict[str, float]
