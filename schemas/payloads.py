@@ -1,0 +1,83 @@
+"""What a record seals: all that is personal. A time keeps the zone in which it was given."""
+
+import json
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from daicho.schemas.words import MemoryType, Origin, Speaker
+
+
+def _parse_if_text(value: object) -> object:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+Attributes = Annotated[dict[str, Any], BeforeValidator(_parse_if_text), Field(default_factory=dict)]
+"""Any JSON object. Avro holds it as JSON text."""
+
+
+class Payload(BaseModel):
+    """The base of all that can be sealed."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Statement(Payload):
+    """One version of a memory, or a proposal of one."""
+
+    content: str
+    type: MemoryType = "fact"
+    domain: str
+    key: str | None = None
+    attributes: Attributes
+    occurred_at: datetime | None = None
+    expires_at: datetime | None = None
+    author: str
+    origin: Origin = "written"
+    session_id: str | None = None
+    turn_ids: tuple[str, ...] = ()
+    request_id: str
+    summary: str | None = None
+    questions: tuple[str, ...] = ()
+    reason: str | None = None
+    written_at: datetime | None = Field(None, description="When it was first written, if it came from elsewhere")
+
+
+class Utterance(Payload):
+    """One version of a raw message."""
+
+    content: str
+    role: Speaker
+    domain: str
+    session_id: str
+    turn_id: str | None = None
+    name: str | None = None
+    timestamp: datetime | None = None
+    author: str
+
+
+class Manuscript(Payload):
+    """One version of a document, which its collection and name identify within its domain."""
+
+    content: str
+    domain: str
+    collection: str
+    name: str
+    attributes: Attributes
+    expires_at: datetime | None = None
+    searchable: bool = True
+    author: str
+    written_at: datetime | None = Field(None, description="When it was first written, if it came from elsewhere")
+
+
+class Note(Payload):
+    """Free text that goes with an event, such as the reason for a forget."""
+
+    content: str = ""
+    author: str = ""
+
+
+Item = Statement | Utterance | Manuscript
+
+PAYLOAD_TYPES: dict[str, type[Payload]] = {kind.__name__: kind for kind in (Statement, Utterance, Manuscript, Note)}

@@ -1,0 +1,58 @@
+"""Recall."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from daicho.schemas.wire.fields import AnyText, Domains, JsonObject, Name, PageSize, Reply, Request, Time
+from daicho.schemas.words import DEFAULT_DOMAIN, ItemKind, MemoryType
+
+
+class RecallRequest(Request):
+    query: AnyText = ""
+    domain: Domains = DEFAULT_DOMAIN
+    limit: PageSize = 10
+    max_tokens: int | None = Field(None, ge=0, description="The most that `context` may hold")
+    as_of: Time | None = Field(None, description="Recall what was true then")
+    attributes: JsonObject | None = Field(None, description="Only items that have these attributes")
+    type: MemoryType | Annotated[list[MemoryType], Field(min_length=1)] | None = None
+    kind: ItemKind | None = None
+    session_id: Name | None = None
+    since: Time | None = None
+    until: Time | None = None
+    after: Name | None = Field(None, description="A position that the read must include")
+    form: Literal["full", "index"] = Field("full", description="`index` gives ids and one-line summaries")
+    explain: bool = Field(False, description="Show the parts of each hit's score")
+    answer: bool = Field(False, description="Have the large LLM answer from the hits")
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not self.query.strip() and not self.attributes:
+            raise ValueError("query must not be empty, unless attributes are given")
+        return self
+
+
+class Hit(Reply):
+    id: str
+    kind: ItemKind
+    content: str
+    score: float
+    session_id: str | None
+    turn_ids: list[str]
+    channels: list[str]
+    domain: str
+    type: str | None
+    key: str | None
+    attributes: dict[str, Any]
+    occurred_at: datetime
+    explanation: dict[str, float] | None = None
+
+
+class Recalled(Reply):
+    recall_id: str
+    hits: list[Hit]
+    context: str = Field(description="The hits as text that is ready for a prompt")
+    tokens: int
+    answer: str | None = None
+    citations: list[str] = Field(default_factory=list, description="The ids of the hits that the answer rests on")

@@ -1,0 +1,22 @@
+"""How a node is doing."""
+
+from pydantic import Field
+
+from daicho.schemas.wire.fields import Reply
+
+
+class Status(Reply):
+    """The pending counts are the caller's identity's; an operator sees those of all."""
+
+    idle: bool = Field(description="The projections, vectors and extraction have caught up with the ledger")
+    identity: str
+    role: str
+    node_id: str
+    ledger: str = Field(description="`embedded` or `kafka`")
+    generation: str
+    embedder: str | None
+    lag: int = Field(description="Records in the ledger that this node has not folded yet")
+    pending_vectors: int
+    pending_extractions: int
+    pending_erasures: int
+    problems: dict[str, str] = Field(description="What is failing now, by the part that it affects")
