@@ -1,0 +1,77 @@
+"""Whether two statements say the same thing.
+
+A false duplicate loses data, so there is no score and no threshold: two texts are duplicates only when rewrites
+that keep the meaning turn them into the same words.
+"""
+
+import re
+import unicodedata
+
+from daicho.text import rewording_english as english
+from daicho.text import rewording_japanese as japanese
+from daicho.text.sentences import sentences
+
+_CJK = "、。々ぁ-ヿ一-鿿"
+_SPACE_BY_CJK = re.compile(f" (?:(?=[{_CJK}])|(?<=[{_CJK}] ))")
+_HIRAGANA = re.compile("[ぁ-ゖ]")
+_EXPONENT = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
+_TYPOGRAPHY = str.maketrans("‘’“”‐‑−–", "''\"\"----", "\u200b\u2060\ufeff\u00ad")
+_PREFIXED_UNIT = re.compile(r"\d ?([kmgtp]i?(?:b|bps|w|wh|v|a|hz|l|m|s|g))\b", re.IGNORECASE)
+_KEY_SEPARATORS = re.compile(r"[\s._\-/\\:・、。,]+")
+
+
+def normalise(text: str) -> str:
+    """The text without differences of width, case, white space or closing punctuation. A question stays one."""
+    return _tidy(text).casefold()
+
+
+def normalise_key(key: str) -> str:
+    """One spelling for a topic key: "CI Provider", "ci_provider" and "ＣＩ．provider" are all `ci.provider`."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key.translate(_TYPOGRAPHY)).casefold())
+    folded = folded.translate(_TYPOGRAPHY)
+    return _KEY_SEPARATORS.sub(".", folded).strip(".") or "".join(folded.split())
+
+
+def signature(text: str) -> str:
+    """A bucket that all duplicates of this text share. It holds the text's words, so it is as private as the text."""
+    plain = normalise(text)
+    return " ".join(sorted(japanese.content(plain) if _HIRAGANA.search(plain) else english.content(plain)))
+
+
+def is_duplicate(a: str, b: str) -> bool:
+    """Whether the texts are equal once normalised, or close rewordings of each other, sentence by sentence."""
+    first, second = _tidy(a), _tidy(b)
+    if _units_differ(first, second):
+        return False
+    if first.casefold() == second.casefold():
+        return True
+    if signature(a) != signature(b):
+        return False
+    ours, theirs = sentences(first), sentences(second)
+    return len(ours) == len(theirs) and all(map(_same_sentence, ours, theirs))
+
+
+def _tidy(text: str) -> str:
+    if text.isascii():
+        return " ".join(text.split()).rstrip(".!;, ")
+    # NFKC alone would turn 10² into 102.
+    text = unicodedata.normalize("NFKC", _EXPONENT.sub("^", text)).translate(_TYPOGRAPHY)
+    return _SPACE_BY_CJK.sub("", " ".join(text.split())).rstrip(".!;,。、 ")
+
+
+def _units_differ(a: str, b: str) -> bool:
+    """Mb is not MB, and mW is not MW. A unit that is all in one case on both sides is only a matter of typing."""
+    return any(
+        ours != theirs and ours.lower() == theirs.lower() and {ours, theirs} != {ours.lower(), ours.upper()}
+        for ours, theirs in zip(_PREFIXED_UNIT.findall(a), _PREFIXED_UNIT.findall(b), strict=False)
+        if ours[0].lower() != "k" or ours[1:] != theirs[1:]
+    )
+
+
+def _same_sentence(a: str, b: str) -> bool:
+    a, b = a.rstrip(".!。"), b.rstrip(".!。")
+    if a.casefold() == b.casefold():
+        return True
+    if _HIRAGANA.search(a) or _HIRAGANA.search(b):
+        return not japanese.readings(a.casefold()).isdisjoint(japanese.readings(b.casefold()))
+    return not english.readings(a).isdisjoint(english.readings(b))

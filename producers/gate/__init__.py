@@ -1,0 +1,1 @@
+"""What the write gate judges in a text: guesses, secrets and sensitivity."""
