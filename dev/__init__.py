@@ -1,0 +1,1 @@
+"""Real servers on loopback, for development and tests. Not part of the wheel."""
