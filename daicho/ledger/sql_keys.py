@@ -122,24 +122,20 @@ class SqlKeyStore(ABC):
             last = rows[-1][0]
 
     def destroy(self, ids: Collection[str], erasure_id: str) -> None:
-        self._destroy(f"id {self.dialect.among}", (json.dumps(list(ids)),), erasure_id)
+        # Page by page, so that an identity of millions of keys neither times out nor holds up other writers.
+        ordered, among = sorted(ids), self.dialect.among
+        bury = f"INSERT INTO daicho_tombstones SELECT id, ? FROM daicho_keys WHERE id {among} ON CONFLICT DO NOTHING"
+        # A key added between the two statements has no tombstone, and must keep its value.
+        overwrite = f"""UPDATE daicho_keys SET wrapped = {self.dialect.blank} WHERE id {among} AND wrapped IS NOT NULL
+            AND EXISTS (SELECT 1 FROM daicho_tombstones t WHERE t.id = daicho_keys.id)"""
+        for start in range(0, len(ordered), PAGE):
+            page = json.dumps(ordered[start : start + PAGE])
+            self._commit(Change(bury, [(erasure_id, page)]), Change(overwrite, [(page,)]))
+        self._scrub()
 
     def destroy_epochs(self, subject: str, through: int, erasure_id: str) -> None:
-        self._destroy("subject = ? AND epoch <= ?", (subject, through), erasure_id)
-
-    def _destroy(self, which: str, parameters: tuple[object, ...], erasure_id: str) -> None:
-        self._commit(
-            Change(
-                f"INSERT INTO daicho_tombstones SELECT id, ? FROM daicho_keys WHERE {which} ON CONFLICT DO NOTHING",
-                [(erasure_id, *parameters)],
-            ),
-            Change(  # A key added since the statement above has no tombstone, and must keep its value.
-                f"""UPDATE daicho_keys SET wrapped = {self.dialect.blank} WHERE {which} AND wrapped IS NOT NULL
-                AND EXISTS (SELECT 1 FROM daicho_tombstones t WHERE t.id = daicho_keys.id)""",
-                [parameters],
-            ),
-        )
-        self._scrub()
+        rows = self._query("SELECT id FROM daicho_keys WHERE subject = ? AND epoch <= ?", subject, through)
+        self.destroy([id for (id,) in rows], erasure_id)
 
     def add_credential(self, credential: Credential) -> None:
         sql = "INSERT INTO daicho_credentials VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"

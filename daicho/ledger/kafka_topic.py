@@ -1,0 +1,125 @@
+"""Creates the ledger's topic on first start, and refuses one that would lose records."""
+
+import time
+from collections.abc import Mapping
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, ResourceType, TopicMetadata
+from confluent_kafka.cimpl import NewTopic
+
+from daicho.errors import Misconfigured, Unavailable
+from daicho.ledger.kafka_client import failure, logger, open_client
+from daicho.ledger.log import MAX_RECORD_BYTES
+from daicho.settings.kafka import KafkaSettings
+
+MAX_BATCH_BYTES = MAX_RECORD_BYTES + 10_000  # The largest record with its framing; under Kafka's default limit.
+
+# Each setting that the ledger needs, and what any other value would do.
+REQUIRED = {
+    "retention.ms": ("-1", "deletes old records"),
+    "retention.bytes": ("-1", "deletes old records"),
+    "cleanup.policy": ("delete", "keeps one record for each identity"),
+    "unclean.leader.election.enable": ("false", "can drop acknowledged records"),
+}
+
+
+def prepare_topic(settings: KafkaSettings) -> int:
+    """Create the topic unless it exists, check it, and return its partition count."""
+    return _Preparation(settings).run()
+
+
+def new_topic(name: str, partitions: int, brokers: int) -> NewTopic:
+    """The safest topic that so many brokers can hold."""
+    config = {setting: value for setting, (value, _) in REQUIRED.items()}
+    config["max.message.bytes"] = str(MAX_BATCH_BYTES)
+    if brokers >= 3:
+        config["min.insync.replicas"] = "2"
+    else:
+        # With no second copy assured, only the disk stands between an acknowledged write and a power cut.
+        config |= {"min.insync.replicas": "1", "flush.messages": "1"}
+    return NewTopic(name, num_partitions=partitions, replication_factor=min(brokers, 3), config=config)
+
+
+def check_config(topic: str, config: Mapping[str, str]) -> None:
+    """Raise Misconfigured, with the command that mends it, if the topic could lose or refuse a record."""
+    faults = {name: rule for name, rule in REQUIRED.items() if config.get(name, rule[0]) != rule[0]}
+    if int(config.get("max.message.bytes", MAX_BATCH_BYTES)) < MAX_BATCH_BYTES:
+        faults["max.message.bytes"] = (str(MAX_BATCH_BYTES), "refuses large records")
+    if faults:
+        causes = "; ".join(f"{name}={config[name]} {harm}" for name, (_, harm) in faults.items())
+        fixes = ",".join(f"{name}={value}" for name, (value, _) in faults.items())
+        raise Misconfigured(
+            f"topic {topic} cannot hold a ledger ({causes}): "
+            f"run kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic {topic} --add-config {fixes}"
+        )
+
+
+class _Preparation:
+    """Tries until the time-out, since brokers may be starting and other nodes may be creating the topic too."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._name = settings.kafka_topic
+        self._deadline = time.monotonic() + settings.kafka_timeout
+        self._connection_errors: list[KafkaError] = []
+        self._admin = open_client(AdminClient, settings, {"error_cb": self._connection_errors.append})
+
+    def run(self) -> int:
+        while True:
+            try:
+                return self._attempt()
+            except KafkaException as error:
+                problem = failure(self._settings, f"open topic {self._name}", self._cause(error.args[0]))
+                if not isinstance(problem, Unavailable):
+                    raise problem from error
+                if time.monotonic() >= self._deadline:
+                    hint = "check that a broker runs there, and DAICHO_KAFKA_SECURITY_PROTOCOL"
+                    raise Unavailable(f"{problem}: {hint}") from error
+                time.sleep(0.05)
+
+    def _attempt(self) -> int:
+        topic = self._metadata().topics[self._name]
+        if topic.error is not None and topic.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+            self._create()
+            topic = self._metadata().topics[self._name]
+        if topic.error is not None:
+            raise KafkaException(topic.error)
+        if any(partition.leader < 0 for partition in topic.partitions.values()):
+            raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+        self._check(topic)
+        return len(topic.partitions)
+
+    def _create(self) -> None:
+        topic = new_topic(self._name, self._settings.kafka_partitions, max(1, len(self._metadata().brokers)))
+        try:
+            self._admin.create_topics([topic], request_timeout=self._left())[self._name].result()
+        except KafkaException as error:
+            code = error.args[0].code()
+            if code in (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG, KafkaError.TOPIC_EXCEPTION):
+                problem = failure(self._settings, f"create topic {self._name}", error.args[0])
+                raise Misconfigured(f"{problem}: create it yourself, or change DAICHO_KAFKA_TOPIC") from error
+            if code != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise
+
+    def _check(self, topic: TopicMetadata) -> None:
+        resource = ConfigResource(ResourceType.TOPIC, self._name)
+        entries = self._admin.describe_configs([resource], request_timeout=self._left())[resource].result()
+        config = {name: entry.value for name, entry in entries.items() if entry.value is not None}
+        check_config(self._name, config)
+        if len(topic.partitions[0].replicas) >= 3 and config.get("min.insync.replicas") == "1":
+            logger.warning(
+                "Topic %s can acknowledge a write on one broker alone: set min.insync.replicas=2", self._name
+            )
+
+    def _metadata(self) -> ClusterMetadata:
+        # In slices, so that a refused password is reported without waiting out the whole time-out.
+        return self._admin.list_topics(self._name, timeout=min(self._left(), 2.0))
+
+    def _cause(self, error: KafkaError) -> KafkaError:
+        """A request that found no connection says only that; the reason comes through the error callback."""
+        self._admin.poll(0)
+        reasons = [each for each in self._connection_errors if each.code() != KafkaError._ALL_BROKERS_DOWN]
+        return reasons[-1] if reasons and error.code() in (KafkaError._TRANSPORT, KafkaError._TIMED_OUT) else error
+
+    def _left(self) -> float:
+        return max(0.1, self._deadline - time.monotonic())
