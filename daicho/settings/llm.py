@@ -26,7 +26,7 @@ class LlmSettings(BaseModel):
     llm_large_url: str | None = Field(None, description="The large model's base URL. Unset: the provider's own.")
     llm_large_key: SecretStr | None = Field(None, description="The large model's API key.")
 
-    llm_timeout: float = Field(60.0, gt=0, description="Seconds that one call to a model may take, retries included.")
+    llm_timeout: float = Field(120.0, gt=0, description="Seconds that one call to a model may take, retries included.")
     llm_retries: int = Field(2, ge=0, description="Further tries of a call after a 429, a 5xx or a lost connection.")
     llm_concurrency: int = Field(4, ge=1, description="Calls in flight at once, for each role.")
     llm_max_tokens: int = Field(4096, ge=16, description="The longest reply that a model may write.")
