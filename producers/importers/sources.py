@@ -36,7 +36,7 @@ class Source:
     @classmethod
     def of_file(cls, path: Path, encoding: str | None = None) -> "Source":
         try:
-            return cls(str(path), path.stat().st_size, partial(path.open, "rb"), encoding)
+            return cls(str(path), path.stat().st_size, lambda: path.open("rb"), encoding)
         except OSError as error:
             raise Invalid(f"{path} cannot be read: {error.strerror}") from None
 

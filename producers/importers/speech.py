@@ -39,7 +39,7 @@ def spoken(content: object, clean: Callable[[str], str] = str) -> str:
     if isinstance(content, float):
         return str(content)
     blocks = content if isinstance(content, list) else [content]
-    texts = (block.get("text") if _kind(block) in _SPOKEN else block for block in blocks)
+    texts = (object_of(block).get("text") if _kind(block) in _SPOKEN else block for block in blocks)
     return "\n\n".join(text for raw in texts if (text := clean(text_of(raw)).strip()))
 
 
