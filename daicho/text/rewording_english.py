@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 Words = tuple[str, ...]
 
@@ -16,7 +17,7 @@ def _pairs(listed: str) -> dict[str, str]:
 
 
 # Inner punctuation stays in its token, so that 1.2, 02:00, a-b and src/app are compared whole.
-_TOKEN = re.compile(r"\w+(?:[-.:/@]\w+|,\d{3}\b)*|'s\b|\S")
+_TOKEN = re.compile(r"\d[\d.:]*+(?=(?i:[kmgt]i?b|[ap]m|ms|k[gm])\b)|\w+(?:[-.:/@]\w+|,\d{3}\b)*|'s\b|\S")
 _CONTRACTION = re.compile(r"\b(?:can't|cannot|won't|shan't)|n't\b|'(?:re|ve|ll|m)\b|(?<=\ws)'(?= \w)", re.IGNORECASE)
 _EXPANDED = {
     "can't": "can not", "cannot": "can not", "won't": "will not", "shan't": "shall not", "n't": " not",
@@ -30,15 +31,20 @@ _OPENER = re.compile(
 )
 _PHRASE = re.compile(
     r"\b(?:in order(?= to )|(?<= on )port(?= \d)|right now|at the moment|at present|prior to|each day|every day"
-    r"|each week|every week|each month|every month|each night|every night|(?:located|situated)(?= (?:in|at) ))\b",
+    r"|each week|every week|each month|every month|each night|every night|(?:located|situated)(?= (?:in|at) )"
+    r"|(?<=said )that(?= \w+ \w+ \w)|(?<=says )that(?= \w+ \w+ \w)|takes? place|took place)\b",
     re.IGNORECASE,
 )
-_PHRASE_MEANING = {"to": "before", "day": "daily", "week": "weekly", "month": "monthly", "night": "nightly"}
+_PHRASE_MEANING = {
+    "prior to": "before", "every day": "daily", "every week": "weekly", "every month": "monthly",
+    "every night": "nightly", "take place": "happen", "takes place": "happens", "took place": "happened",
+}  # fmt: skip
 _FILLERS = _words("actually basically really currently presently now please indeed")
 _SYNONYMS = _pairs(
     "two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 eleven:11 twelve:12 one:1 &:and percent:% "
     "each:every begin:start begins:starts began:started begun:started purchased:bought reside:live resides:lives "
     "utilize:use utilizes:uses utilise:use utilises:uses favourite:favorite colour:color e-mail:email "
+    "occur:happen occurs:happens occurred:happened "
     "approximately:about roughly:about till:until secs:seconds mins:minutes hrs:hours upon:on"
 )
 _PAST_OF_PARTICIPLE = _pairs(
@@ -68,7 +74,7 @@ _NOT_CONTENT = (
     _ARTICLES | _FILLERS | _AUXILIARIES | _PREPOSITIONS | _words(
         "'s , that note remember keep mind fyi btw way record just so you know as reminder well ok okay also anyway "
         "yes : . ! order port right moment present prior each every day daily week weekly month monthly night "
-        "nightly located situated"
+        "nightly located situated take takes took place happen happens happened"
     )
 )  # fmt: skip
 _LONGEST_REWORDED = 40
@@ -103,7 +109,10 @@ def _root(word: str) -> str:
         return word.replace(",", "")
     word = _PAST_OF_PARTICIPLE.get(word, word)
     word = _LASTING.get(word) or _BASE_OF_PAST.get(word, word)
-    return "" if word in _NOT_CONTENT else word[0] + word[1:].rstrip("sediy")[:3].rstrip(word[2:3])
+    if word in _NOT_CONTENT:
+        return ""
+    root = word[0] + word[1:].rstrip("sediy")
+    return root.rstrip(root[-1]) + root[-1]
 
 
 def _expand(text: str) -> str:
@@ -112,7 +121,7 @@ def _expand(text: str) -> str:
 
 def _plain_words(sentence: str) -> Words:
     sentence = _OPENER.sub("", _expand(sentence))
-    sentence = _PHRASE.sub(lambda found: _PHRASE_MEANING.get(found[0].lower().split()[-1], ""), sentence)
+    sentence = _PHRASE.sub(lambda found: _PHRASE_MEANING.get(found[0].lower().replace("each", "every"), ""), sentence)
     tokens = _TOKEN.findall(sentence)
     words: list[str] = []
     for at, token in enumerate(tokens):
@@ -124,11 +133,18 @@ def _plain_words(sentence: str) -> Words:
         elif word in _ARTICLES:
             if not following or following in _GRAMMAR or following == "little":
                 words.append(word)
-        elif word in _FILLERS and words[-1:] != ["not"] and not (words and words[-1] in _PREPOSITIONS):
+        elif word in _FILLERS and not _gives_weight(words, word, following):
             continue
         elif word != "," or (words and words[-1] != "," and following not in ("and", "or", "but", "please")):
             words.append(word.replace(",", "") if _THOUSANDS.fullmatch(word) else _SYNONYMS.get(word, word))
     return tuple(words)
+
+
+def _gives_weight(before: list[str], filler: str, following: str) -> bool:
+    """A filler counts in "not really", "for now" and "do it now"."""
+    if filler == "now" and not following and "is" not in before:
+        return True
+    return bool(before) and (before[-1] == "not" or before[-1] in _PREPOSITIONS)
 
 
 def _is_for_apostrophe(words: Words) -> Iterator[Words]:
@@ -151,9 +167,11 @@ def _unfronted(words: Words) -> Iterator[Words]:
 
 def _simple_tense(words: Words) -> Iterator[Words]:
     """Is listening: listens. Has moved: moved, unless a duration makes the perfect mean "and still does"."""
-    for at, (auxiliary, verb) in enumerate(zip(words, words[1:], strict=False)):
+    for at, (auxiliary, verb) in enumerate(pairwise(words)):
         if auxiliary in ("is", "are", "am") and verb in _LASTING:
             yield (*words[:at], _LASTING[verb] + "s" * (auxiliary == "is"), *words[at + 2 :])
+        elif at and auxiliary in ("does", "do") and verb in ("like", "prefer", "use", "need", "own", "want"):
+            yield (*words[:at], verb + "s" * (auxiliary == "does"), *words[at + 2 :])
         elif auxiliary in ("has", "have") and (past := _past(verb)) and {"for", "since"}.isdisjoint(words):
             yield (*words[:at], past, *words[at + 2 :])
 
@@ -193,7 +211,7 @@ def _regular_bases(past: str) -> set[str]:
 
 def _singular(words: Words) -> Iterator[Words]:
     """Backups run: the backup runs. The verb must change too, so Roberts stays apart from Robert."""
-    for at, (noun, verb) in enumerate(zip(words[:3], words[1:], strict=False)):
+    for at, (noun, verb) in enumerate(pairwise(words[:4])):
         if noun in _GRAMMAR or not noun.isalpha():
             return
         is_plural_verb = verb in _SINGULAR_VERB or not (verb in _GRAMMAR or verb.endswith(("s", "ed")))

@@ -6,9 +6,11 @@ _OPENER = re.compile(
     r"(?:\A|(?<=。))(?:(?:ちなみに|ところで|実は|えっと|えーと|やっぱり)、?|(?:なお|あと|また|あの|まあ|現在|今は?)、)+"
 )
 _SPELLINGS = {"下さい": "ください", "出来": "でき", "ヶ月": "か月", "ヵ月": "か月", "カ月": "か月", "全て": "すべて"}
-_SPELLING = re.compile("|".join(_SPELLINGS) + "|(?<=[ァ-ヺ]{3})ー(?![ァ-ヺ])")
+_SPELLING = re.compile(
+    "|".join(_SPELLINGS) + "|ー(?:(?<=サーバー)|(?<=ユーザー)|(?<=ピューター)|(?<=ブラウザー)|(?<=フォルダー))"
+)
 _PAUSE = re.compile("(?<=[はがをにでともへらてば])[、,]")
-_CONTENT = re.compile(r"[^\Wぁ-ゖ]+")
+_CONTENT = re.compile(r"[0-9a-z]+|[^\Wぁ-ゖ]")
 _SOFTENER = re.compile("(?:(?<=[すただるい])(?:よね|よ|ね))$")
 _EXPLAINING = re.compile("(?:な|(?<=[たるい]))[んの](?:です|だ)$")
 # Each ending and the plain ones it may stand for; the first that fits is used.
@@ -20,7 +22,10 @@ _ENDINGS = [
         ("ありませんでした", ("なかった",)),
         ("ありません", ("ない",)),
         ("(?<!ません)でした|であった", ("だった",)),
-        ("でございます|であります|である|です|(?<![んい])だ|(?<=[嫌違]い)だ|(?<=さん)だ", ("",)),
+        (
+            "でございます|であります|である|です|(?<![ぁ-ゖ])だ|(?:(?<=[一-鿿][きかみり])|(?<=嫌い)|(?<=さん)|(?<=まで)|(?<=から))だ",
+            ("",),
+        ),
         ("て(?:おります|ます|る)", ("ている",)),
         ("てください", ("て",)),
         ("いたします", ("する",)),
@@ -41,7 +46,7 @@ _LONGEST_REORDERED = 120
 
 def content(plain: str) -> set[str]:
     """The characters of a normalised text that no rewording adds, drops or changes: all but hiragana and marks."""
-    return set("".join(_CONTENT.findall(_respelt(plain))))
+    return set(_CONTENT.findall(_respelt(plain)))
 
 
 def readings(sentence: str) -> set[str]:

@@ -17,6 +17,7 @@ _HIRAGANA = re.compile("[ぁ-ゖ]")
 _EXPONENT = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
 _TYPOGRAPHY = str.maketrans("‘’“”‐‑−–", "''\"\"----", "\u200b\u2060\ufeff\u00ad")
 _PREFIXED_UNIT = re.compile(r"\d ?([kmgtp]i?(?:b|bps|w|wh|v|a|hz|l|m|s|g))\b", re.IGNORECASE)
+_PATH_OR_CODE = re.compile(r"[A-Za-z0-9_/.~-]{3,}")
 _KEY_SEPARATORS = re.compile(r"[\s._\-/\\:・、。,]+")
 
 
@@ -41,7 +42,7 @@ def signature(text: str) -> str:
 def is_duplicate(a: str, b: str) -> bool:
     """Whether the texts are equal once normalised, or close rewordings of each other, sentence by sentence."""
     first, second = _tidy(a), _tidy(b)
-    if _units_differ(first, second):
+    if _units_differ(first, second) or _identifiers_differ(first, second):
         return False
     if first.casefold() == second.casefold():
         return True
@@ -66,6 +67,19 @@ def _units_differ(a: str, b: str) -> bool:
         for ours, theirs in zip(_PREFIXED_UNIT.findall(a), _PREFIXED_UNIT.findall(b), strict=False)
         if ours[0].lower() != "k" or ours[1:] != theirs[1:]
     )
+
+
+def _identifiers_differ(a: str, b: str) -> bool:
+    """Case matters in a path, and in a code that mixes cases with digits."""
+    tokens = set(_PATH_OR_CODE.findall(a))
+    spelt = {token.lower(): token for token in sorted(tokens)}
+    for theirs in set(_PATH_OR_CODE.findall(b)) - tokens:
+        ours = spelt.get(theirs.lower(), theirs)
+        if ours[1:] == theirs[1:] or ours.isupper() or theirs.isupper():
+            continue
+        if "/" in ours or (any(map(str.isdigit, ours)) and not ours.islower() and not theirs.islower()):
+            return True
+    return False
 
 
 def _same_sentence(a: str, b: str) -> bool:

@@ -59,13 +59,16 @@ _SECRET_NAME = re.compile(
     r"|(?:\A|(?:api|access|auth|refresh|bearer|session|bot|github|slack)[ _-]?)token|\Aauthorization)\Z"
 )
 _PLACEHOLDER = re.compile(
-    r"your|x{5}|\*{3}|\.\.\.|…|placeholder|redacted|change_?me|[_-]here\b|\A[$%<{\[]|\A(?:none|null|true|false)\Z",
+    r"your|x{5}|\*{3}|\.\.\.|…|placeholder|redacted|change_?me|[_-]here\b|\A(?:none|null|true|false)\Z"
+    r"|\A(?:\$[{(]|(?-i:\$[A-Z_]+\Z)|%[s(]|[<{\[].*[>}\]]\Z)",
     re.IGNORECASE,
 )
 _SAMPLE = re.compile(
     r"pass(?:word|wd)?(?:\b|[_0-9])|\Apwd\Z|secret|token|example|sample|dummy|\Atest|_key", re.IGNORECASE
 )
-_CODE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[A-Z]+[0-9]*(?:_[A-Z0-9]+)+|(?:https?:|[.~]?)/.*|\d+-\w+")
+_CODE = re.compile(
+    r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[A-Z]+[0-9]*(?:_[A-Z0-9]+)+|(?:https?:|[.~]?)/.*|\d+-\w+|(?:pbkdf2|scrypt)[:_].*"
+)
 
 
 def find_credentials(text: str) -> Iterator[tuple[str, int, int]]:

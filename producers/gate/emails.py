@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 _AT_DOMAIN = re.compile(r"@(?:[A-Za-z0-9À-ɏ-]{1,63}+\.){1,8}([A-Za-z]{2,24}+)(?![0-9_])")
-_LOCAL_BACKWARDS = re.compile(r"(?:[A-Za-z0-9À-ɏ._%+-]|'(?=[A-Za-z]{1,2}\b))*[A-Za-z0-9À-ɏ_]")
+_LOCAL_BACKWARDS = re.compile(r"(?:[A-Za-z0-9À-ɏ._%+-]|'(?=[A-Za-z]{1,2}(?![A-Za-z])))*[A-Za-z0-9À-ɏ_]")
 _LOGIN = re.compile(r"(?:://[^\s/@]*|\b(?:ssh|sftp) (?:-\w (?:\S+ )?)*)\Z")
 _REMOTE_PATH_OR_CALL = re.compile(r":[\w~/.-]*/|:[\w-]+\.git|\((?:['\"]|\))")
+_PLACEHOLDER = re.compile(r"(?:your|my)[._-]?(?:e-?mail|name|address)|firstname[._-]?lastname", re.IGNORECASE)
 _FILE_TYPES = frozenset({"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "service", "tgz"})
 _LONGEST_LOCAL_PART = 64
 
@@ -21,6 +22,8 @@ def find_emails(text: str) -> Iterator[tuple[str, int, int]]:
         if local is None or local[0] == "tig" or domain[1].lower() in _FILE_TYPES:
             continue
         start = at - local.end()
+        if _PLACEHOLDER.fullmatch(text, start, at):
+            continue
         if text[start - 1 : at] == "\\n" or _LOGIN.search(text, max(0, start - 80), start):
             continue
         if not _REMOTE_PATH_OR_CALL.match(text, domain.end(), domain.end() + 80):

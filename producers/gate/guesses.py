@@ -27,19 +27,21 @@ _ENGLISH = re.compile(
       | (?:not|n't)\ (?:(?:quite|entirely|totally|really|100%)\ )?(?:sure|certain\ (?:if|whether|that|but))
       | (?:unsure|unclear|uncertain)\ (?:if|whether)
       | if\ i\ (?:remember|recall)|as\ far\ as\ i\ (?:know|can\ tell)|rumou?r\ has\ it|rumou?red\ to
-      | (?:seems?|appears?)\ (?:to\ (?:be|have)|that|like|as\ if)|seems?\ to|it\ (?:seems|looks\ (?:like|as\ if))
-      | (?:is|are|'s|will|would|most|very|quite)\ (?:un)?likely(?!\ (?:to\ )?(?:cause\ of|customers))
+      | appears?\ (?:to\ (?:be|have)|that|as\ if)|seems?|(?:it\ |{_CLAUSE_START})looks\ (?:like|as\ if)
+      | (?<!more\ )(?<!less\ )(?<!how\ )(?:un)?likely
       | it(?:'s|\ is)\ possible\ that|there(?:'s|\ is)\ a\ (?:\w+\ )?(?:chance|possibility)|chances\ are
       | (?<!the\ )what\ if|if\ \w+(?:\ \w+)?\ (?:were|was)\ to|if\ (?:i|he|she|it)\ were|were\ (?:we|i)\ to
-      | if\ [^.!?]{{1,100}}?\ (?:would|could\ have)(?!\ (?:like|prefer|rather))(?<!you\ would)
-      | could\ (?:well\ )?(?:be|have\ been)
+      | if\ (?:[^.!?,]{{1,100}}+,\ [^.!?,]{{0,40}}?|[^.!?,]{{1,80}}?\ (?:i|we|it|they))
+            (?:\ would|'d|\ could\ have)(?!\ (?:like|prefer|rather))
+      | could\ (?:well\ be|be(?!\ \w+ed\b)|have\ been)
       | {_CLAUSE_START}(?:suppose|supposing|imagine|pretend|let's\ (?:say|suppose|assume|imagine|pretend)|in\ theory)
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_MAY = re.compile(r"\b(?:(\w+) )?(may) ((?:not |also |or may not )?)(\w+)(?: (\w+))?", re.IGNORECASE)
+_IN_A_CONDITION = re.compile(r"\b(?:if|when|whenever|unless)(?: [\w']+){0,4} ?\Z", re.IGNORECASE)
+_MAY = re.compile(r"\b(may) (?=((?:not |also |or may not )?)(\w+)(?: (\w+))?)", re.IGNORECASE)
 _GRANTS = re.compile(
-    r"\b(?:only|no|nobody|anyone|everyone|you|guests|visitors|users|members|employees|staff|admins|administrators"
+    r"\b(?:only|no|each|any|nobody|anyone|everyone|you|guests|visitors|users|members|employees|staff|admins|administrators"
     r"|customers|clients|students|contractors|agents|owners|reviewers|operators|callers|developers|engineers"
     r"|managers|tenants|residents|children|passengers|interns|contributors|maintainers)\b",
     re.IGNORECASE,
@@ -47,14 +49,16 @@ _GRANTS = re.compile(
 # Nobody is given permission to do these.
 _UNWILLED = re.compile(r"be|have|need|want|prefer|like|fail|break|cause|seem|happen|lose|become|know|get|well|not")
 _PERMITTED = re.compile(r"used|shared|copied|merged|deployed|taken|submitted|parked|stored|expensed|omitted|returned")
-_BEFORE_THE_MONTH = re.compile(r"in|of|on|by|since|until|till|from|to|last|next|early|late|mid|every|before|after|\d+")
+_BEFORE_THE_MONTH = re.compile(r"in|of|on|by|since|until|till|from|to|last|next|early|late|mid|every|before|after")
 _JAPANESE = re.compile(
     r"たぶん|多分(?!に|野|岐|割)|おそらく|恐らく|もしかし(?:たら|て)|もしかすると|ひょっと(?:し|する)|どうやら"
-    r"|かも(?:しれ|知れ|です|ね|な(?!く)|よ|[。、!?…]|$)|だろう(?!と(?!思)|が)|でしょう|であろう|気が(?:する|します|して)"
-    r"|と(?:思う|思います|思われ|おもう|おもいます)|(?<![てで愛女男供間性分])らしい(?:です|よ|ね|が|けど|[。、!]|$)"
+    r"|かも[し知]れ(?!ないという)|(?<!し)かも(?:です|ね|な(?!く)|よ|[。、!?…]|$)"
+    r"|だろう(?!と(?!思)|が)|でしょう|であろう|気が(?:する|します|して)"
+    r"|と(?:思う|思います|思われ|おもう|おもいます)|(?<![てで愛女男供間性分晴ば])らしい(?:です|よ|ね|が|けど|[。、!]|$)"
     r"|(?:みたい|よう)(?:だ|です)(?:が|けど|ね|よ|[。、!]|$)(?<![てで]みたいです)|っぽい(?:です)?(?:[。!]|$)"
-    r"|(?:可能性|おそれ|恐れ)[がも](?:ある|あり(?!ませ)|高い)|はず(?:だ|です|[。、]|$)|かな[あぁ]?(?:[。?…]|$)"
-    r"|(?<![ぁ-ゖ一-鿿]仮)仮に|(?:だ|た|る)と(?:したら|すれば|仮定)|(?:の|ん)(?:では|じゃ)ないか|確か、|定かで[はな]"
+    r"|(?:可能性|おそれ|恐れ)[がも](?:ある|あり(?!ませ)|高い)|はず(?:だ|です|[。、]|$)"
+    r"|(?<![さわ])かな[あぁ]?(?:[。?…]|$)|(?:たら|れば)[^。]{1,40}のに(?:。|$)"
+    r"|仮に[^。]{1,40}(?:たら|ても|なら|れば|場合)|(?:だ|た|る)と(?:したら|すれば|仮定)|(?:の|ん)(?:では|じゃ)ないか|確か、|定かで[はな]"
 )
 
 
@@ -67,25 +71,29 @@ def is_guess(text: str) -> bool:
     text = _NAMED.sub("_", text)
     if not text.isascii() and _JAPANESE.search(text):
         return True
-    return any(not _is_name(found) for found in _ENGLISH.finditer(text)) or any(map(_doubts, _MAY.finditer(text)))
+    return any(map(_hedges, _ENGLISH.finditer(text))) or any(map(_doubts, _MAY.finditer(text)))
 
 
-def _is_name(found: re.Match[str]) -> bool:
-    """A capital in mid-sentence makes a name: the Maybe type, Might and Magic."""
-    before = found.string[max(0, found.start() - 2) : found.start()]
-    return found[0] in ("Maybe", "Might") and before[:1].isalnum()
+def _hedges(found: re.Match[str]) -> bool:
+    """False for a name, such as the Maybe type, and for the doubt that an instruction provides for."""
+    before = found.string[max(0, found.start() - 40) : found.start()]
+    if found[0] in ("Maybe", "Might") and before[-2:-1].isalnum():
+        return False
+    return not _IN_A_CONDITION.search(before)
 
 
 def _doubts(found: re.Match[str]) -> bool:
     """Whether this "may" is about likelihood, and is not the month, a name or permission."""
-    before, may, adverb, verb, following = (part or "" for part in found.groups())
-    if may != "may" and not (may == "May" and not before and verb in ("be", "have", "need")):
+    may, adverb, verb, following = (part or "" for part in found.groups())
+    subject = found.string[max(0, found.start() - 40) : found.start()].rpartition(". ")[2]
+    if may != "may" and not (verb in ("be", "have", "need") and not subject):
         return False
-    if verb[0].isdigit() or verb in ("and", "or", "is", "i", "we") or _BEFORE_THE_MONTH.fullmatch(before.lower()):
-        return before.isdigit() and verb in ("be", "have")
+    if _BEFORE_THE_MONTH.fullmatch(subject.rstrip().rpartition(" ")[2].lower()):
+        return False
+    if verb[0].isdigit() or verb in ("and", "or", "is", "i", "we", "at", "in", "to"):
+        return False
     if adverb.startswith("or"):
         return True
     if _UNWILLED.fullmatch(verb):
         return not (verb == "be" and _PERMITTED.fullmatch(following)) and following not in ("up", "at")
-    subject = found.string[max(0, found.start(2) - 40) : found.start(2)].rpartition(". ")[2]
     return verb != "only" and not _GRANTS.search(subject)

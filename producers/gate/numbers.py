@@ -7,13 +7,14 @@ from stdnum import ean, luhn
 from stdnum.jp import in_ as my_number
 
 # Every rule needs seven digits close together. Most text has none, and costs this one search.
-_RUN = re.compile(r"[0-9](?:[ \t().-]{0,3}+[0-9]){6,}+")
+_RUN = re.compile(r"[0-9](?:[ \t\r\n().-]{0,3}+[0-9]){6,}+")
 _START = r"(?<![0-9])(?<![0-9]\.)"
 _END = r"(?![0-9]|\.[0-9])"
+_GAP = r"(?:\s{1,2}|\.| ?- ?)"
 # A look-ahead, so that a number just before a card cannot hide it by taking its first groups.
 _CARD = re.compile(
-    rf"{_START}(?=([2-6][0-9]{{12,18}}|[2-6][0-9]{{3}}([ \t.]{{1,2}}| ?- ?)"
-    rf"(?:[0-9]{{6}}\2[0-9]{{4,5}}|[0-9]{{4}}\2[0-9]{{4}}\2[0-9]{{3,4}})){_END}(\2[0-9]{{3}}{_END})?)"
+    rf"{_START}(?=([2-6][0-9]{{12,18}}|[2-6][0-9]{{3}}{_GAP}"
+    rf"(?:[0-9]{{6}}{_GAP}[0-9]{{4,5}}|[0-9]{{4}}{_GAP}[0-9]{{4}}{_GAP}[0-9]{{3,4}})){_END}({_GAP}[0-9]{{3}}{_END})?)"
 )
 _ISSUED = re.compile(
     r"4(?:.{12}|.{15}|.{18})|(?:5[1-5]..|222[1-9]|22[3-9].|2[3-6]..|27[01].|2720|220[0-4]).{12}|3[47].{13}"
@@ -27,7 +28,8 @@ _NATIONAL = re.compile(
         (?P<japan>0[1-9][0-9]{{0,3}}(?:[ .]|\ ?-\ ?)[0-9]{{1,4}}(?:[ .]|\ ?-\ ?)[0-9]{{3,4}}
             | \(0[1-9][0-9]{{0,3}}\)[ -]?[0-9]{{1,4}}[ -]?[0-9]{{4}} | 0[1-9][0-9]{{0,3}}\([0-9]{{1,4}}\)[0-9]{{4}}
             | 0[5789]0[0-9]{{8}} | 07[0-9]{{3}}\ [0-9]{{6}})
-      | (?:1[ .-])?(?:\([2-9][0-9]{{2}}\)[ -]?[0-9]{{3}}[ .-]?|[2-9][0-9]{{2}}(?P<mark>[.-])[0-9]{{3}}(?P=mark))[0-9]{{4}}
+      | (?:1[ .-])?(?:\([0-9]{{3}}\)[ -]?[0-9]{{3}}[ .-]?|[1-9][0-9]{{2}}(?P<mark>[.-])[0-9]{{3}}(?P=mark))[0-9]{{4}}
+      | (?<![0-9]\ )[2-9][0-9]{{2}}\ [2-9][0-9]{{2}}[ -][0-9]{{4}}(?!\ [0-9])
     ){_END}""",
     re.VERBOSE,
 )
@@ -37,7 +39,7 @@ _NOT_A_PHONE = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9]+\.[0-9]+|[0-9]{2
 _NOT_DIGITS = re.compile("[^0-9]")
 
 _CALLED_CARD = re.compile(r"card|visa|amex|jcb|\bcc|カード|クレカ", re.IGNORECASE)
-_CALLED_MY_NUMBER = re.compile(r"my ?number|individual number|マイナンバ|個人番号", re.IGNORECASE)
+_CALLED_MY_NUMBER = re.compile(r"my ?number|individual number|(?:tax|national) id|マイナンバ|個人番号", re.IGNORECASE)
 _CALLED_SSN = re.compile(r"\bssn|social security|社会保障番号", re.IGNORECASE)
 _CALLED_PHONE = re.compile(
     r"(?:phone|\btel|\bmobile|\bcell|\bfax|whatsapp|\bmy number|\b(?:call|text|reach) (?:me|us|him|her|them)"
@@ -45,14 +47,16 @@ _CALLED_PHONE = re.compile(
     re.IGNORECASE,
 )
 _CALLED_OTHERWISE = re.compile(
-    r"(?:(?:\b(?:order|build|invoice|ticket|tracking|serial|part|sku|isbn|imei|job|run|version|account|ref|reference"
-    r"|transaction|timestamp|commit|issue|case|id)|_id|注文|ビルド|伝票|請求書|追跡|型番|管理|受付)"
+    r"(?:(?:\b(?:order|build|invoice|ticket|tracking|serial|part|sku|isbn|imei|job|run|version"
+    r"|transaction|timestamp|commit|issue)|注文|ビルド|伝票|請求書|追跡|型番|管理|受付)"
     r"(?:番号| number| no| id| is|[は\W]){0,5}|[$¥€£])\Z",
     re.IGNORECASE,
 )
+_CALLED_AN_ID = re.compile(r"(?:\b(?:account|ref|reference|case|id)|_id)(?: number| no| is|\W){0,5}\Z", re.IGNORECASE)
+_WORD_BEFORE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Fa-f]*[G-Zg-z])[A-Za-z][a-z]+[_-]?\Z")
+_WORD_AFTER = re.compile(r"[_-]?(?=[a-f]*[g-z])(?:[a-z]{2,20}+(?![A-Z0-9])|exp|ext|cvv|x[0-9])")
 _JOINED_BEFORE = re.compile(r"(?:[A-Za-z_]|[A-Za-z0-9]-)\Z")
 _JOINED_AFTER = re.compile(r"[A-Za-z_]|-[A-Za-z0-9]")
-_EXTENSION = re.compile(r"(?:x|ext)[0-9.]")
 
 
 def find_numbers(text: str) -> Iterator[tuple[str, int, int]]:
@@ -74,10 +78,11 @@ def _before(text: str, at: int) -> str:
 
 
 def _is_joined(text: str, start: int, end: int) -> bool:
-    """Whether the digits are part of something longer, such as a hash or a UUID."""
+    """Whether the digits are part of something longer, such as a hash or a UUID. A plain word beside them is not."""
+    before = _before(text, start)
     return bool(
-        _JOINED_BEFORE.search(text, max(0, start - 2), start)
-        or (_JOINED_AFTER.match(text, end) and not _EXTENSION.match(text, end))
+        (_JOINED_BEFORE.search(before[-2:]) and not _WORD_BEFORE.search(before))
+        or (_JOINED_AFTER.match(text, end) and not _WORD_AFTER.match(text, end))
     )
 
 
@@ -90,14 +95,16 @@ def _is_unexplained(found: re.Match[str]) -> bool:
 def _cards(text: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
     for found in _CARD.finditer(text, start, end):
         at = found.start()
-        for stop in (found.end(3), found.end(1)):
+        for stop in (found.end(2), found.end(1)):
             digits = _NOT_DIGITS.sub("", text[at:stop]) if stop > 0 else ""
             if not _ISSUED.fullmatch(digits) or not luhn.is_valid(digits):
                 continue
             before = _before(text, at)
             # One number in ten passes the check by chance, so the rare lengths give way to other explanations.
             is_rare = len(digits) not in (15, 16)
-            is_other = is_rare and (ean.is_valid(digits) or _CALLED_OTHERWISE.search(before))
+            is_other = is_rare and (
+                ean.is_valid(digits) or _CALLED_OTHERWISE.search(before) or _CALLED_AN_ID.search(before)
+            )
             if _CALLED_CARD.search(before) or not (is_other or _is_joined(text, at, stop)):
                 yield "card", at, stop
                 break
@@ -106,31 +113,34 @@ def _cards(text: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
 def _is_my_number(found: re.Match[str]) -> bool:
     if not my_number.is_valid(found[0]):
         return False
-    if _CALLED_MY_NUMBER.search(_before(found.string, found.start())):
+    before = _before(found.string, found.start())
+    if _CALLED_MY_NUMBER.search(before):
         return True
-    before = found.string[found.start() - 1 : found.start()]
-    return before not in ("+", ":", "/") and not _DATE.match(found[0]) and _is_unexplained(found)
+    is_other = before.endswith(("+", "::", "/", "_", "-")) or _CALLED_AN_ID.search(before) or _is_time(found[0])
+    return not is_other and _is_unexplained(found)
+
+
+def _is_time(digits: str) -> bool:
+    return bool(_DATE.match(digits)) and digits.isdigit()
 
 
 def _phones(text: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
     for found in _INTERNATIONAL.finditer(text, start, end):
         if length := _international_length(found[0], text[found.end() : found.end() + 1]):
             yield "phone", found.start(), found.start() + length
+    taken = 0
     for found in _NATIONAL.finditer(text, start, end):
         if found["japan"] and (len(_NOT_DIGITS.sub("", found[0])) not in (10, 11) or _NOT_A_PHONE.fullmatch(found[0])):
             continue
         if _is_unexplained(found) or _CALLED_PHONE.search(_before(text, found.start())):
+            taken = found.end()
             yield "phone", *found.span()
     # A number of any other shape counts only when it is called a phone number.
     named = _ANY_PHONE.search(text, start, end)
-    if named and _CALLED_PHONE.search(_before(text, named.start())):
-        is_other = _NOT_A_PHONE.fullmatch(named[0]) or _DATE.match(named[0]) or _is_my_number_length(named[0])
+    if named and named.start() >= taken and _CALLED_PHONE.search(_before(text, named.start())):
+        is_other = _NOT_A_PHONE.fullmatch(named[0]) or _DATE.match(named[0]) or _MY_NUMBER.fullmatch(named[0])
         if not is_other:
             yield "phone", *named.span()
-
-
-def _is_my_number_length(number: str) -> bool:
-    return len(_NOT_DIGITS.sub("", number)) == 12
 
 
 def _international_length(candidate: str, following: str) -> int:

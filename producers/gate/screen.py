@@ -112,11 +112,11 @@ class _Masking:
         if value is None or isinstance(value, bool):
             return value
         written = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-        masked = self.text(written, name)
-        if masked == written and names_a_secret(name) and not is_placeholder(written):
-            rule = "private_key" if "private" in name[-12:].lower() else "api_token"
-            if rule in self.rules:
-                self.matched.add(rule)
-                masked = f"[{rule.upper()}]"
+        rule = "private_key" if "private" in name[-12:].lower() else "api_token"
+        if rule in self.rules and names_a_secret(name) and not is_placeholder(written):
+            self.matched.add(rule)
+            masked = f"[{rule.upper()}]"
+        else:
+            masked = self.text(written, name)
         self.statements.append(f"{name[-40:].replace('_', ' ')}: {masked}")
         return value if masked == written else masked

@@ -13,9 +13,11 @@ _SUFFER = (
     r"|recover\w+ from|positive for|died (?:of|from)|hospitali[sz]ed (?:for|with)|(?:medication|meds|therapy) for"
     r"|history of|surviv\w+)"
 )
+_BODY = "(?:heart|kidney|liver|lung|back|neck|knee|ankle|wrist|hip|shoulder|leg|arm|foot|skin|thyroid|brain|acl)"
+_NUMBERED = r"\b\d{1,5}[a-z]?,? (?:(?!(?:the|a|an|of|to|in|on|minutes?|hours?|years?|miles?)\b)[\w.'-]+ ){1,3}§"
 _FIELD = r"(?:^|[ .])(?:diagnosis|conditions?|illness|health|medications?|allerg\w+): " + _GAP + "§"
 _MONEY = r"(?:[$€£¥] ?\d|\d[\d,.]* ?(?:k\b|million|dollars|euros|pounds|yen|usd|eur|gbp|jpy)|\d{2,3},\d{3}|\d{5})"
-_IN_GENERAL = r"\b(?:people|patients|those|anyone|someone|adults|if you|who) " + _GAP + _SHORT_GAP + "§"
+_IN_GENERAL = r"\b(?:people|a person|patients|those|anyone|someone|adults|if you|who) " + _GAP + _SHORT_GAP + "§"
 _AS_A_SUBJECT = r"§(?:'s)? (?:research|awareness|dataset|data|study|charity|app|model|detection|screening|foundation)"
 _BUSINESS = (
     r"\b(?:company|firm|business|startup|team|project|government|country|vendor|average|median|market|module|app)"
@@ -83,7 +85,8 @@ ENGLISH = (
     topic(
         "health",
         "anxiety addiction",
-        rf"{_SUFFER} {_SHORT_GAP}§|\b(?:has|have) (?:severe |chronic |social |an? (?:drug|alcohol|gambling) )?§(?! about)",
+        rf"{_SUFFER} {_SHORT_GAP}§",
+        r"\b(?:has|have) (?:severe |chronic |social |an? (?:drug|alcohol|gambling) )?§(?! about)",
         unless=_IN_GENERAL,
     ),
     topic(
@@ -93,12 +96,19 @@ ENGLISH = (
         telling=False,
     ),
     topic("health", "stroke", r"\b(?:had|suffered) a (?:\w+ )?§(?! of)", telling=False),
+    topic("health", "pressure sugar", rf"(?:{_HAVE}|{_SUFFER}|{_OWNER}) (?:high |low )?blood §", telling=False),
+    topic("health", "cholesterol", rf"(?:{_HAVE}|{_SUFFER}|{_OWNER}) (?:high |low )?§"),
     topic(
         "health",
-        "pressure cholesterol",
-        rf"(?:{_HAVE}|{_SUFFER}) (?:high|low) (?:blood §|§(?<!pressure))(?:[.,]|$| and)",
-        rf"{_OWNER} blood §",
-        unless=_MACHINE,
+        "condition pain injury infection failure",
+        rf"(?:{_HAVE}|{_SUFFER}|{_OWNER}) {_SHORT_GAP}(?:{_BODY}|medical|chronic|mental health|autoimmune) §",
+        unless=_IN_GENERAL,
+        telling=False,
+    ),
+    topic(
+        "health",
+        "broke fractured sprained injured tore dislocated",
+        rf"§ (?:my|his|her) (?:left |right )?(?!heart){_BODY}\b",
         telling=False,
     ),
     topic(
@@ -107,7 +117,8 @@ ENGLISH = (
         "parkway circle square highway",
         r"(?:\b(?:live[sd]?|living|resides?|residing|moved|moving|home|house|apartment|flat|residence)"
         rf"|(?:{_OWNER}|\bour|\btheir|^) ?(?:home |new |mailing |postal |shipping )?address)\b"
-        r"[^.!?]{0,25}?\b\d{1,5}[a-z]?,? (?:(?!(?:the|a|an|of|to|in|on|minutes?|hours?|years?|miles?)\b)[\w.'-]+ ){1,3}§",
+        rf"[^.!?]{{0,25}}?{_NUMBERED}",
+        rf"{_NUMBERED}{_SAME_SENTENCE}(?:where \w+ lives?|(?:my|his|her) (?:home|house))",
         unless=r"\b(?:office|company|shop|store|warehouse|headquarters|team)\b",
         telling=False,
     ),
@@ -127,16 +138,18 @@ ENGLISH = (
         rf"\b(?:i|he|she|user|has|earns) {_GAP}§ of {_SHORT_GAP}{_MONEY}",
         rf"^(?:\w+ )?§(?::| is) {_MONEY}",
         r"(?:\b(?:am|is|was|are)|'m) (?:deep(?:ly)? |heavily |still )?in §(?:[.,]|$| and| to)",
+        rf"{_HAVE} {_GAP}(?:credit card|student|medical|gambling) §",
         r"\b(?:behind on|defaulted on) (?:my|his|her|their|the|a) (?:\w+ )?§",
         unless=rf"{_BUSINESS}|(?:tech|technical|design|sleep) §|\"§|§\"",
     ),
     topic(
         "finance",
-        "earn earns earning earned make makes making paid",
+        "earn earns earning earned make makes making",
         rf"§ {_SHORT_GAP}{_MONEY}[\w,.]* ?(?:\w+ )?(?:(?:a|per|an|/) ?(?:year|month|hour)|annually|monthly)",
-        unless=rf"{_BUSINESS}|\b(?:we|it|product|store|shop) (?:\w+ )?§|(?<!is )(?<!am )(?<!get )(?<!gets )§(?<=paid§)",
+        unless=rf"{_BUSINESS}|\b(?:we|it|product|store|shop|plan) (?:\w+ )?§",
         telling=False,
     ),
+    topic("finance", "paid", rf"\b(?:i am|i'm|he is|she is|user is|gets?) § {_SHORT_GAP}{_MONEY}", telling=False),
     topic("finance", "earns", rf"§ {_SHORT_GAP}{_MONEY}", unless=_BUSINESS, telling=False),
     topic("finance", "owe owes owed", rf"§ {_GAP}{_MONEY}[\d,.]{{3}}", unless=_BUSINESS, telling=False),
     topic(
