@@ -36,7 +36,7 @@ class AnthropicWire:
     def __init__(self, base_url: str | None, key: str | None) -> None:
         base = (base_url or "https://api.anthropic.com").rstrip("/").removesuffix("/messages").removesuffix("/v1")
         self.url = f"{base}/v1/messages"
-        self.headers = {"anthropic-version": "2023-06-01"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        self.headers = {"anthropic-version": "2026-10-21"} | ({"Authorization": f"Bearer {key}"} if key else {})
 
     def body(self, question: Question) -> dict[str, Any]:
         return {
