@@ -93,5 +93,5 @@ def _find(name: str, files: Sequence[str]) -> Path:
             except Exception as error:  # the hub's client lets its HTTP library's errors through
                 reason = type(error).__name__
     raise Unavailable(
-        f"The embedder {name} cannot be downloaded ({reason}): set DAICHO_EMBEDDER to an ONNX model, a folder or 'none'."
+        f"The embedder {name} cannot be downloaded ({reason}): set DAICHO_EMBEDDER to a model, a folder or 'none'."
     )

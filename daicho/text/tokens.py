@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 import Stemmer
@@ -16,7 +17,10 @@ _ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z]+|(?:\.[0-9]+)+)?")
 _WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:'[A-Za-z]+|(?:\.[0-9]+)+)?")
 _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 _HAN_CHARACTER = re.compile(f"[{_HAN}]")
-_HIRAGANA = re.compile("[\u3041-\u3096]+")
+_JAPANESE_GRAMMAR = re.compile(
+    "[\u3041-\u3096何]|何.|.何|[のはがをにでとへも].|.[のはがをにでとへも]|"
+    "す[かる]|ま[すせし]|せん|し[たてま]|[いあれ]る|[いっ][てた]|ない|から|され|てい|つい|いつ|ど[これん]|[こそ]れ|など|んな|くだ|ださ|さい"
+)
 _CAMEL_PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _LONGEST_WORD = 80
 _stemmers = threading.local()  # a stemmer holds state, so threads cannot share one
@@ -43,7 +47,14 @@ def terms(text: str, stem: bool = True) -> list[str]:
 
 def is_weak(term: str) -> bool:
     """Whether a term is mere grammar, so that sharing it with a query does not make a text a match."""
-    return term in FUNCTION_WORDS or (not term.isascii() and _HIRAGANA.fullmatch(term) is not None)
+    return term in FUNCTION_WORDS or (not term.isascii() and _JAPANESE_GRAMMAR.fullmatch(term) is not None)
+
+
+def telling_terms(found: Iterable[str]) -> frozenset[str]:
+    """The terms that say what a text is about: not grammar, nor a character that is only part of a compound."""
+    strong = {term for term in found if not is_weak(term)}
+    compounds = (term for term in strong if not term.isascii() and len(_HAN_CHARACTER.findall(term)) == 2)
+    return frozenset(strong - set("".join(compounds)))
 
 
 def _run_terms(run: str) -> list[str]:

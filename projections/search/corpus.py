@@ -1,15 +1,19 @@
 """One identity's entries, filed for search."""
 
+from collections import Counter
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
 from daicho.projections.search.entry import Entry
 from daicho.projections.search.lookup import attribute_texts, labels_of
 from daicho.projections.search.postings import Postings
-from daicho.projections.search.rows import Rows, thread_of
+from daicho.projections.search.rows import Rows
+from daicho.projections.search.traits import traits_of
 from daicho.projections.search.vectors import Vectors
 from daicho.text.passages import passages
-from daicho.text.tokens import terms
+from daicho.text.tokens import telling_terms, terms
 
 
 class Corpus:
@@ -23,6 +27,8 @@ class Corpus:
         self.vectors = Vectors()
         self.spans: dict[str, range] = {}  # in order of arrival
         self.citers: dict[str, list[str]] = {}  # the memories that rest on each message
+        self.speakers: dict[str, Counter[str]] = {}  # for each term of a name, the speakers and their entries
+        self.size = 0  # in live rows
         self._arrivals = 0
 
     def entry(self, row: int) -> Entry:
@@ -72,6 +78,9 @@ class Corpus:
             found = terms(text, self.stem)
             self.words.add(row, found)
             self.rows.length[row] = len(found)
+            self.rows.traits[row] = traits_of(entry, text, found, whole=len(texts) == 1)
+        self.size += len(span)
+        self._count_speaker(entry, 1)
         self.labels.add(span.start, labels_of(entry))
         for message in entry.cites:
             self.citers.setdefault(message, []).append(entry.id)
@@ -85,8 +94,26 @@ class Corpus:
             self.citers[message].remove(entry.id)
             if not self.citers[message]:
                 del self.citers[message]
+        self.size -= len(span)
+        self._count_speaker(entry, -1)
         self.rows.remove(span)
         return self.vectors.take(span)
+
+    def _count_speaker(self, entry: Entry, change: int) -> None:
+        if not entry.speaker or entry.speaker.lower() == entry.role:
+            return
+        for term in _name_terms(entry.speaker, self.stem):
+            counts = self.speakers.get(term) or self.speakers.setdefault(term, Counter())
+            counts[entry.speaker] += change
+            if not counts[entry.speaker]:
+                del counts[entry.speaker]
+                if not counts:
+                    del self.speakers[term]
+
+
+@lru_cache(maxsize=1024)
+def _name_terms(name: str, stem: bool) -> frozenset[str]:
+    return telling_terms(terms(name, stem))
 
 
 def _row_texts(entry: Entry) -> list[str]:
@@ -101,4 +128,5 @@ def _embedded(entry: Entry) -> tuple[object, ...]:
 
 
 def _filed(entry: Entry) -> tuple[object, ...]:
-    return labels_of(entry), attribute_texts(entry.attributes), entry.cites, thread_of(entry)
+    place = entry.kind, entry.type, entry.role, entry.domain, entry.session_id
+    return labels_of(entry), attribute_texts(entry.attributes), entry.cites, place

@@ -29,11 +29,8 @@ class SearchIndex:
 
     def add(self, entry: Entry) -> None:
         """Adds or replaces an entry. A replacement keeps its place, and its vectors if they still fit its text."""
-        replaces = entry.id in self._corpus.spans
-        size = len(self._corpus.rows)
         self._corpus.add(entry)
-        if replaces and len(self._corpus.rows) > size:
-            self._compact()
+        self._compact()
 
     def remove(self, id: str) -> None:
         """Removes an entry, if it is there."""
@@ -50,6 +47,5 @@ class SearchIndex:
         return select(self._corpus, rank(self._corpus, query, self._settings), query.limit, accept)
 
     def _compact(self) -> None:
-        rows = self._corpus.rows
-        if len(rows) > 2 * np.count_nonzero(rows.alive) + _SPARE_ROWS:
+        if len(self._corpus.rows) > 2 * self._corpus.size + _SPARE_ROWS:
             self._corpus = self._corpus.compacted()

@@ -1,50 +1,138 @@
-"""Scores every row for a query."""
+"""Scores every row for a query: the channels say which rows match, and all the signals say how well."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from daicho.projections.search import traits
 from daicho.projections.search.corpus import Corpus
-from daicho.projections.search.lookup import attribute_labels, labels_in
+from daicho.projections.search.cues import by_named_speaker, cues
+from daicho.projections.search.fusion import normalised
+from daicho.projections.search.intent import Intent, read_intent
+from daicho.projections.search.keywords import match_keywords, second_hop
+from daicho.projections.search.lookup import labels_in
 from daicho.projections.search.query import Query
-from daicho.projections.search.rows import Mask, Scores
-from daicho.settings.recall import RecallSettings
+from daicho.projections.search.rows import Mask, RowNumbers, Scores
+from daicho.projections.search.scope import Scope
+from daicho.projections.search.similarity import Similarity, exact_similarity, suggested_similarity
+from daicho.settings.recall import Fusion, RecallSettings
 from daicho.text.languages import can_read
-from daicho.text.tokens import is_weak, terms
+
+WEIGHTS = {
+    "keyword": 1.0,
+    "all_terms": 0.3,
+    "phrase": 0.2,
+    "session": 0.4,
+    "second_hop": 0.2,
+    "key": 1.0,
+    "vector": 0.8,
+    "hyde": 0.4,
+    "neighbour_vector": 0.4,
+    "answer_vector": 0.3,
+    "speaker": 0.6,
+    "user": 0.6,
+    "date": 1.0,
+    "answer_type": 0.4,
+    "instruction": 0.6,
+    "lead": 0.2,
+    "first_person": 0.15,
+    "opener": 0.15,
+    "substance": 0.3,
+    "standing": 0.2,
+}
+"""What each part of a score is worth at its best. docs/benchmarks.md says what each adds."""
+
+_OUTSTANDING = 4.0  # standard deviations
+_HOP_HITS = 5
+_NEAR_TIE = 6  # decimal places: summing in another order must not break a tie
 
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    """The rows that each channel found, and the parts of every row's score."""
+    """The rows that each channel found, and the weighted parts of every row's score."""
 
     channels: dict[str, Mask]
     parts: dict[str, Scores]
 
+    def add(self, name: str, signal: Scores | Mask) -> None:
+        self.parts[name] = WEIGHTS[name] * signal
+
+    def best(self, corpus: Corpus, count: int) -> tuple[RowNumbers, Scores]:
+        """The best matching rows and their scores, the newer first in a tie."""
+        found = np.flatnonzero(np.logical_or.reduce(list(self.channels.values())))
+        scores = sum(self.parts.values(), np.zeros(len(corpus.rows)))[found].round(_NEAR_TIE)
+        if len(found) > count:
+            good = scores >= np.partition(scores, -count)[-count]
+            found, scores = found[good], scores[good]
+        order = np.lexsort((-corpus.rows.arrival[found], -corpus.rows.at[found], -scores))[:count]
+        return found[order], scores[order]
+
 
 def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
-    rows, size = corpus.rows, len(corpus.rows)
-    visible = rows.visible(query)
-    key = np.zeros(size, np.bool_)
-    for label in attribute_labels(query.attributes or {}):
-        visible &= np.isin(rows.first[:size], corpus.labels.rows(label))
-        key = visible.copy()
-    if not visible.any():
-        return Ranking({}, {})
-    for label in labels_in(query.text):
-        if label in corpus.labels:
-            key[corpus.labels.rows(label)] = True
-    asked = list(dict.fromkeys(terms(query.text, corpus.stem)))
-    keyword = np.zeros(size)
-    norm = 1.2 * (0.25 + 0.75 * rows.length[:size] / max(rows.length[:size][visible].mean(), 1))
-    for term in [term for term in asked if not is_weak(term)] or asked:
-        counts = np.bincount(corpus.words.rows(term), minlength=size) * visible
-        held = np.count_nonzero(counts)
-        keyword += np.log(1 + (visible.sum() - held + 0.5) / (held + 0.5)) * counts / (counts + norm)
-    messages = rows.labels.among(rows.kind[:size], ["message"])
-    channels = {"keyword": (keyword > 0) & ~messages, "message": (keyword > 0) & messages, "key": key & visible}
-    parts = {"keyword": keyword / max(keyword.max(), 1e-9), "key": key * 1.0, "standing": 0.1 * rows.weight[:size]}
-    if query.vector is not None and can_read(query.languages, query.text):
-        cosines, present = corpus.vectors.cosines(query.vector, size)
-        channels["vector"] = visible & present & (cosines >= settings.min_similarity)
-        parts["vector"] = cosines
-    return Ranking(channels, parts)
+    scope = Scope(corpus, query)
+    filtered = query.attributes or query.types or query.session_id or query.since or query.until
+    if not (scope.count and query.text.strip()):
+        return Ranking({"key": scope.visible & bool(filtered)}, {})
+    intent = read_intent(corpus, query)
+    fusion = query.fusion or settings.fusion
+    ranking = Ranking({}, {})
+    _by_keyword(ranking, scope, intent, fusion)
+    _by_key(ranking, scope, query)
+    if can_read(query.languages, query.text):
+        _by_vector(ranking, scope, query, fusion, settings.min_similarity)
+    for name, signal in cues(scope, intent):
+        ranking.add(name, signal)
+    # An instruction outranks a like passage only so far as it bears on the query.
+    if "instruction" in ranking.parts:
+        bearing = ranking.parts["keyword"] + ranking.parts.get("vector", 0.0)
+        ranking.parts["instruction"] *= np.minimum(3 * bearing, 1) * ~ranking.channels["neighbour"]
+    best, _ = ranking.best(corpus, _HOP_HITS + 1)
+    if len(best) > _HOP_HITS:
+        ranking.add("second_hop", normalised(second_hop(scope, intent, best[:_HOP_HITS]), "score"))
+    return ranking
+
+
+def _by_keyword(ranking: Ranking, scope: Scope, intent: Intent, fusion: Fusion) -> None:
+    found = match_keywords(scope, intent)
+    holds = found.holds
+    if intent.speakers and (intent.dates or not intent.telling.difference(*intent.speakers.values())):
+        holds = holds | (by_named_speaker(scope, intent) > 0) & scope.visible  # "What did Ana say?"
+    ranking.channels["keyword"] = holds & ~scope.messages
+    ranking.channels["message"] = holds & scope.messages
+    ranking.channels["neighbour"] = found.beside & ~holds
+    ranking.add("keyword", normalised(found.score, fusion))
+    ranking.add("all_terms", found.complete)
+    ranking.add("phrase", found.phrases / (found.phrases + 1))
+    ranking.add("session", found.session)
+
+
+def _by_key(ranking: Ranking, scope: Scope, query: Query) -> None:
+    labels = scope.corpus.labels
+    scores = np.zeros(scope.size)
+    for label in sorted(labels_in(query.text) if labels else ()):
+        if labels.count(label) and (named := scope.entries_at(labels.rows(label)) & scope.visible).any():
+            # A value that many entries share, such as "high", is a word like any other.
+            scores = np.maximum(scores, named / np.sqrt(np.count_nonzero(named)))
+    ranking.channels["key"] = scope.visible if query.attributes else scores > 0
+    ranking.add("key", scores)
+
+
+def _by_vector(ranking: Ranking, scope: Scope, query: Query, fusion: Fusion, floor: float) -> None:
+    similarity: Similarity | None = None
+    if query.nearest is not None:
+        similarity = suggested_similarity(scope, query.nearest, floor)
+    elif query.vector is not None:
+        similarity = exact_similarity(scope, query.vector, floor)
+    if similarity:
+        own = normalised(similarity.score, fusion, _OUTSTANDING)
+        before, after = own[scope.before], own[scope.after]
+        around = np.maximum(np.maximum(before, after), np.maximum(before[scope.before], after[scope.after]))
+        ranking.channels["vector"] = similarity.near
+        # Until a passage is embedded, its words stand in, so that the newest text is not ranked last.
+        ranking.add("vector", np.where(similarity.pending, 0.5 * ranking.parts["keyword"], own))
+        ranking.add("neighbour_vector", np.maximum(around - own, 0))
+        ranking.add("answer_vector", before * scope.having(traits.ASKS)[scope.before])
+    if query.hyde is not None:
+        imagined = exact_similarity(scope, query.hyde, floor)
+        ranking.channels["hyde"] = imagined.near
+        ranking.add("hyde", normalised(imagined.score, fusion, _OUTSTANDING))

@@ -50,7 +50,7 @@ class Rows:
         self.traits = np.zeros(1, np.uint8)
         self.before = np.zeros(1, np.intp)
         self.after = np.zeros(1, np.intp)
-        self.thread = np.zeros(1, np.int32)  # the session and domain, for a message
+        self.thread = np.zeros(1, np.int32)  # the session within its domain
         self.kind = np.zeros(1, np.int32)
         self.type = np.zeros(1, np.int32)
         self.domain = np.zeros(1, np.int32)
@@ -83,7 +83,7 @@ class Rows:
         number = self.labels.number
         rows = span.start if len(span) == 1 else slice(span.start, span.stop)
         self.entries[span.start : span.stop] = [entry] * len(span)
-        self.thread[rows] = number(thread_of(entry))
+        self.thread[rows] = 0 if entry.session_id is None else number((entry.domain, entry.session_id))
         self.kind[rows] = number(entry.kind)
         self.type[rows] = number(entry.type)
         self.domain[rows] = number(entry.domain)
@@ -98,7 +98,7 @@ class Rows:
     def link(self, row: int) -> None:
         """Puts a message among the turns of its session, in order of arrival."""
         thread = int(self.thread[row])
-        if not thread:
+        if not self._is_turn(row):
             return
         before, after = self._last_turn.get(thread, 0), 0
         while before and self.arrival[before] > self.arrival[row]:
@@ -108,8 +108,8 @@ class Rows:
 
     def remove(self, span: range) -> None:
         row = span.start
-        if thread := int(self.thread[row]):
-            self._join(thread, int(self.before[row]), int(self.after[row]))
+        if self._is_turn(row):
+            self._join(int(self.thread[row]), int(self.before[row]), int(self.after[row]))
         self.before[row] = self.after[row] = 0
         self.alive[row : span.stop] = False
         self.entries[row : span.stop] = [None] * len(span)
@@ -136,6 +136,10 @@ class Rows:
                 mask &= self.labels.among(column[:size], values)
         return mask
 
+    def _is_turn(self, row: int) -> bool:
+        entry = self.entries[row]
+        return entry is not None and entry.kind == "message" and entry.session_id is not None
+
     def _join(self, thread: int, before: int, after: int) -> None:
         if before:
             self.after[before] = after
@@ -148,8 +152,3 @@ class Rows:
         for name, column in list(vars(self).items()):
             if isinstance(column, np.ndarray):
                 setattr(self, name, np.concatenate([column, np.zeros(capacity - len(column), column.dtype)]))
-
-
-def thread_of(entry: Entry) -> tuple[str, str] | None:
-    """The conversation in which a message has neighbours."""
-    return (entry.domain, entry.session_id) if entry.kind == "message" and entry.session_id is not None else None

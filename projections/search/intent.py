@@ -1,0 +1,69 @@
+"""Reads a query: the terms to search for, and whom, when and what kind of thing it asks about."""
+
+import re
+from dataclasses import dataclass
+
+from daicho.projections.search.corpus import Corpus
+from daicho.projections.search.query import Query
+from daicho.text.dates import DateSpan, find_dates
+from daicho.text.english import FUNCTION_WORDS
+from daicho.text.tokens import telling_terms, terms
+
+_MAX_TERMS = 64
+_FRAMING_WEIGHT = 0.2
+# Words that frame a request to a memory, and rarely say what it is about.
+_FRAMING_WORDS = """only many much kind type likely mention conversation chat discuss discussion summary summarize
+summarise recap overview tell say talk remember remind recall ask list"""
+_FRAMING = frozenset(terms(_FRAMING_WORDS) + terms(_FRAMING_WORDS, stem=False))
+_TIME = re.compile(
+    r"^\W*when\b|\bhow long\b|\bwh(at|ich) (year|month|day|date)\b|\bhow many (days|weeks|months|years)\b|いつ(?!も)|何[年月日]",
+    re.I,
+)
+_NAME = re.compile(r"^\W*(where|who|which)\b|\bnames?\b|\bcalled\b|\bwhat (\w+ )?(city|cities|countr|place)", re.I)
+_SELF = re.compile(r"\b(I|[Mm]y|me|[Ww]e|[Oo]ur)\b|私|僕")
+_ASSISTANT = re.compile(
+    r"\b(did|have|had) you\b|\byou (said|told|gave|wrote|\w+[^e]ed)\b|\byour (advice|answer|suggestion|recommendation)"
+    r"|\bassistant\b|\bsummar|\brecap\b|あなた|要約",
+    re.I,
+)
+_PAST = re.compile(r"\b(did|was|were|had|have (I|we)|how many|in order|summar\w+)\b|ました|でした", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """What the ranking needs to know of a query's text."""
+
+    weights: dict[str, float]  # the terms that some entry holds, in the query's order
+    telling: frozenset[str]  # the terms that make a passage a match; some may be held by none
+    speakers: dict[str, list[str]]  # those named, in the query's order, with the terms that name them
+    dates: list[DateSpan]
+    wants_time: bool
+    wants_name: bool
+    about_self: bool
+    about_assistant: bool
+    about_past: bool
+
+
+def read_intent(corpus: Corpus, query: Query) -> Intent:
+    text = query.text
+    every = list(dict.fromkeys(terms(text, corpus.stem)))
+    content = [term for term in every if term not in FUNCTION_WORDS] or every
+    speakers: dict[str, list[str]] = {}
+    for term in content:
+        for speaker in sorted(corpus.speakers.get(term, ())):
+            speakers.setdefault(speaker, []).append(term)
+    light = _FRAMING.union(*speakers.values())
+    telling = telling_terms(every)
+    held = [term for term in content if corpus.words.count(term)]
+    rarest = set(sorted(held, key=corpus.words.count)[:_MAX_TERMS])
+    return Intent(
+        weights={term: _FRAMING_WEIGHT if term in light else 1.0 for term in held if term in rarest},
+        telling=telling - _FRAMING or telling or frozenset(every),
+        speakers=speakers,
+        dates=find_dates(text, query.as_of or query.now, lean="past"),
+        wants_time=bool(_TIME.search(text)),
+        wants_name=bool(_NAME.search(text)),
+        about_self=bool(_SELF.search(text)),
+        about_assistant=bool(_ASSISTANT.search(text)),
+        about_past=bool(_PAST.search(text)),
+    )

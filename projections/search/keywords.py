@@ -1,0 +1,134 @@
+"""The full-text channel: BM25 over passages, over the turns round them, and over whole sessions."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from daicho.projections.search.intent import Intent
+from daicho.projections.search.postings import ROW_SHIFT
+from daicho.projections.search.rows import Mask, RowNumbers, Scores
+from daicho.projections.search.scope import Scope
+from daicho.projections.search.traits import ASKS
+from daicho.text.tokens import is_weak, terms
+
+_SATURATION, _LENGTH_EFFECT = 0.9, 0.4  # BM25's k1 and b, as is usual for short passages
+_LENT_FORWARD = (0.25, 0.3, 0.1)  # the share of a turn's terms that the next three turns get
+_LENT_BACK = (0.25, 0.2, 0.05)
+_LENT_TO_ANSWER = 0.75
+_PHRASE_GAP = 3
+_HOP_TERMS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class KeywordScores:
+    """How each row meets the query's terms."""
+
+    score: Scores  # BM25, counting the terms that neighbours lend
+    session: Scores  # BM25 of the row's whole session, as a share of the best session's
+    phrases: Scores  # how many pairs of the query's terms stand together in the row
+    holds: Mask  # the row holds a telling term
+    complete: Mask  # the row holds them all
+    beside: Mask  # a neighbour holds one
+
+
+def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
+    size, count = scope.size, len(intent.weights)
+    if not count:
+        nothing, nowhere = np.zeros(size), np.zeros(size, np.bool_)
+        return KeywordScores(nothing, nothing, nothing, nowhere, nowhere, nowhere)
+    lists = [scope.corpus.words.places(term) for term in intent.weights]
+    places = np.concatenate(lists)
+    term = np.repeat(np.arange(count), [len(found) for found in lists])
+    seen = scope.visible[places >> ROW_SHIFT]
+    places, term = places[seen], term[seen]
+    row = places >> ROW_SHIFT
+    cell = term * size + row  # sorted, with a repeat for each further occurrence
+    distinct = np.ones(len(cell), np.bool_)
+    distinct[1:] = cell[1:] != cell[:-1]
+    weights = np.array(list(intent.weights.values()))
+    rarity = weights * _rarity(np.bincount(term[distinct], minlength=count), scope.count)
+    telling = np.array([asked in intent.telling for asked in intent.weights])
+    held = np.bincount(row[distinct & telling[term]], minlength=size)
+
+    reached, shares = _lend(scope, row)
+    table = np.bincount((term * size + reached).ravel(), shares.ravel(), count * size)
+    cells = np.flatnonzero(table > 0)
+    cell_term, cell_row = np.divmod(cells, size)
+    relative_length = scope.length[cell_row] / max(float(scope.length.sum(where=scope.visible)) / scope.count, 1)
+    gain = rarity[cell_term] * _saturated(table[cells], relative_length)
+    return KeywordScores(
+        score=np.bincount(cell_row, gain, size) * scope.visible,
+        session=_sessions(scope, term, row, weights),
+        phrases=_phrases(size, places, term, weights == 1),
+        holds=held > 0,
+        complete=held == len(intent.telling),
+        beside=scope.mask(cell_row[telling[cell_term]]) & scope.visible,
+    )
+
+
+def second_hop(scope: Scope, intent: Intent, best: RowNumbers) -> Scores:
+    """How far each row shares the rare terms of the best hits, which often name what the query only describes."""
+    corpus = scope.corpus
+    uses = Counter(term for row in best.tolist() for term in set(terms(corpus.passage(row), corpus.stem)))
+    rarity = {
+        term: used * np.log1p(corpus.size / count)
+        for term, used in uses.items()
+        if (count := corpus.words.count(term)) > used
+        and not (is_weak(term) or term in intent.weights or term in corpus.speakers)
+    }
+    scores = np.zeros(scope.size)
+    for term in sorted(rarity, key=lambda term: (-rarity[term], term))[:_HOP_TERMS]:
+        scores[corpus.words.rows(term)] += rarity[term]
+    scores[best] = scores[best].mean()  # the lenders keep their order among themselves
+    return scores * scope.visible
+
+
+def _lend(scope: Scope, row: RowNumbers) -> tuple[RowNumbers, Scores]:
+    """For each occurrence, its own row and those of its neighbours, and what it counts for in each."""
+    reached = [row]
+    for links, lent in ((scope.after, _LENT_FORWARD), (scope.before, _LENT_BACK)):
+        step = row
+        for _ in lent:
+            step = links[step]
+            reached.append(step)
+    shares = np.repeat(np.array([1.0, *_LENT_FORWARD, *_LENT_BACK])[:, None], len(row), axis=1)
+    shares[1, scope.having(ASKS)[row]] = _LENT_TO_ANSWER
+    return np.array(reached), shares
+
+
+def _sessions(scope: Scope, term: RowNumbers, row: RowNumbers, weights: Scores) -> Scores:
+    thread = scope.rows.thread[: scope.size]
+    spoken = scope.visible & scope.messages & (thread > 0)
+    lengths = np.bincount(thread, scope.length * spoken)
+    sessions = np.count_nonzero(lengths)
+    if not sessions:
+        return np.zeros(scope.size)
+    said = spoken[row]
+    table = np.bincount(term[said] * len(lengths) + thread[row[said]], minlength=len(weights) * len(lengths))
+    cells = np.flatnonzero(table > 0)
+    cell_term, cell_thread = np.divmod(cells, len(lengths))
+    rarity = weights * _rarity(np.bincount(cell_term, minlength=len(weights)), sessions)
+    gain = rarity[cell_term] * _saturated(table[cells], lengths[cell_thread] * sessions / lengths.sum())
+    scores = np.bincount(cell_thread, gain, len(lengths)).astype(np.float64)
+    scores /= max(scores.max(), 1e-9)
+    scores[lengths == 0] = 1  # what stands outside any conversation loses nothing by that
+    return scores[thread]
+
+
+def _phrases(size: int, places: RowNumbers, term: RowNumbers, counted: Mask) -> Scores:
+    places, term = places[counted[term]], np.cumsum(counted)[term[counted[term]]]
+    order = np.argsort(places)
+    places, term = places[order], term[order]
+    pairs = np.flatnonzero((places[1:] - places[:-1] <= _PHRASE_GAP) & (term[1:] - term[:-1] == 1))
+    distinct = np.unique(term[pairs] * size + (places[pairs] >> ROW_SHIFT))
+    return np.bincount(distinct % size, minlength=size).astype(np.float64)
+
+
+def _rarity(holders: RowNumbers, among: int) -> Scores:
+    return np.asarray(np.log1p((among - holders + 0.5) / (holders + 0.5)))
+
+
+def _saturated(frequency: Scores | RowNumbers, relative_length: Scores) -> Scores:
+    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
+    return np.asarray(frequency / (frequency + damping))
