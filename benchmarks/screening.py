@@ -14,6 +14,7 @@ from daicho.producers.gate.screen import Screen
 from daicho.settings.privacy import PrivacySettings
 
 LARGEST = 512 * 1024
+ENDING = "("  # Fails a match at the last moment, which is what makes a careless pattern start over.
 REPEATED = {
     "digits": "1",
     "digits and dots": "1.",
@@ -78,7 +79,7 @@ def report_growth(screen: Screen, ordinary: str) -> None:
     print(f"\n{'input':22}{'4x':>6}{'16x':>6}  ms for {LARGEST} characters")
     for name, unit in {"ordinary text": ordinary, **REPEATED}.items():
         text = unit * (LARGEST // len(unit) + 1)
-        small, medium, large = (seconds(screen, [text[: LARGEST // share]]) for share in (16, 4, 1))
+        small, medium, large = (seconds(screen, [text[: LARGEST // share] + ENDING]) for share in (16, 4, 1))
         print(f"{name:22}{medium / small:6.1f}{large / small:6.1f}{large * 1e3:7.0f}")
 
 

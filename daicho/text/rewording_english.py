@@ -17,7 +17,7 @@ def _pairs(listed: str) -> dict[str, str]:
 
 
 # Inner punctuation stays in its token, so that 1.2, 02:00, a-b and src/app are compared whole.
-_TOKEN = re.compile(r"\d[\d.:]*+(?=(?i:[kmgt]i?b|[ap]m|ms|k[gm])\b)|\w+(?:[-.:/@]\w+|,\d{3}\b)*|'s\b|\S")
+_TOKEN = re.compile(r"\d[\d.:]{0,12}+(?=(?i:[kmgt]i?b|[ap]m|ms|k[gm])\b)|\w+(?:[-.:/@]\w+|,\d{3}\b)*|'s\b|\S")
 _CONTRACTION = re.compile(r"\b(?:can't|cannot|won't|shan't)|n't\b|'(?:re|ve|ll|m)\b|(?<=\ws)'(?= \w)", re.IGNORECASE)
 _EXPANDED = {
     "can't": "can not", "cannot": "can not", "won't": "will not", "shan't": "shall not", "n't": " not",

@@ -51,7 +51,7 @@ _TOKEN = r"(?:api|access|secret|private|account|master)[ _-]?key|secret|token|ap
 _NAME_HINTS = ("pass", "key", "secret", "token", "パスワード", "キー", "トークン", "シークレット")
 _ASSIGNED = re.compile(
     rf"(?:(?P<password>{_PASSWORD})|{_TOKEN})(?: for [\w.-]{{1,30}})?[\"']?(?: {{0,3}}(?:=>|[:=]|は)| is:?) {{0,3}}"
-    r"(?:[\"'`「](?P<quoted>[!#-&(-_a-~]{6,}+)[\"'`」]|(?P<bare>[!#-%*-+\--:=?-Z^_a-z~]{6,}+)(?![(\[]))",
+    r"(?:[\"'`「](?P<quoted>[!#-&(-_a-~]{6,}+)[\"'`」]|(?P<bare>[!#-%*-+\--:=?-Z^_a-z~]{6,}+))",
     re.IGNORECASE,
 )
 _SECRET_NAME = re.compile(
@@ -134,7 +134,8 @@ def _assigned(text: str) -> Iterator[tuple[str, int, int]]:
     for found in _ASSIGNED.finditer(text):
         group = "quoted" if found["quoted"] else "bare"
         value = found[group] if found["quoted"] else found[group].rstrip(".:?")
-        if is_placeholder(found[group]) or _SAMPLE.search(value) or _CODE.fullmatch(value):
+        is_call = text.startswith(("(", "["), found.end())
+        if is_call or is_placeholder(found[group]) or _SAMPLE.search(value) or _CODE.fullmatch(value):
             continue
         if found["password"]:
             is_secret = any(map(str.isdigit, value)) or re.search(r"[!@#$%^*]\w", value) is not None

@@ -48,7 +48,9 @@ _GRANTS = re.compile(
 )
 # Nobody is given permission to do these.
 _UNWILLED = re.compile(r"be|have|need|want|prefer|like|fail|break|cause|seem|happen|lose|become|know|get|well|not")
-_PERMITTED = re.compile(r"used|shared|copied|merged|deployed|taken|submitted|parked|stored|expensed|omitted|returned")
+_PERMITTED = re.compile(
+    r"contacted|reached|used|shared|copied|merged|deployed|taken|submitted|parked|stored|expensed|omitted|returned"
+)
 _BEFORE_THE_MONTH = re.compile(r"in|of|on|by|since|until|till|from|to|last|next|early|late|mid|every|before|after")
 _JAPANESE = re.compile(
     r"たぶん|多分(?!に|野|岐|割)|おそらく|恐らく|もしかし(?:たら|て)|もしかすると|ひょっと(?:し|する)|どうやら"
