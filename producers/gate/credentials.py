@@ -40,7 +40,7 @@ _FORMATS = {
     "shpat_": r"shpat_[a-f0-9]{32}",
     "dop_v1_": r"dop_v1_[a-f0-9]{64}",
     "hvs.": r"hvs\.[\w-]{24,}+",
-    "daicho_": r"daicho_(?=[\w-]{0,60}[0-9])(?=[\w-]{0,60}[A-Z])[\w-]{32,}+",
+    "daicho_": r"daicho_[A-Za-z0-9]{6,32}+_(?=[\w-]{0,64}[A-Z0-9])[\w-]{32,}+",
 }
 _TOKENS = [(hint, re.compile(f"(?<![A-Za-z0-9]){form}", re.ASCII)) for hint, form in _FORMATS.items()]
 _IN_URL = re.compile(r"://[^\s/:@]{0,100}+:([^\s/]{1,200})@(?=[\w\[])", re.ASCII)

@@ -37,6 +37,7 @@ SECRETS = {
         "AK" + "IA" + RANDOM[:16].upper(),
         "AI" + "za" + RANDOM,
         "hf" + "_" + RANDOM,
+        "daicho" + "_0a1b2c3d4e5f_" + RANDOM,
         "ey" + f"J{RANDOM}.eyJ{RANDOM}.{RANDOM}",
         "ｓｋ－" + RANDOM,
     ],
