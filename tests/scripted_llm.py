@@ -21,7 +21,7 @@ QUIET = {
     "Details": {"memories": []},
     "Lessons": {"lessons": []},
     "Sensitivity": {"health": 0, "address": 0, "finance": 0},
-    "QueryAnalysis": {"keywords": [], "keys": [], "hypothetical": ""},
+    "QueryAnalysis": {"keywords": [], "hypothetical": ""},
     "CitedAnswer": {"known": False, "answer": "", "sources": []},
 }
 

@@ -125,7 +125,7 @@ RULES = [
         _weekday,
     ),
     DateRule(tuple(_MONTHS), re.compile(rf"(?<![以従本将優])(?P<months>{'|'.join(_MONTHS)}){_IN_MONTH}"), _near_month),
-    DateRule(("月",), re.compile(rf"(?:{_YEAR}の? ?)?(?<!毎年)(?P<month>{_SMALL}) ?月(?!曜){_IN_MONTH}"), _month),
+    DateRule(("月",), re.compile(rf"(?:{_YEAR}の? ?)?(?<!毎年)(?P<month>{_SMALL}) ?月(?![曜雨]){_IN_MONTH}"), _month),
     DateRule(
         ("年", "おととし"),
         re.compile(

@@ -1,0 +1,1 @@
+"""Turns a transcript into candidate memories, by rules or with a language model. Nothing here writes."""
