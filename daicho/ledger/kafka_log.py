@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition, murmur2
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from daicho.errors import Unavailable
 from daicho.ledger.kafka_client import failure, open_client
@@ -17,6 +17,8 @@ from daicho.ledger.log import LogReader, Position
 from daicho.ledger.record_size import check_sizes
 from daicho.settings.kafka import KafkaSettings
 
+LATEST = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+
 
 class KafkaLog:
     """Creates or checks its topic when opened. `kafka_partitions` applies only to a topic that it creates."""
@@ -26,8 +28,11 @@ class KafkaLog:
         self._partitions = prepare_topic(settings)
         self._known_ends = [0] * self._partitions
         self._known_ends_lock = threading.Lock()
+        # One try is short, so that a frozen broker is dropped and its successor found within the time-out.
+        self._try_seconds = max(1.0, settings.kafka_timeout / 5)
+        config = {"socket.timeout.ms": int(self._try_seconds * 1000)}
         # A broker answers a connection's requests in order, so `end` has its own, with no fetch or append ahead of it.
-        self._admin: AdminClient | None = open_client(AdminClient, settings, {})
+        self._admin: AdminClient | None = open_client(AdminClient, settings, config)
         self._writer = KafkaWriter(settings)
 
     @property
@@ -75,10 +80,12 @@ class KafkaLog:
     def _ask_end(self, admin: AdminClient, partition: int, timeout: float) -> int:
         known = self._known_ends[partition]
         admin.poll(0)
-        request = {TopicPartition(self._settings.kafka_topic, partition): OffsetSpec.latest()}
+        request = {TopicPartition(self._settings.kafka_topic, partition): LATEST}
         replies = admin.list_offsets(request, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=timeout)
         (reply,) = replies.values()
         end: int = reply.result().offset
+        if end < 0:  # The client reports a time-out as a success with no offset.
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"no answer from partition {partition}'s leader"))
         if end < known:
             reason = f"partition {partition} ends at {end}, but had reached {known}"
             raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE, reason))
@@ -90,5 +97,4 @@ class KafkaLog:
             self._known_ends[partition] = max(self._known_ends[partition], end)
 
     def _slice(self, deadline: float) -> float:
-        """The time for one try, short enough that a frozen broker does not take it all."""
-        return max(0.01, min(deadline - time.monotonic(), max(1.0, self._settings.kafka_timeout / 5)))
+        return max(0.01, min(deadline - time.monotonic(), self._try_seconds))

@@ -1,5 +1,6 @@
 """Reads the ledger's topic from given offsets, outside any consumer group's sharing, and never skips a record."""
 
+import time
 from collections.abc import Mapping
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -38,8 +39,20 @@ class KafkaReader:
     def read(self, limit: int, timeout: float) -> list[Entry]:
         if self._closed:
             raise Unavailable("the ledger's reader is closed")
+        deadline = time.monotonic() + timeout
+        while True:
+            entries = self._accept(self._consume(min(limit, MAX_BATCH), max(deadline - time.monotonic(), 0)))
+            if entries or time.monotonic() >= deadline:
+                return entries
+
+    def close(self) -> None:
+        self._closed = True
+        self._disconnect()
+
+    def _accept(self, messages: list[Message]) -> list[Entry]:
+        """The entries before the first error. An error that follows some is met again by the next read."""
         entries: list[Entry] = []
-        for message in self._consume(min(limit, MAX_BATCH), max(timeout, 0)):
+        for message in messages:
             error = message.error()
             if error is None:
                 partition, offset = message.partition() or 0, message.offset() or 0
@@ -52,10 +65,6 @@ class KafkaReader:
                     break
                 raise self._failure(error, message.partition())
         return entries
-
-    def close(self) -> None:
-        self._closed = True
-        self._disconnect()
 
     def _consume(self, limit: int, timeout: float) -> list[Message]:
         if self._consumer is None:

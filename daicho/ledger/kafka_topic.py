@@ -4,7 +4,13 @@ import time
 from collections.abc import Mapping
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, ResourceType, TopicMetadata
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ClusterMetadata,
+    ConfigResource,
+    ResourceType,
+    TopicMetadata,
+)
 from confluent_kafka.cimpl import NewTopic
 
 from daicho.errors import Misconfigured, Unavailable
@@ -61,6 +67,7 @@ class _Preparation:
         self._settings = settings
         self._name = settings.kafka_topic
         self._deadline = time.monotonic() + settings.kafka_timeout
+        self._tries = 0
         self._connection_errors: list[KafkaError] = []
         self._admin = open_client(AdminClient, settings, {"error_cb": self._connection_errors.append})
 
@@ -75,6 +82,7 @@ class _Preparation:
                 if time.monotonic() >= self._deadline:
                     hint = "check that a broker runs there, and DAICHO_KAFKA_SECURITY_PROTOCOL"
                     raise Unavailable(f"{problem}: {hint}") from error
+                self._tries += 1
                 time.sleep(0.05)
 
     def _attempt(self) -> int:
@@ -112,8 +120,8 @@ class _Preparation:
             )
 
     def _metadata(self) -> ClusterMetadata:
-        # In slices, so that a refused password is reported without waiting out the whole time-out.
-        return self._admin.list_topics(self._name, timeout=min(self._left(), 2.0))
+        # In growing slices, so that a refused password is reported early and a slow broker is still heard.
+        return self._admin.list_topics(self._name, timeout=min(self._left(), 1.0 + self._tries))
 
     def _cause(self, error: KafkaError) -> KafkaError:
         """A request that found no connection says only that; the reason comes through the error callback."""

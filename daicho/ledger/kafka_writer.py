@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
@@ -34,11 +35,11 @@ class KafkaWriter:
             for index, record in enumerate(records):
                 session.send(record, receipt, index, deadline)
         except KafkaException as error:
-            raise failure(self._settings, ACTION, error.args[0]) from error
+            raise failure(self._settings, ACTION, session.fatal or error.args[0]) from error
         if not receipt.settled.wait(deadline - time.monotonic()):
             raise failure(self._settings, ACTION, _timed_out(self._settings))
         if receipt.error is not None:
-            raise failure(self._settings, ACTION, receipt.error)
+            raise failure(self._settings, ACTION, session.fatal or receipt.error)
         return [receipt.positions[index] for index in range(len(records))]
 
     def close(self) -> None:
@@ -50,8 +51,8 @@ class KafkaWriter:
         with self._lock:
             if self._closed:
                 raise Unavailable("the ledger is closed")
-            if self._session.broken:
-                logger.warning("Replacing the Kafka producer after a fatal error")
+            if self._session.fatal is not None:
+                logger.warning("Replacing the Kafka producer after a fatal error: %s", self._session.fatal.name())
                 self._session.close()
                 self._session = _Session(self._settings)
             return self._session
@@ -81,7 +82,7 @@ class _Session:
     """One producer, and the thread that serves its reports and logs."""
 
     def __init__(self, settings: KafkaSettings) -> None:
-        self.broken = False
+        self.fatal: KafkaError | None = None
         self._settings = settings
         self._closing = False
         timeout_ms = int(settings.kafka_timeout * 1000)
@@ -120,9 +121,11 @@ class _Session:
 
     def _note(self, error: KafkaError) -> None:
         if error.fatal() or error.code() == KafkaError._FATAL:
-            self.broken = True
+            self.fatal = self.fatal or error
 
     def _serve(self) -> None:
+        with suppress(KafkaException):  # Connect now, to spare the first append the wait.
+            self._producer.list_topics(self._settings.kafka_topic, timeout=0.25)
         while not self._closing:
             self._poll(0.1)
         self._producer.purge()  # Fails the appends that still wait.
