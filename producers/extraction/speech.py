@@ -12,8 +12,8 @@ _TAG = (
 _OPENING = re.compile(rf"<(?P<tag>{_TAG})(?:\s[^<>]{{0,500}})?(?<!/)>", re.IGNORECASE)
 _HEADING = re.compile(
     r"[\s#*\[【=-]{0,8}(?:"
-    r"(?:here (?:are|is) )?(?:(?:the|some|my|your|user's|user|relevant|recalled|retrieved|related|stored|saved|past|known"
-    r"|previous|existing|long-term) ){0,3}(?:memories|memory(?: context)?|facts about (?:the )?user)"
+    r"(?:here (?:are|is) )?(?:(?:the|some|my|your|user's|user|relevant|recalled|retrieved|related|stored|saved"
+    r"|past|known|previous|existing|long-term) ){0,3}(?:memories|memory(?: context)?|facts about (?:the )?user)"
     r"(?: (?:about|from|of|for) [\w ']{1,40})?"
     r"|(?:relevant|recalled|retrieved) (?:context|facts|information)|what (?:you|i) (?:know|remember) about [\w ]{1,30}"
     r"|(?:関連する|過去の|保存された|ユーザーの|ユーザーに関する)?(?:記憶|メモリー?)"
