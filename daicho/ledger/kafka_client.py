@@ -64,6 +64,8 @@ def failure(settings: KafkaSettings, action: str, error: KafkaError) -> DaichoEr
         return Misconfigured(f"{message}: check DAICHO_KAFKA_SECURITY_PROTOCOL and DAICHO_KAFKA_TLS_*")
     if error.code() in ACCESS_ERRORS:
         return Misconfigured(f"{message}: allow Create, DescribeConfigs, Read and Write on {settings.kafka_topic}")
+    if error.code() == KafkaError.TOPIC_EXCEPTION:
+        return Misconfigured(f"{message}: choose another DAICHO_KAFKA_TOPIC")
     return Unavailable(message)
 
 

@@ -103,9 +103,9 @@ class _Preparation:
             self._admin.create_topics([topic], request_timeout=self._left())[self._name].result()
         except KafkaException as error:
             code = error.args[0].code()
-            if code in (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG, KafkaError.TOPIC_EXCEPTION):
+            if code in (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG):
                 problem = failure(self._settings, f"create topic {self._name}", error.args[0])
-                raise Misconfigured(f"{problem}: create it yourself, or change DAICHO_KAFKA_TOPIC") from error
+                raise Misconfigured(f"{problem}: have the cluster's operator create it") from error
             if code != KafkaError.TOPIC_ALREADY_EXISTS:
                 raise
 

@@ -78,6 +78,11 @@ def test_a_topic_that_would_lose_records_is_refused_with_its_fix(settings, kafka
         KafkaLog(settings)
 
 
+def test_a_name_that_kafka_forbids_is_refused(kafka):
+    with pytest.raises(Misconfigured, match="DAICHO_KAFKA_TOPIC"):
+        KafkaLog(KafkaSettings(kafka=kafka.bootstrap, kafka_topic=".."))
+
+
 def test_keys_go_to_the_partitions_that_java_and_faust_choose(settings):
     keys, partitions = [f"{'台' * (n % 5)}subject-{n}" for n in range(200)], [0, 1, 2]
     with closing(KafkaLog(settings)) as log:
