@@ -24,7 +24,7 @@ class RecallSettings(BaseModel):
         description="The languages that the embedder knows, such as 'en,ja', or '*'. By default, judged by the model.",
     )
     min_similarity: float = Field(
-        0.2, ge=-1, le=1, description="The cosine below which a text that shares no word with the query is no match."
+        0.22, ge=-1, le=1, description="The cosine below which a text that shares no word with the query is no match."
     )
     reranker: str | None = Field(
         None, description="A cross-encoder that reorders the best hits, such as 'cross-encoder/ms-marco-MiniLM-L6-v2'."

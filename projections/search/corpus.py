@@ -36,6 +36,9 @@ class Corpus:
         assert entry is not None, "the row was removed"
         return entry
 
+    def arrival(self, row: int) -> int:
+        return int(self.rows.arrival[row])
+
     def passage(self, row: int) -> str:
         """The row's part of its entry's text. A question's row stands for the first passage."""
         parts = passages(self.entry(row).text)
@@ -53,7 +56,7 @@ class Corpus:
             self.rows.describe(span, entry)
             return
         vectors = self._unfile(span)
-        self._file(entry, int(self.rows.arrival[span.start]))
+        self._file(entry, self.arrival(span.start))
         if vectors is not None and _embedded(old) == _embedded(entry):
             self.vectors.put(self.spans[entry.id], vectors)
 

@@ -16,10 +16,15 @@ _FRAMING_WORDS = """only many much kind type likely mention conversation chat di
 summarise recap overview tell say talk remember remind recall ask list"""
 _FRAMING = frozenset(terms(_FRAMING_WORDS) + terms(_FRAMING_WORDS, stem=False))
 _TIME = re.compile(
-    r"^\W*when\b|\bhow long\b|\bwh(at|ich) (year|month|day|date)\b|\bhow many (days|weeks|months|years)\b|いつ(?!も)|何[年月日]",
+    r"^\W*when\b|\bhow long\b|\bwh(at|ich) (year|month|day|date)\b|\bhow many (days|weeks|months|years)\b"
+    r"|いつ(?!も)|何[年月日]",
     re.I,
 )
-_NAME = re.compile(r"^\W*(where|who|which)\b|\bnames?\b|\bcalled\b|\bwhat (\w+ )?(city|cities|countr|place)", re.I)
+_NAME = re.compile(
+    r"^\W*(in )?(where|who|which)\b|\bnames?\b|\bcalled\b"
+    r"|\bwhat (\w+ )?(cit[yi]|countr|state|place|compan|team|brand|book|film|movie|song|band|game)",
+    re.I,
+)
 _SELF = re.compile(r"\b(I|[Mm]y|me|[Ww]e|[Oo]ur)\b|私|僕")
 _ASSISTANT = re.compile(
     r"\b(did|have|had) you\b|\byou (said|told|gave|wrote|\w+[^e]ed)\b|\byour (advice|answer|suggestion|recommendation)"
@@ -35,6 +40,7 @@ class Intent:
 
     weights: dict[str, float]  # the terms that some entry holds, in the query's order
     telling: frozenset[str]  # the terms that make a passage a match; some may be held by none
+    topic: frozenset[str]  # the telling terms that name no speaker
     speakers: dict[str, list[str]]  # those named, in the query's order, with the terms that name them
     dates: list[DateSpan]
     wants_time: bool
@@ -54,11 +60,13 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
             speakers.setdefault(speaker, []).append(term)
     light = _FRAMING.union(*speakers.values())
     telling = telling_terms(every)
+    telling = telling - _FRAMING or telling or frozenset(every)
     held = [term for term in content if corpus.words.count(term)]
     rarest = set(sorted(held, key=corpus.words.count)[:_MAX_TERMS])
     return Intent(
         weights={term: _FRAMING_WEIGHT if term in light else 1.0 for term in held if term in rarest},
-        telling=telling - _FRAMING or telling or frozenset(every),
+        telling=telling,
+        topic=telling.difference(*speakers.values()),
         speakers=speakers,
         dates=find_dates(text, query.as_of or query.now, lean="past"),
         wants_time=bool(_TIME.search(text)),

@@ -1,5 +1,6 @@
 """The full-text channel: BM25 over passages, over the turns round them, and over whole sessions."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -10,9 +11,10 @@ from daicho.projections.search.postings import ROW_SHIFT
 from daicho.projections.search.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.scope import Scope
 from daicho.projections.search.traits import ASKS
-from daicho.text.tokens import is_weak, terms
+from daicho.text.english import FUNCTION_WORDS
+from daicho.text.tokens import terms
 
-_SATURATION, _LENGTH_EFFECT = 0.9, 0.4  # BM25's k1 and b, as is usual for short passages
+_SATURATION, _LENGTH_EFFECT = 1.2, 0.3  # BM25's k1 and b
 _LENT_FORWARD = (0.25, 0.3, 0.1)  # the share of a turn's terms that the next three turns get
 _LENT_BACK = (0.25, 0.2, 0.05)
 _LENT_TO_ANSWER = 0.75
@@ -25,10 +27,12 @@ class KeywordScores:
     """How each row meets the query's terms."""
 
     score: Scores  # BM25, counting the terms that neighbours lend
+    own: Scores  # BM25 without them
+    unit: float  # the score of a very good match
     session: Scores  # BM25 of the row's whole session, as a share of the best session's
     phrases: Scores  # how many pairs of the query's terms stand together in the row
     holds: Mask  # the row holds a telling term
-    complete: Mask  # the row holds them all
+    complete: Mask  # the row holds every term of the topic
     beside: Mask  # a neighbour holds one
 
 
@@ -36,7 +40,7 @@ def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
     size, count = scope.size, len(intent.weights)
     if not count:
         nothing, nowhere = np.zeros(size), np.zeros(size, np.bool_)
-        return KeywordScores(nothing, nothing, nothing, nowhere, nowhere, nowhere)
+        return KeywordScores(nothing, nothing, 1.0, nothing, nothing, nowhere, nowhere, nowhere)
     lists = [scope.corpus.words.places(term) for term in intent.weights]
     places = np.concatenate(lists)
     term = np.repeat(np.arange(count), [len(found) for found in lists])
@@ -49,20 +53,26 @@ def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
     weights = np.array(list(intent.weights.values()))
     rarity = weights * _rarity(np.bincount(term[distinct], minlength=count), scope.count)
     telling = np.array([asked in intent.telling for asked in intent.weights])
-    held = np.bincount(row[distinct & telling[term]], minlength=size)
+    topical = np.array([asked in intent.topic for asked in intent.weights])
+    held = np.bincount(row[distinct & topical[term]], minlength=size)
 
     reached, shares = _lend(scope, row)
     table = np.bincount((term * size + reached).ravel(), shares.ravel(), count * size)
     cells = np.flatnonzero(table > 0)
     cell_term, cell_row = np.divmod(cells, size)
-    relative_length = scope.length[cell_row] / max(float(scope.length.sum(where=scope.visible)) / scope.count, 1)
-    gain = rarity[cell_term] * _saturated(table[cells], relative_length)
+    relative_length = scope.length / max(float(scope.length.sum(where=scope.visible)) / scope.count, 1)
+    gain = rarity[cell_term] * _saturated(table[cells], relative_length[cell_row])
+    own_gain = rarity[term[distinct]] * _saturated(np.bincount(np.cumsum(distinct))[1:], relative_length[row[distinct]])
+    score = np.bincount(cell_row, gain, size) * scope.visible
     return KeywordScores(
-        score=np.bincount(cell_row, gain, size) * scope.visible,
+        score=score,
+        own=np.bincount(row[distinct], own_gain, size).astype(np.float64),
+        # Between the best score and that of a unique term, so that the best of several poor matches is not perfect.
+        unit=math.sqrt(score.max() * math.log1p((scope.count - 0.5) / 1.5)) or 1.0,
         session=_sessions(scope, term, row, weights),
         phrases=_phrases(size, places, term, weights == 1),
-        holds=held > 0,
-        complete=held == len(intent.telling),
+        holds=scope.mask(row[telling[term]]),
+        complete=held == max(len(intent.topic), 1),
         beside=scope.mask(cell_row[telling[cell_term]]) & scope.visible,
     )
 
@@ -70,12 +80,13 @@ def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
 def second_hop(scope: Scope, intent: Intent, best: RowNumbers) -> Scores:
     """How far each row shares the rare terms of the best hits, which often name what the query only describes."""
     corpus = scope.corpus
-    uses = Counter(term for row in best.tolist() for term in set(terms(corpus.passage(row), corpus.stem)))
+    uses: Counter[str] = Counter()
+    for row in best.tolist():
+        uses.update(set(terms(corpus.passage(row), corpus.stem)) - FUNCTION_WORDS)
     rarity = {
-        term: used * np.log1p(corpus.size / count)
+        term: used * math.log1p(corpus.size / count)
         for term, used in uses.items()
-        if (count := corpus.words.count(term)) > used
-        and not (is_weak(term) or term in intent.weights or term in corpus.speakers)
+        if (count := corpus.words.count(term)) > used and term not in intent.weights and term not in corpus.speakers
     }
     scores = np.zeros(scope.size)
     for term in sorted(rarity, key=lambda term: (-rarity[term], term))[:_HOP_TERMS]:
@@ -121,8 +132,8 @@ def _phrases(size: int, places: RowNumbers, term: RowNumbers, counted: Mask) -> 
     order = np.argsort(places)
     places, term = places[order], term[order]
     pairs = np.flatnonzero((places[1:] - places[:-1] <= _PHRASE_GAP) & (term[1:] - term[:-1] == 1))
-    distinct = np.unique(term[pairs] * size + (places[pairs] >> ROW_SHIFT))
-    return np.bincount(distinct % size, minlength=size).astype(np.float64)
+    distinct = set((term[pairs] * size + (places[pairs] >> ROW_SHIFT)).tolist())
+    return np.bincount(np.fromiter(distinct, np.intp) % size, minlength=size).astype(np.float64)
 
 
 def _rarity(holders: RowNumbers, among: int) -> Scores:

@@ -20,8 +20,9 @@ from daicho.text.languages import can_read
 
 WEIGHTS = {
     "keyword": 1.0,
-    "all_terms": 0.3,
-    "phrase": 0.2,
+    "neighbour": 1.0,
+    "all_terms": 1.2,
+    "phrase": 0.3,
     "session": 0.4,
     "second_hop": 0.2,
     "key": 1.0,
@@ -30,11 +31,11 @@ WEIGHTS = {
     "neighbour_vector": 0.4,
     "answer_vector": 0.3,
     "speaker": 0.6,
-    "user": 0.6,
+    "user": 0.7,
     "date": 1.0,
     "answer_type": 0.4,
-    "instruction": 0.6,
-    "lead": 0.2,
+    "instruction": 0.8,
+    "lead": 0.4,
     "first_person": 0.15,
     "opener": 0.15,
     "substance": 0.3,
@@ -44,6 +45,7 @@ WEIGHTS = {
 
 _OUTSTANDING = 4.0  # standard deviations
 _HOP_HITS = 5
+_SLIGHT_BEARING = 0.2
 _NEAR_TIE = 6  # decimal places: summing in another order must not break a tie
 
 
@@ -53,6 +55,7 @@ class Ranking:
 
     channels: dict[str, Mask]
     parts: dict[str, Scores]
+    asked: frozenset[str] = frozenset()  # the query's telling terms
 
     def add(self, name: str, signal: Scores | Mask) -> None:
         self.parts[name] = WEIGHTS[name] * signal
@@ -75,33 +78,35 @@ def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
         return Ranking({"key": scope.visible & bool(filtered)}, {})
     intent = read_intent(corpus, query)
     fusion = query.fusion or settings.fusion
-    ranking = Ranking({}, {})
+    ranking = Ranking({}, {}, intent.telling)
     _by_keyword(ranking, scope, intent, fusion)
     _by_key(ranking, scope, query)
     if can_read(query.languages, query.text):
         _by_vector(ranking, scope, query, fusion, settings.min_similarity)
     for name, signal in cues(scope, intent):
         ranking.add(name, signal)
-    # An instruction outranks a like passage only so far as it bears on the query.
-    if "instruction" in ranking.parts:
-        bearing = ranking.parts["keyword"] + ranking.parts.get("vector", 0.0)
-        ranking.parts["instruction"] *= np.minimum(3 * bearing, 1) * ~ranking.channels["neighbour"]
     best, _ = ranking.best(corpus, _HOP_HITS + 1)
     if len(best) > _HOP_HITS:
         ranking.add("second_hop", normalised(second_hop(scope, intent, best[:_HOP_HITS]), "score"))
+        if not intent.about_past:
+            _lift_instructions(ranking, scope)
     return ranking
 
 
 def _by_keyword(ranking: Ranking, scope: Scope, intent: Intent, fusion: Fusion) -> None:
     found = match_keywords(scope, intent)
     holds = found.holds
-    if intent.speakers and (intent.dates or not intent.telling.difference(*intent.speakers.values())):
+    if intent.speakers and (intent.dates or not intent.topic):
         holds = holds | (by_named_speaker(scope, intent) > 0) & scope.visible  # "What did Ana say?"
     ranking.channels["keyword"] = holds & ~scope.messages
     ranking.channels["message"] = holds & scope.messages
     ranking.channels["neighbour"] = found.beside & ~holds
-    ranking.add("keyword", normalised(found.score, fusion))
-    ranking.add("all_terms", found.complete)
+    score = normalised(found.score, fusion, found.unit)
+    own = score * found.own / np.maximum(found.score, 1e-9)
+    ranking.add("keyword", own)
+    ranking.add("neighbour", score - own)
+    # A query of a word or two is a look-up, and no cue should put a passage that lacks them first.
+    ranking.add("all_terms", found.complete / max(len(intent.topic), 1))
     ranking.add("phrase", found.phrases / (found.phrases + 1))
     ranking.add("session", found.session)
 
@@ -136,3 +141,16 @@ def _by_vector(ranking: Ranking, scope: Scope, query: Query, fusion: Fusion, flo
         imagined = exact_similarity(scope, query.hyde, floor)
         ranking.channels["hyde"] = imagined.near
         ranking.add("hyde", normalised(imagined.score, fusion, _OUTSTANDING))
+
+
+def _lift_instructions(ranking: Ranking, scope: Scope) -> None:
+    """A standing instruction shares few words with the requests that it governs, so it would never be seen.
+
+    Those that bear most on the query close part of their gap to the best hit, which they therefore cannot pass.
+    """
+    instructions = scope.having(traits.INSTRUCTS) & scope.visible
+    if instructions.any():
+        bearing = (ranking.parts["keyword"] + ranking.parts.get("vector", 0.0)) * instructions
+        _, best_score = ranking.best(scope.corpus, 1)
+        gap = np.maximum(best_score - sum(ranking.parts.values()), 0)
+        ranking.add("instruction", gap * bearing / max(float(bearing.max()), _SLIGHT_BEARING))

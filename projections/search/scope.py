@@ -1,4 +1,4 @@
-"""The rows that one query may see. All statistics are taken over these, so a hidden entry sways nothing."""
+"""The rows that one query may see. BM25's and the cosines' statistics are taken over these alone."""
 
 import numpy as np
 

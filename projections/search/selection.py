@@ -1,6 +1,7 @@
-"""Turns scored rows into a list of matches, in which nothing is said twice."""
+"""Turns scored rows into a list of matches, in which a memory and the message that it restates take one place."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from daicho.projections.search.corpus import Corpus
 from daicho.projections.search.query import Match
@@ -11,27 +12,23 @@ _SAME_SHARE = 0.5
 
 
 def select(corpus: Corpus, ranking: Ranking, limit: int, accept: Callable[[Match], bool] | None) -> list[Match]:
-    """Each entry's best accepted passage. Of a memory and the message that it restates, one takes the place."""
-    matches: list[Match] = []
+    """Each entry's best accepted passage, in order, up to the limit."""
     taken: dict[str, Match] = {}
     for row, score in _in_order(corpus, ranking, 4 * limit) if limit > 0 else ():
-        entry = corpus.entry(row)
-        if entry.id in taken:
+        if corpus.entry(row).id in taken:
             continue
-        passage = corpus.passage(row)
-        if any(id in taken and _restates(corpus, passage, taken[id].passage) for id in entry.cites):
-            continue
-        if any(id in taken and _restates(corpus, taken[id].passage, passage) for id in corpus.citers.get(entry.id, ())):
-            continue
-        channels = tuple(name for name, found in ranking.channels.items() if found[row])
-        parts = {name: round(value, 4) for name, part in ranking.parts.items() if (value := part.item(row))}
-        match = Match(entry, passage, score, channels, parts)
-        if accept is None or accept(match):
-            taken[entry.id] = match
-            matches.append(match)
-            if len(matches) == limit:
+        channels = _channels(ranking, row)
+        parts = {name: value for name, part in ranking.parts.items() if (value := part.item(row))}
+        found = Match(corpus.entry(row), corpus.passage(row), score, channels, parts)
+        for match in (*_stand_ins(corpus, ranking, found), found):
+            if _is_told(corpus, ranking, match, taken):
                 break
-    return matches
+            if accept is None or accept(match):
+                taken[match.entry.id] = match
+                break
+        if len(taken) == limit:
+            break
+    return list(taken.values())
 
 
 def _in_order(corpus: Corpus, ranking: Ranking, count: int) -> Iterator[tuple[int, float]]:
@@ -43,6 +40,37 @@ def _in_order(corpus: Corpus, ranking: Ranking, count: int) -> Iterator[tuple[in
         if len(rows) < count:
             return
         done, count = count, count * 8
+
+
+def _channels(ranking: Ranking, row: int) -> tuple[str, ...]:
+    return tuple(name for name, found in ranking.channels.items() if found[row])
+
+
+def _stand_ins(corpus: Corpus, ranking: Ranking, message: Match) -> Iterator[Match]:
+    """The matching memories that say all that a message says of the query. They are shorter, and can be rated."""
+    for row in sorted((corpus.spans[id].start for id in corpus.citers.get(message.entry.id, ())), key=corpus.arrival):
+        memory, passage, channels = corpus.entry(row), corpus.passage(row), _channels(ranking, row)
+        alone = len(memory.cites) == 1
+        if channels and alone and memory.weight >= 0 and _covers(corpus, ranking, passage, message.passage):
+            yield replace(
+                message, entry=memory, passage=passage, channels=tuple(dict.fromkeys(channels + message.channels))
+            )
+
+
+def _is_told(corpus: Corpus, ranking: Ranking, match: Match, taken: dict[str, Match]) -> bool:
+    """Whether a match that is already taken says what this one would."""
+    messages = [taken[id].passage for id in match.entry.cites if id in taken]
+    memories = [taken[id].passage for id in corpus.citers.get(match.entry.id, ()) if id in taken]
+    return (
+        match.entry.id in taken
+        or any(_restates(corpus, match.passage, message) for message in messages)
+        or any(_covers(corpus, ranking, memory, match.passage) for memory in memories)
+    )
+
+
+def _covers(corpus: Corpus, ranking: Ranking, memory: str, message: str) -> bool:
+    met = ranking.asked.intersection(terms(message, corpus.stem))
+    return met.issubset(terms(memory, corpus.stem)) and _restates(corpus, memory, message)
 
 
 def _restates(corpus: Corpus, memory: str, message: str) -> bool:

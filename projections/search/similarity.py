@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from daicho.projections.search.rows import Mask, Scores
 from daicho.projections.search.scope import Scope
+from daicho.projections.search.traits import INSTRUCTS
 
 _USUAL_SPREAD = 0.1  # of one query's cosines
 _PRIOR_ROWS = 10
@@ -27,13 +28,15 @@ class Similarity:
 def exact_similarity(scope: Scope, vector: NDArray[np.float32], floor: float) -> Similarity:
     cosines, present = scope.corpus.vectors.cosines(vector, scope.size)
     present &= scope.visible
+    near = present & (cosines >= _beyond_chance(scope, floor))
+    near |= present & scope.having(INSTRUCTS) & (cosines >= floor)  # they are few, so chance is no worry
     sample = cosines[present]
     # A few rows have no distribution to speak of, so imagined unrelated ones steady it.
     rows = len(sample) + _PRIOR_ROWS
     mean = (sample.sum() + _PRIOR_ROWS * (floor - 2 * _USUAL_SPREAD)) / rows
     spread = math.sqrt((np.square(sample - mean).sum() + _PRIOR_ROWS * _USUAL_SPREAD**2) / rows)
     score = np.maximum(cosines - mean, 0) * present / spread
-    return Similarity(score, present & (cosines >= _beyond_chance(scope, floor)), ~present)
+    return Similarity(score, near, ~present)
 
 
 def suggested_similarity(scope: Scope, nearest: Mapping[str, float], floor: float) -> Similarity:

@@ -1,0 +1,105 @@
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import hf_hub_download
+
+from daicho.errors import Unavailable
+from daicho.models.embedder import load_embedder
+from daicho.settings.recall import RecallSettings
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return load_embedder(RecallSettings())
+
+
+def test_the_default_model_puts_like_texts_together(embedder):
+    vectors = embedder.embed(["I own a dog", "Backups run at night", "", "long " * 100_000])
+    assert (vectors.shape, vectors.dtype, embedder.languages) == ((4, 384), np.float32, {"en"})
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
+    assert np.argmax(vectors @ embedder.embed_query("pets")) == 0
+    assert embedder.embed([]).shape == (0, 384)
+
+
+def test_a_vector_does_not_depend_on_its_batch_mates(embedder):
+    assert np.array_equal(embedder.embed(["Tea"])[0], embedder.embed(["A much longer text, about 9 things", "Tea"])[1])
+
+
+def test_a_cached_model_loads_with_no_network(embedder, monkeypatch):
+    calls = []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: calls.append(address) or [])
+    assert load_embedder(RecallSettings()).dimensions == embedder.dimensions
+    assert calls == []
+
+
+def test_a_folder_serves_as_a_model(embedder):
+    folder = Path(hf_hub_download(embedder.name, "tokenizer.json", local_files_only=True)).parent
+    local = load_embedder(RecallSettings(embedder=str(folder), embedder_languages="en, JA"))
+    assert np.array_equal(local.embed_query("Tea"), embedder.embed_query("Tea"))
+    assert local.languages == {"en", "ja"}
+
+
+def test_a_folder_with_no_model_or_a_broken_one_is_named(tmp_path):
+    with pytest.raises(Unavailable, match=r"holds no model\.onnx"):
+        load_embedder(RecallSettings(embedder=str(tmp_path)))
+    for name in ("model.onnx", "tokenizer.json"):
+        (tmp_path / name).write_text("{}")
+    with pytest.raises(Unavailable, match="cannot be read"):
+        load_embedder(RecallSettings(embedder=str(tmp_path)))
+
+
+class Endpoint(BaseHTTPRequestHandler):
+    """Gives a text the vector (its length, 1), lists the rows backwards, and lets the server spoil its reply."""
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.seen.append((self.path, self.headers["Authorization"], body["model"]))
+        rows = [{"index": number, "embedding": [len(text), 1]} for number, text in enumerate(body["input"])]
+        status, reply = self.server.spoiled or (200, json.dumps({"data": rows[::-1]}))
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(reply.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def endpoint():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
+        server.seen, server.spoiled = [], None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1/"
+        yield server, load_embedder(RecallSettings(embedder="openai:tiny:latest", embedder_url=url, embedder_key="k"))
+        server.shutdown()
+
+
+def test_an_endpoint_is_asked_in_batches_and_its_rows_are_put_in_order(endpoint):
+    server, remote = endpoint
+    vectors = remote.embed(["x" * length for length in range(1, 101)])
+    assert remote.dimensions == 2
+    assert vectors[:, 0] / vectors[:, 1] == pytest.approx(range(1, 101))
+    assert server.seen == [("/v1/embeddings", "Bearer k", "tiny:latest")] * 3
+
+
+@pytest.mark.parametrize(
+    "spoiled",
+    [
+        (429, "private"),
+        (200, "private"),
+        (200, '{"data": []}'),
+        (200, '{"data": [{"embedding": [1, 2, 3]}]}'),
+        (200, '{"data": [{"embedding": [NaN, 1]}]}'),
+    ],
+)
+def test_a_bad_reply_is_a_failure_that_quotes_nothing(endpoint, spoiled):
+    server, remote = endpoint
+    server.spoiled = spoiled
+    with pytest.raises(Unavailable) as failure:
+        remote.embed(["private"])
+    assert "private" not in str(failure.value)

@@ -1,0 +1,152 @@
+from dataclasses import replace
+
+import pytest
+
+from daicho.models.embedder import load_embedder
+from daicho.settings.recall import RecallSettings
+from tests.projections.search.building import day, ids, index_of, memory, message, search
+
+QUESTION = message("question", "Which hotel did you book?")
+ANSWER = message("answer", "The Okura, near the station.")
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return load_embedder(RecallSettings())
+
+
+def test_an_answer_is_found_by_the_words_of_its_question():
+    first, second = search(index_of(QUESTION, ANSWER), "hotel")
+    assert (first.entry, first.channels) == (QUESTION, ("message",))
+    assert (second.entry, second.channels) == (ANSWER, ("neighbour",))
+
+
+@pytest.mark.parametrize("elsewhere", [{"session_id": "other"}, {"domain": "other"}, {"session_id": None}])
+def test_terms_are_not_lent_across_sessions_or_domains(elsewhere):
+    assert ids(index_of(QUESTION, replace(ANSWER, **elsewhere)), "hotel") == ["question"]
+
+
+def test_a_removed_or_hidden_message_lends_nothing():
+    index = index_of(replace(QUESTION, until=day(2, 1)), ANSWER)
+    assert ids(index, "hotel") == []
+    index.add(QUESTION)
+    assert "answer" in ids(index, "hotel")
+    index.remove("question")
+    assert ids(index, "hotel") == []
+
+
+def test_the_turn_that_holds_a_rare_word_outranks_its_neighbours():
+    index = index_of(
+        message("before", "I have been looking at my logs all day, and I cannot make out what went wrong with them."),
+        message("holder", "That is ERR4127.", role="assistant"),
+        message("after", "Thanks, I will look into it and tell you what I find when I have had my lunch."),
+    )
+    assert ids(index, "ERR4127")[0] == "holder"
+
+
+def test_a_named_speaker_comes_first():
+    index = index_of(*(message(name, "I play the cello", speaker=name, session_id=name) for name in ("Ana", "Ben")))
+    assert ids(index, "What does Ana play?") == ["Ana", "Ben"]
+    assert ids(index, "What does Ben play?") == ["Ben", "Ana"]
+    assert ids(index, "What did Ana say?") == ["Ana"]
+
+
+def test_i_means_the_user():
+    index = index_of(*(message(role, "Use tabs", role=role, session_id=role) for role in ("user", "assistant")))
+    assert ids(index, "Do I use tabs?") == ["user", "assistant"]
+    assert ids(index, "What did you say about tabs?") == ["assistant", "user"]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("deploy on 3 March 2025", "march"),
+        ("deploy yesterday", "recent"),
+        ("deploy in November", "november"),
+        ("2025年3月のdeploy", "march"),
+        ("去年のdeploy", "november"),
+    ],
+)
+def test_a_date_in_the_query_steers_the_ranking(query, expected):
+    times = {"november": day(11, 5, 2024), "march": day(3, 3), "recent": day(6, 19), "later": day(7, 9)}
+    assert ids(index_of(*(memory(id, "The deploy failed", at=at) for id, at in times.items())), query)[0] == expected
+
+
+def test_a_when_question_prefers_a_passage_that_tells_a_time():
+    index = index_of(memory("timed", "We moved house last week"), memory("bare", "We moved house"))
+    assert ids(index, "When did we move house?")[0] == "timed"
+    assert ids(index, "Did we move house?")[0] == "bare"
+
+
+def test_standing_orders_equals_but_does_not_beat_a_better_match():
+    index = index_of(
+        memory("liked", "Staging is slow", weight=1.0),
+        memory("neutral", "Staging is down"),
+        memory("exact", "Staging port is 8443", weight=-1.0),
+    )
+    assert ids(index, "staging port") == ["exact", "liked", "neutral"]
+
+
+def test_a_standing_instruction_is_lifted_but_not_above_the_best_hit():
+    facts = [memory(f"fact{number}", f"Report {number} shows the sales chart") for number in range(20)]
+    facts += [memory(f"other{number}", "Lunch is at noon") for number in range(100)]
+    rule = memory("rule", "Label both axes of any chart", type="instruction")
+    query = "Draw the sales chart for the report, using report 7"
+    assert "rule" not in ids(index_of(replace(rule, type="fact"), *facts), query)
+    found = ids(index_of(rule, *facts), query)
+    assert found[0] == "fact7"
+    assert "rule" in found
+
+
+def test_a_memory_and_the_message_that_it_restates_take_one_place():
+    said = message("said", "Well, I prefer green tea. The kettle is broken, though.")
+    index = index_of(said, memory("kept", "The user prefers green tea", cites=("said",), session_id="s"))
+    assert ids(index, "green tea") == ["kept"]
+    assert ids(index, "tea kettle") == ["said"]
+
+
+def test_a_memory_that_says_more_than_its_source_has_its_own_place():
+    index = index_of(
+        message("said", "Yes, tea."), memory("kept", "Orders Sencha tea from Uji monthly", cites=("said",))
+    )
+    assert sorted(ids(index, "tea")) == ["kept", "said"]
+
+
+@pytest.mark.parametrize("fusion", ["score", "rank"])
+def test_the_parts_add_up_to_the_score(embedder, fusion):
+    index = index_of(QUESTION, ANSWER, memory("m", "Hotels are booked by Ana"), embedder=embedder)
+    matches = search(index, "hotel booking", vector=embedder.embed_query("hotel booking"), fusion=fusion)
+    assert len(matches) == 3
+    assert [sum(match.parts.values()) for match in matches] == pytest.approx([m.score for m in matches], abs=1e-5)
+
+
+def test_a_paraphrase_is_found_by_vector_and_noise_is_not(embedder):
+    index = index_of(memory("dog", "I own a dog"), memory("backups", "Backups run at 02:00"), embedder=embedder)
+    (match,) = search(index, "any pets?", vector=embedder.embed_query("any pets?"))
+    assert (match.entry.id, match.channels) == ("dog", ("vector",))
+    for noise in ("quantum chromodynamics", "zxqv wkjh"):
+        assert ids(index, noise, vector=embedder.embed_query(noise)) == []
+
+
+def test_an_english_model_has_no_say_in_a_japanese_query(embedder):
+    index = index_of(memory("a", "請求書の締め日は毎月20日です"), embedder=embedder)
+    query = "好きな動物について教えて"
+    assert ids(index, query, vector=embedder.embed_query(query), languages=frozenset({"*"})) == ["a"]
+    assert ids(index, query, vector=embedder.embed_query(query), languages=embedder.languages) == []
+
+
+def test_an_imagined_answer_finds_what_the_query_does_not(embedder):
+    index = index_of(memory("a", "I am allergic to peanuts"), embedder=embedder)
+    (match,) = search(index, "caveats", hyde=embedder.embed_query("The user has a nut allergy"))
+    assert match.channels == ("hyde",)
+
+
+def test_a_memory_is_found_by_the_questions_that_it_answers():
+    (match,) = search(index_of(memory("a", "Kyoto, since 2019", questions=("Where does Ana live?",))), "live")
+    assert match.passage == "Kyoto, since 2019"
+
+
+def test_suggestions_of_an_ann_index_only_suggest():
+    index = index_of(memory("near", "A"), memory("far", "B"), memory("hidden", "C", domain="other"))
+    nearest = {"near": 0.7, "far": 0.1, "hidden": 0.9, "erased": 0.9}
+    assert ids(index, "pets", nearest=nearest, domains=frozenset({"general"})) == ["near"]
