@@ -25,7 +25,7 @@ def cues(scope: Scope, intent: Intent) -> Iterator[tuple[str, Scores | Mask]]:
         yield "speaker", named
     elif not intent.about_assistant:
         users = ~rows.labels.among(rows.role[:size], ["assistant", "system", "tool"])
-        yield "user", users * (1.0 if intent.about_self else 0.75)
+        yield "user", np.where(users, 1.0 if intent.about_self else 0.75, 0.0)
     if intent.dates:
         yield "date", np.max([_closeness(rows.at[:size], span) for span in intent.dates[:_MAX_DATES]], axis=0)
     if intent.wants_time:

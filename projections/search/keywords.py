@@ -57,16 +57,16 @@ def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
     held = np.bincount(row[distinct & topical[term]], minlength=size)
 
     reached, shares = _lend(scope, row)
-    table = np.bincount((term * size + reached).ravel(), shares.ravel(), count * size)
+    table = _totals((term * size + reached).ravel(), shares.ravel(), count * size)
     cells = np.flatnonzero(table > 0)
     cell_term, cell_row = np.divmod(cells, size)
     relative_length = scope.length / max(float(scope.length.sum(where=scope.visible)) / scope.count, 1)
     gain = rarity[cell_term] * _saturated(table[cells], relative_length[cell_row])
     own_gain = rarity[term[distinct]] * _saturated(np.bincount(np.cumsum(distinct))[1:], relative_length[row[distinct]])
-    score = np.bincount(cell_row, gain, size) * scope.visible
+    score = _totals(cell_row, gain, size) * scope.visible
     return KeywordScores(
         score=score,
-        own=np.bincount(row[distinct], own_gain, size).astype(np.float64),
+        own=_totals(row[distinct], own_gain, size),
         # Between the best score and that of a unique term, so that the best of several poor matches is not perfect.
         unit=math.sqrt(score.max() * math.log1p((scope.count - 0.5) / 1.5)) or 1.0,
         session=_sessions(scope, term, row, weights),
@@ -109,10 +109,10 @@ def _lend(scope: Scope, row: RowNumbers) -> tuple[RowNumbers, Scores]:
 
 
 def _sessions(scope: Scope, term: RowNumbers, row: RowNumbers, weights: Scores) -> Scores:
-    thread = scope.rows.thread[: scope.size]
+    thread = scope.rows.thread[: scope.size].astype(np.intp)
     spoken = scope.visible & scope.messages & (thread > 0)
-    lengths = np.bincount(thread, scope.length * spoken)
-    sessions = np.count_nonzero(lengths)
+    lengths = _totals(thread, scope.length * spoken, 0)
+    sessions = int(np.count_nonzero(lengths))
     if not sessions:
         return np.zeros(scope.size)
     said = spoken[row]
@@ -121,19 +121,23 @@ def _sessions(scope: Scope, term: RowNumbers, row: RowNumbers, weights: Scores) 
     cell_term, cell_thread = np.divmod(cells, len(lengths))
     rarity = weights * _rarity(np.bincount(cell_term, minlength=len(weights)), sessions)
     gain = rarity[cell_term] * _saturated(table[cells], lengths[cell_thread] * sessions / lengths.sum())
-    scores = np.bincount(cell_thread, gain, len(lengths)).astype(np.float64)
+    scores = _totals(cell_thread, gain, len(lengths))
     scores /= max(scores.max(), 1e-9)
     scores[lengths == 0] = 1  # what stands outside any conversation loses nothing by that
     return scores[thread]
 
 
 def _phrases(size: int, places: RowNumbers, term: RowNumbers, counted: Mask) -> Scores:
-    places, term = places[counted[term]], np.cumsum(counted)[term[counted[term]]]
+    places, term = places[counted[term]], np.cumsum(counted, dtype=np.intp)[term[counted[term]]]
     order = np.argsort(places)
     places, term = places[order], term[order]
     pairs = np.flatnonzero((places[1:] - places[:-1] <= _PHRASE_GAP) & (term[1:] - term[:-1] == 1))
     distinct = set((term[pairs] * size + (places[pairs] >> ROW_SHIFT)).tolist())
     return np.bincount(np.fromiter(distinct, np.intp) % size, minlength=size).astype(np.float64)
+
+
+def _totals(bins: RowNumbers, amounts: Scores, size: int) -> Scores:
+    return np.bincount(bins, amounts, size).astype(np.float64, copy=False)
 
 
 def _rarity(holders: RowNumbers, among: int) -> Scores:

@@ -58,7 +58,7 @@ class Ranking:
     asked: frozenset[str] = frozenset()  # the query's telling terms
 
     def add(self, name: str, signal: Scores | Mask) -> None:
-        self.parts[name] = WEIGHTS[name] * signal
+        self.parts[name] = np.multiply(signal, WEIGHTS[name], dtype=np.float64)
 
     def best(self, corpus: Corpus, count: int) -> tuple[RowNumbers, Scores]:
         """The best matching rows and their scores, the newer first in a tie."""

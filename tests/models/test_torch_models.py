@@ -30,7 +30,7 @@ def test_the_reranker_lifts_the_passage_that_answers():
     reranker = Reranker("cross-encoder/ms-marco-MiniLM-L6-v2")
     query = "How tall is the tower?"
     matches = search(
-        index_of(memory("answer", "The tower is 333 metres tall"), memory("echo", "The tower is too tall to paint")),
+        index_of(memory("answer", "The tower is 333 metres tall"), memory("echo", "A tall tower needs paint")),
         query,
     )
     assert [match.entry.id for match in matches] == ["echo", "answer"]
