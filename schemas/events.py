@@ -140,16 +140,17 @@ class CandidateChecked(ItemEvent):
 
 
 class ExtractionCompleted(Event):
-    """`extractor` has read these versions of messages, which are named by the ids of their keys."""
+    """`extractor` has read these messages, each in the version that `revisions` names by the id of its key."""
 
+    message_ids: tuple[str, ...]
     revisions: tuple[str, ...]
     extractor: str
 
 
 class ExtractionFailed(Event):
-    """An attempt at these versions of messages failed, and will be made again."""
+    """An attempt at these messages failed, and will be made again."""
 
-    revisions: tuple[str, ...]
+    message_ids: tuple[str, ...]
     extractor: str
     cause: str
 

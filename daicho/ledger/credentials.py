@@ -4,7 +4,7 @@ import base64
 import hashlib
 import hmac
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
@@ -14,6 +14,7 @@ from daicho.errors import Unauthenticated
 from daicho.ledger.access import ROLES, Caller, Refused
 from daicho.ledger.keystore import Credential, KeyStore
 from daicho.schemas.ids import new_id
+from daicho.schemas.wire.keys import KeyRequest
 from daicho.schemas.words import Role
 
 _KEY_PREFIX = "daicho_"
@@ -36,13 +37,13 @@ class Authenticator:
         self.other_tokens: Callable[[str], Caller] | None = None
         """Checks the tokens that are not Daicho's own, such as an OAuth issuer's."""
 
-    def issue(
-        self, identity: str, role: Role, domains: Sequence[str] | None, label: str, now: datetime
-    ) -> tuple[Credential, str]:
+    def issue(self, request: KeyRequest, now: datetime) -> tuple[Credential, str]:
         """Store a new credential, and return it with its key, which is never shown again."""
         number, secret = secrets.token_hex(6), secrets.token_hex(32)
-        limited_to = None if domains is None else tuple(domains)
-        credential = Credential(f"key_{number}", _hash(secret), identity, role, limited_to, label, now)
+        domains = None if request.domains is None else tuple(request.domains)
+        credential = Credential(
+            f"key_{number}", _hash(secret), request.holder, request.role, domains, request.label or "", now
+        )
         self._store.add_credential(credential)
         return credential, f"{_KEY_PREFIX}{number}_{secret}"
 

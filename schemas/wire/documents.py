@@ -60,3 +60,7 @@ class DocumentPut(Reply):
 class DocumentPage(Reply):
     documents: list[Document]
     cursor: str | None
+
+
+class DocumentHistory(Reply):
+    versions: list[Document]

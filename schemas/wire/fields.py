@@ -60,7 +60,7 @@ JsonObject = Annotated[dict[str, Any], AfterValidator(_strict_json)]
 class Request(BaseModel):
     """The base of requests. An unknown field is an error, since it is most often a typing mistake."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     identity: IdentityName | None = Field(None, description="Another identity, for which the credential has a grant")
 

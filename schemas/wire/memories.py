@@ -149,6 +149,7 @@ class HistoryEvent(Reply):
     type: str
     at: datetime
     actor: str
+    author: str | None
     position: str
     reason: str | None
     details: dict[str, Any]

@@ -1,0 +1,37 @@
+"""Every setting, each of which is also a `DAICHO_*` variable."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from daicho.errors import Misconfigured
+from daicho.settings.kafka import KafkaSettings
+from daicho.settings.limits import LimitSettings
+from daicho.settings.llm import LlmSettings
+from daicho.settings.node import NodeSettings
+from daicho.settings.privacy import PrivacySettings
+from daicho.settings.recall import RecallSettings
+
+
+class Settings(
+    BaseSettings,
+    NodeSettings,
+    KafkaSettings,
+    LimitSettings,
+    PrivacySettings,
+    RecallSettings,
+    LlmSettings,
+):
+    model_config = SettingsConfigDict(env_prefix="DAICHO_", env_ignore_empty=True, hide_input_in_errors=True)
+
+
+def load_settings(**given: Any) -> Settings:
+    """The settings from the environment, overridden by those given that are not None."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        problems = (
+            "".join(f"DAICHO_{name}: ".upper() for name in each["loc"][:1]) + each["msg"] for each in error.errors()
+        )
+        raise Misconfigured("; ".join(problems).replace("Value error, ", "")) from None

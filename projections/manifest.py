@@ -1,0 +1,48 @@
+"""What built a generation, and which generation is live."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from daicho.errors import Damaged
+
+LAYOUT = 1
+"""Raised whenever the tables or the embedded texts change, which makes a node rebuild its read models."""
+
+_MANIFEST = "generation.json"
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace a small file, so that a crash leaves either the old text or the new."""
+    draft = path.with_name(f"{path.name}.new")
+    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+class Manifest(BaseModel):
+    """The settings that shape a generation. `log` tells a ledger from its copy on another log."""
+
+    model_config = ConfigDict(frozen=True)
+
+    layout: int = LAYOUT
+    ledger_id: str
+    log: str
+    created_at: datetime
+    embedder: str
+    tokenizer: Literal["stemmed", "plain"]
+
+    def save(self, folder: Path) -> None:
+        write_whole(folder / _MANIFEST, self.model_dump_json(indent=2))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            return cls.model_validate_json((folder / _MANIFEST).read_bytes())
+        except (FileNotFoundError, ValueError):
+            raise Damaged(f"the manifest of generation {folder.name} is missing or unreadable") from None

@@ -1,0 +1,145 @@
+"""What one identity holds. Only the fold changes it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from daicho.ledger.clock import BEGINNING
+from daicho.schemas.events import ErasureRequested, MemoryForgotten, VerdictReached, WriteProposed
+from daicho.schemas.payloads import Item, Manuscript, Statement, Utterance
+from daicho.schemas.wire.memories import MemoryState
+from daicho.schemas.words import Extraction
+
+
+class Succession(NamedTuple):
+    """Which memory took over, and when."""
+
+    by: str
+    until: datetime
+    explicit: bool = False
+
+
+@dataclass(slots=True)
+class Memory:
+    """`revision` is the id of its payload's key, and so changes with each version."""
+
+    id: str
+    statement: Statement
+    revision: str
+    actor: str
+    created_at: datetime
+    updated_at: datetime
+    used_at: datetime
+    cites: tuple[str, ...] = ()
+    derived_from: tuple[str, ...] = ()
+    version: int = 1
+    earlier_wordings: tuple[str, ...] = ()
+    succession: Succession | None = None
+    forgotten: MemoryForgotten | None = None
+    closed_at: datetime | None = None
+    pinned: bool = False
+    recalls: int = 0
+    helped: float = 0.0
+    harmed: float = 0.0
+
+    @property
+    def since(self) -> datetime:
+        """When it happened or became true."""
+        return self.statement.occurred_at or self.created_at
+
+    def state(self, now: datetime) -> MemoryState:
+        if self.forgotten and self.forgotten.cause != "expired":
+            return "forgotten"
+        if self.forgotten or (self.statement.expires_at and self.statement.expires_at <= now):
+            return "expired"
+        if self.succession and self.succession.until <= now:
+            return "superseded"
+        return "closed" if self.closed_at else "current"
+
+
+@dataclass(slots=True)
+class Message:
+    """`extracted_by` names the extractor that last read this version."""
+
+    id: str
+    utterance: Utterance
+    revision: str
+    created_at: datetime
+    extract: Extraction = "none"
+    extracted_by: str | None = None
+    forgotten: MemoryForgotten | None = None
+
+    @property
+    def said_at(self) -> datetime:
+        return self.utterance.timestamp or self.created_at
+
+
+@dataclass(slots=True)
+class Document:
+    id: str
+    manuscript: Manuscript
+    revision: str
+    created_at: datetime
+    updated_at: datetime
+    version: int = 1
+    deleted: bool = False
+
+    def is_live(self, now: datetime) -> bool:
+        return not self.deleted and not (self.manuscript.expires_at and self.manuscript.expires_at <= now)
+
+
+@dataclass(slots=True)
+class Proposal:
+    """A write that the gate did not store: a duplicate, a refusal, or one that waits for consent."""
+
+    id: str
+    item: Item
+    asked: WriteProposed
+    answer: VerdictReached
+    at: datetime
+
+
+@dataclass(slots=True)
+class Erasure:
+    request: ErasureRequested
+    epoch: int
+    requested_at: datetime
+    purged_by: set[str] = field(default_factory=set)
+    completed_at: datetime | None = None
+
+
+@dataclass(slots=True)
+class State:
+    """Each dict is in the order of first arrival. The system subject has one too, of which `nodes` is used."""
+
+    epoch: int = 0
+    version: int = 0
+    latest: datetime = BEGINNING
+    memories: dict[str, Memory] = field(default_factory=dict)
+    messages: dict[str, Message] = field(default_factory=dict)
+    documents: dict[str, Document] = field(default_factory=dict)
+    proposals: dict[str, Proposal] = field(default_factory=dict)
+    standing_consent: frozenset[str] = frozenset()
+    erased: set[str] = field(default_factory=set)
+    stragglers: set[str] = field(default_factory=set)
+    """Items that another node wrote as they were being erased. They are hidden, and a further erasure takes them."""
+    erasures: dict[str, Erasure] = field(default_factory=dict)
+    arrival: dict[str, int] = field(default_factory=dict)
+    """Numbers every id that was ever proposed, erased or not, so that a cursor keeps its place."""
+    recalls: int = 0
+    recalled_tokens: int = 0
+    nodes: set[str] = field(default_factory=set)
+
+    def now(self, clock: datetime) -> datetime:
+        """The clock's time, but never before a record already made: clocks differ among nodes, and step back."""
+        return max(clock, self.latest)
+
+    def item(self, id: str) -> Item | None:
+        """The newest payload of whatever has this id."""
+        if memory := self.memories.get(id):
+            return memory.statement
+        if message := self.messages.get(id):
+            return message.utterance
+        if document := self.documents.get(id):
+            return document.manuscript
+        return proposal.item if (proposal := self.proposals.get(id)) else None

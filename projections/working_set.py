@@ -1,0 +1,106 @@
+"""One identity in memory: its state, and the indexes that deciding and recalling need."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from daicho.errors import Damaged
+from daicho.projections.entries import entry_of, revision_of
+from daicho.projections.fact_store import FactStore
+from daicho.projections.facts import Fact, Receipt
+from daicho.projections.fold import evolve
+from daicho.projections.lookup import Lookup
+from daicho.projections.search.index import SearchIndex
+from daicho.projections.state import State
+from daicho.projections.vector_store import Vectors, VectorStore
+from daicho.settings.recall import RecallSettings
+
+
+class WorkingSet:
+    """The projector only leaves news here, and whoever next holds the set folds it in.
+
+    So a slow load or search of one identity never stops the projector, nor any other identity.
+    """
+
+    def __init__(self, subject: str, facts: FactStore, vectors: VectorStore, settings: RecallSettings) -> None:
+        self.subject = subject
+        self.state = State()
+        self.receipts: dict[str, Receipt] = {}
+        """The commands that have applied. Complete once `loaded`, and readable without holding the set."""
+        self.loaded = False
+        self._facts = facts
+        self._vectors = vectors
+        self._settings = settings
+        self._stored_through = facts.last_seq
+        self._news: deque[Fact | Vectors] = deque()
+        self._lock = threading.RLock()
+        self._lookup: Lookup | None = None
+        self._index: SearchIndex | None = None
+
+    def tell(self, news: Fact | Vectors) -> None:
+        """Leave an applied fact, or vectors that have been stored. This never waits."""
+        if isinstance(news, Fact):
+            self.receipts[news.command_id] = Receipt.of(news)
+        self._news.append(news)
+
+    @contextmanager
+    def held(self) -> Iterator["WorkingSet"]:
+        """Sole use of the set, with all that the projector has told it."""
+        with self._lock:
+            if not self.loaded:
+                self._load()
+            while self._news:
+                self._take_in(self._news.popleft())
+            yield self
+
+    @property
+    def lookup(self) -> Lookup:
+        """Built on first use, by whoever holds the set."""
+        if self._lookup is None:
+            self._lookup = Lookup(self.state)
+        return self._lookup
+
+    @property
+    def index(self) -> SearchIndex:
+        """Built on first use, by whoever holds the set."""
+        if self._index is None:
+            index = SearchIndex(self._settings)
+            for id in [*self.state.messages, *self.state.memories, *self.state.documents]:
+                if entry := entry_of(self.state, id):
+                    index.add(entry)
+            with suppress(Damaged):  # the store has reported it, and keywords still work
+                for vectors in self._vectors.of(self.subject):
+                    self._set_vectors(index, vectors)
+            self._index = index
+        return self._index
+
+    def _load(self) -> None:
+        self.state = State()
+        for fact in self._facts.applied(self.subject, self._stored_through):
+            evolve(self.state, fact)
+            self.receipts[fact.command_id] = Receipt.of(fact)
+        self.loaded = True
+
+    def _take_in(self, news: Fact | Vectors) -> None:
+        if isinstance(news, Vectors):
+            if self._index is not None:
+                self._set_vectors(self._index, news)
+            return
+        epoch = self.state.epoch
+        evolve(self.state, news)
+        if self.state.epoch != epoch:
+            self._lookup = self._index = None
+        touched = dict.fromkeys(id for event in news.events for id in event.mentions())
+        if self._lookup is not None and news.version is not None:
+            self._lookup.refresh(touched)
+        if self._index is not None:
+            for id in touched:
+                if entry := entry_of(self.state, id):
+                    self._index.add(entry)
+                else:
+                    self._index.remove(id)
+
+    def _set_vectors(self, index: SearchIndex, vectors: Vectors) -> None:
+        if revision_of(self.state, vectors.item_id) == vectors.revision and entry_of(self.state, vectors.item_id):
+            index.set_vectors(vectors.item_id, vectors.matrix)
