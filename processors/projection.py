@@ -1,0 +1,51 @@
+"""A generation together with the workers that keep it up to date."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from daicho.errors import DaichoError
+from daicho.ledger.log import Log
+from daicho.ledger.vault import Vault
+from daicho.processors.indexer import Indexer, LoadEmbedder
+from daicho.processors.projector import Projector
+from daicho.processors.worker import Worker
+from daicho.projections.generation import Generation
+from daicho.settings.all import Settings
+
+
+class Projection:
+    """Folding starts at once. Embedding starts on request, so that vectors can be adopted first."""
+
+    def __init__(self, folder: Path, log: Log, vault: Vault, settings: Settings, load_embedder: LoadEmbedder) -> None:
+        self.generation = Generation(folder, vault, settings)
+        try:
+            self.projector = Projector(log, self.generation)
+        except DaichoError:
+            self.generation.close()
+            raise
+        self.indexer = (
+            None
+            if "none" in (settings.embedder, self.generation.manifest.embedder)
+            else Indexer(self.generation, load_embedder)
+        )
+        for worker in self.projector.workers:
+            worker.start()
+
+    @property
+    def workers(self) -> list[Worker]:
+        return [*self.projector.workers, *([self.indexer.worker] if self.indexer else [])]
+
+    def start_embedding(self, donor: Generation | None = None) -> None:
+        """Start on the vectors, reusing the donor's if it has the same model."""
+        if self.indexer:
+            if donor and donor.manifest.embedder == self.generation.manifest.embedder:
+                self.generation.embedder = donor.embedder
+                self.indexer.adopt(donor.vectors)
+            self.indexer.worker.start()
+
+    def close(self) -> None:
+        if self.indexer:
+            self.indexer.worker.stop()
+        self.projector.close()
+        with suppress(DaichoError):  # what could not be committed is still in the ledger
+            self.generation.close()

@@ -1,0 +1,82 @@
+"""What an erasure takes: what it names, and whatever else holds the same text."""
+
+from collections.abc import Iterator
+
+from daicho.projections.state import Memory, State
+from daicho.schemas.payloads import Item, Manuscript, Statement
+from daicho.text.similarity import is_duplicate, normalise, signature
+
+_SHORTEST_QUOTATION = 12  # characters; a shorter text turns up in unrelated messages
+
+
+def of_item(state: State, id: str) -> set[str]:
+    """An item; for a message, the memories drawn from it; and for each memory, its sources and copies."""
+    taken = {id} | {memory.id for memory in state.memories.values() if id in memory.cites}
+    taken |= {proposal.id for proposal in state.proposals.values() if id in proposal.asked.cites}
+    while merged := {m.id for m in state.memories.values() if m.forgotten and m.forgotten.merged_into in taken} - taken:
+        taken |= merged
+    for memory in [state.memories[each] for each in taken if each in state.memories]:
+        taken.update(_copies(state, memory))
+    taken |= dependants(state, taken)
+    cited = [state.memories[each].cites for each in taken if each in state.memories]
+    cited += [state.proposals[each].asked.cites for each in taken if each in state.proposals]
+    taken.update(*cited)
+    return taken | dependants(state, taken)
+
+
+def of_place(state: State, domains: frozenset[str] | None, session_id: str | None) -> set[str]:
+    """All that is in these domains, or all of it that came from one session."""
+
+    def is_there(item: Item | None) -> bool:
+        if item is None or (domains is not None and item.domain not in domains):
+            return False
+        return session_id is None or (not isinstance(item, Manuscript) and item.session_id == session_id)
+
+    ids = [*state.memories, *state.messages, *state.documents, *state.proposals]
+    taken = {id for id in ids if is_there(state.item(id))}
+    return taken | dependants(state, taken)
+
+
+def dependants(state: State, gone: set[str]) -> set[str]:
+    """The summaries made from these items, and the proposals that repeat, revise or sum them up, at any remove."""
+    found: set[str] = set()
+    while True:
+        parents = gone | found
+        more = {memory.id for memory in state.memories.values() if not parents.isdisjoint(memory.derived_from)}
+        more |= {
+            proposal.id
+            for proposal in state.proposals.values()
+            if not parents.isdisjoint(
+                [proposal.answer.duplicate_of, proposal.asked.revises, *proposal.asked.derived_from]
+            )
+        }
+        if more <= parents:
+            return found
+        found |= more - gone
+
+
+def _copies(state: State, memory: Memory) -> Iterator[str]:
+    """In its domain: messages that quote it, proposals that repeat it, and its namesakes that are no longer current."""
+    domain = memory.statement.domain
+    wordings = {memory.statement.content, *memory.earlier_wordings}
+    signatures = set(map(signature, wordings))
+    quotations = set(map(normalise, wordings))
+
+    def repeats(text: str) -> bool:
+        return signature(text) in signatures and any(is_duplicate(text, wording) for wording in wordings)
+
+    def quotes(text: str) -> bool:
+        plain = normalise(text)
+        return any(each == plain or (len(each) >= _SHORTEST_QUOTATION and each in plain) for each in quotations)
+
+    for message in state.messages.values():
+        if message.utterance.domain == domain and quotes(message.utterance.content):
+            yield message.id
+    for proposal in state.proposals.values():
+        item = proposal.item
+        if item.domain == domain and (quotes(item.content) or (isinstance(item, Statement) and repeats(item.content))):
+            yield proposal.id
+    for other in state.memories.values():
+        retired = other.forgotten or other.succession
+        if retired and other.statement.domain == domain and repeats(other.statement.content):
+            yield other.id
