@@ -1,1 +1,18 @@
-pytest_plugins = ["tests.servers"]
+import os
+
+import pytest
+from hypothesis import settings
+
+pytest_plugins = ["tests.servers", "tests.nodes"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_settings_from_outside():
+    """A developer's own DAICHO_* variables must not point a test at their data or their models."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("DAICHO_") and "_TEST_" not in name]:
+            patch.delenv(name)
+        yield

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+BASE := $(VENV)/.base
+INSTALLED := $(VENV)/.installed
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --prefer-binary --constraint requirements.lock
+
+.DEFAULT_GOAL := help
+.PHONY: help demo install test lint schemas lock
+
+help: ## List these targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 20
+
+demo: $(BASE) ## Install Daicho in .venv, and see it work
+	@$(BIN)/daicho demo
+
+install: $(INSTALLED) ## Install Daicho and the tools for working on it
+
+test: $(INSTALLED) ## Run the tests; those that lack Java, PostgreSQL or Chromium say that they were skipped
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: $(INSTALLED) ## Run ruff on all the code, and strict mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p daicho -p benchmarks -p dev
+
+schemas: $(INSTALLED) ## Add an Avro schema file for each model that has changed
+	$(BIN)/python -m daicho.schemas.derive
+
+lock: ## Pin the newest versions that pyproject.toml allows
+	rm -rf $(VENV)-lock && $(PYTHON) -m venv $(VENV)-lock
+	$(VENV)-lock/bin/pip install --quiet --prefer-binary --editable '.[dev]'
+	$(VENV)-lock/bin/pip freeze --exclude-editable > requirements.lock
+	rm -rf $(VENV)-lock
+
+$(BASE): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Daicho needs Python 3.11 or later: make PYTHON=python3.11")'
+	@echo "Installing Daicho in $(VENV); this takes a minute or two."
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@$(PIP) --editable .
+	@touch $@
+
+$(INSTALLED): $(BASE)
+	@$(PIP) --editable '.[dev]'
+	@touch $@
+
+include $(wildcard make/*.mk)

@@ -1,0 +1,62 @@
+"""The HTTP application: the door, and behind it the `router` of every module in `api/routes`."""
+
+import importlib
+import pkgutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+import anyio.to_thread
+from fastapi import FastAPI
+
+from daicho.api import routes
+from daicho.api.door import OPEN_FOLDERS, OPEN_PATHS, Door
+from daicho.api.problems import MEDIA_TYPE, Problem, answer_failures
+from daicho.api.services import Services
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """The door and the failure handlers are outside the routes, so the spec learns of them here."""
+        spec = super().openapi()
+        components = spec["components"]
+        components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        components["schemas"]["Problem"] = Problem.model_json_schema()
+        for unused in ("HTTPValidationError", "ValidationError"):
+            components["schemas"].pop(unused, None)
+        failure = {
+            "description": "A problem",
+            "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+        }
+        for path, operations in spec["paths"].items():
+            for operation in operations.values():
+                operation["responses"].pop("422", None)
+                operation["responses"] |= {"4XX": failure, "5XX": failure}
+                if path not in OPEN_PATHS and not path.startswith(OPEN_FOLDERS):
+                    operation["security"] = [{"key": []}]
+        return spec
+
+
+def create_app(services: Services) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # A thread for each request that the door admits, or one identity's waiting writes could take them all.
+        anyio.to_thread.current_default_thread_limiter().total_tokens = services.settings.max_concurrent_requests + 8
+        yield
+
+    app = _App(
+        title="Daicho",
+        summary="Long-term memory for LLM agents. Writes honour the header Idempotency-Key.",
+        version=version("daicho"),
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.services = services
+    for module in pkgutil.iter_modules(routes.__path__):
+        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    answer_failures(app, services)
+    app.add_middleware(Door, services=services)
+    return app

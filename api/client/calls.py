@@ -1,0 +1,59 @@
+"""A verb is written once, as a function that describes a request, and becomes a method of both clients."""
+
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    from daicho.api.client.clients import AsyncClient, Client
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result", bound=BaseModel)
+When = datetime | str
+
+
+@dataclass(frozen=True)
+class Call(Generic[Result]):
+    """`fields` go in the query of a GET or DELETE, and otherwise in the body."""
+
+    method: str
+    path: str
+    reply: type[Result]
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    query: Mapping[str, Any] = field(default_factory=dict)
+    idempotency_key: str | None = None
+
+
+def given(arguments: Mapping[str, Any], *but: str) -> dict[str, Any]:
+    """The arguments that were given, out of a verb's `locals()`."""
+    skipped = ("self", "idempotency_key", *but)
+    return {name: value for name, value in arguments.items() if value is not None and name not in skipped}
+
+
+def segment(id: str) -> str:
+    """An id as one segment of a path, whatever it holds."""
+    return quote(id, safe="").replace(".", "%2E") or "%20"
+
+
+class verb(Generic[Parameters, Result]):
+    """On a `Client` the method returns the reply, and on an `AsyncClient` a coroutine."""
+
+    def __init__(self, describe: Callable[Concatenate[Any, Parameters], Call[Result]]) -> None:
+        self._describe = describe
+
+    @overload
+    def __get__(self, client: "Client", owner: type) -> Callable[Parameters, Result]: ...
+    @overload
+    def __get__(self, client: "AsyncClient", owner: type) -> Callable[Parameters, Coroutine[Any, Any, Result]]: ...
+    def __get__(self, client: Any, owner: type) -> Callable[..., Any]:
+        @wraps(self._describe)
+        def method(client: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+            return client.send(self._describe(client, *args, **kwargs))
+
+        bound: Callable[..., Any] = method.__get__(client, owner)
+        return bound

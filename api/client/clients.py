@@ -1,0 +1,203 @@
+"""The sync and async clients: the same verbs over two transports."""
+
+import asyncio
+import json
+import secrets
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, Self
+
+import httpx
+from pydantic import ValidationError
+from pydantic_core import to_json, to_jsonable_python
+
+from daicho.api.client.calls import Call, Result
+from daicho.api.client.endpoint import Endpoint, failure_of
+from daicho.api.client.verbs import Verbs
+from daicho.errors import DaichoError, Invalid, Overloaded, Unavailable
+
+_FIRST_PAUSE = 0.05
+
+
+class _Base(Verbs):
+    """Every write carries an idempotency key, so one whose connection fails is safe to send again."""
+
+    def __init__(self, endpoint: Endpoint, identity: str | None, timeout: float | None) -> None:
+        self._endpoint = endpoint
+        self._identity = identity
+        self._timeout = httpx.Timeout(timeout, connect=10)
+
+    def _options(self, url: str) -> dict[str, Any]:
+        """Plain HTTP skips loading the certificates, which is slow; loopback skips any proxy."""
+        parsed = httpx.URL(url)
+        local = parsed.host in ("127.0.0.1", "localhost", "::1")
+        return {
+            "timeout": self._timeout,
+            "verify": parsed.scheme == "https",
+            "trust_env": parsed.scheme == "https" or not local,
+        }
+
+    def _request(self, target: tuple[str, str], call: Call[Any], idempotency_key: str) -> httpx.Request:
+        url, token = target
+        headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
+        if call.method != "GET":
+            headers["idempotency-key"] = idempotency_key
+        in_query = call.method in ("GET", "DELETE")
+        query = {
+            **call.query,
+            **(call.fields if in_query else {}),
+            **({"identity": self._identity} if self._identity else {}),
+        }
+        try:
+            return httpx.Request(
+                call.method,
+                url + call.path,
+                params=to_jsonable_python(query),
+                content=None if in_query else to_json(call.fields),
+                headers=headers,
+                extensions={"timeout": self._timeout.as_dict()},
+            )
+        except (ValueError, httpx.InvalidURL) as error:
+            raise Invalid(f"the request can't be sent as JSON in UTF-8 ({type(error).__name__})") from None
+
+    def _pause_before_retry(self, attempt: int, error: Exception, url: str) -> float:
+        """Raises if the request should not be sent again."""
+        last = attempt + 1 >= self._endpoint.attempts
+        if isinstance(error, Overloaded) and not last and error.retry_after <= 2:
+            return error.retry_after
+        if isinstance(error, DaichoError):
+            raise error
+        if last or isinstance(error, httpx.TimeoutException):
+            raise _unreachable(url, error) from None
+        return _FIRST_PAUSE * (attempt + 1)
+
+
+def _unreachable(url: str, error: Exception) -> Unavailable:
+    place = httpx.URL(url).netloc.decode()
+    return Unavailable(f"no whole reply from the node at {place} ({str(error) or type(error).__name__})")
+
+
+def _parsed(call: Call[Result], response: httpx.Response) -> Result:
+    try:
+        return call.reply.model_validate_json(response.content)
+    except ValidationError:
+        raise failure_of(response) from None
+
+
+class Client(_Base):
+    """One identity's memory. Safe to share among threads; close it, or use it in a `with` block."""
+
+    def __init__(self, endpoint: Endpoint, identity: str | None = None, timeout: float | None = 180) -> None:
+        super().__init__(endpoint, identity, timeout)
+        self._http = httpx.Client(**self._options(endpoint.resolve()[0]))
+
+    def send(self, call: Call[Result]) -> Result:
+        return _parsed(call, self._respond(call, stream=False))
+
+    @contextmanager
+    def download(self, path: str, query: Mapping[str, Any] | None = None) -> Iterator[httpx.Response]:
+        """A reply that is read as it arrives."""
+        response = self._respond(Call[Any]("GET", path, dict, query or {}), stream=True)
+        try:
+            yield response
+        except httpx.TransportError as error:
+            raise _unreachable(str(response.url), error) from None
+        finally:
+            response.close()
+
+    def export(self) -> Iterator[dict[str, Any]]:
+        """All that the identity holds, a line of the export at a time."""
+        with self.download("/v1/export") as response:
+            lines = _JsonLines()
+            for chunk in response.iter_bytes():
+                yield from lines.feed(chunk)
+
+    def close(self) -> None:
+        self._http.close()
+        self._endpoint.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def _respond(self, call: Call[Any], stream: bool) -> httpx.Response:
+        key, attempt = call.idempotency_key or secrets.token_hex(16), 0
+        while True:
+            target = self._endpoint.resolve()
+            try:
+                response = self._http.send(self._request(target, call, key), stream=stream)
+                if response.is_success:
+                    return response
+                response.read()
+                raise failure_of(response)
+            except (httpx.TransportError, Overloaded) as error:
+                time.sleep(self._pause_before_retry(attempt, error, target[0]))
+            attempt += 1
+
+
+class AsyncClient(_Base):
+    """`Client` for asyncio: the same verbs, awaited."""
+
+    def __init__(self, endpoint: Endpoint, identity: str | None = None, timeout: float | None = 180) -> None:
+        super().__init__(endpoint, identity, timeout)
+        self._http = httpx.AsyncClient(**self._options(endpoint.resolve()[0]))
+
+    async def send(self, call: Call[Result]) -> Result:
+        return _parsed(call, await self._respond(call, stream=False))
+
+    @asynccontextmanager
+    async def download(self, path: str, query: Mapping[str, Any] | None = None) -> AsyncIterator[httpx.Response]:
+        """A reply that is read as it arrives."""
+        response = await self._respond(Call[Any]("GET", path, dict, query or {}), stream=True)
+        try:
+            yield response
+        except httpx.TransportError as error:
+            raise _unreachable(str(response.url), error) from None
+        finally:
+            await response.aclose()
+
+    async def export(self) -> AsyncIterator[dict[str, Any]]:
+        """All that the identity holds, a line of the export at a time."""
+        async with self.download("/v1/export") as response:
+            lines = _JsonLines()
+            async for chunk in response.aiter_bytes():
+                for line in lines.feed(chunk):
+                    yield line
+
+    async def close(self) -> None:
+        await self._http.aclose()
+        await asyncio.to_thread(self._endpoint.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *failure: object) -> None:
+        await self.close()
+
+    async def _respond(self, call: Call[Any], stream: bool) -> httpx.Response:
+        key, attempt = call.idempotency_key or secrets.token_hex(16), 0
+        while True:
+            target = await asyncio.to_thread(self._endpoint.resolve)
+            try:
+                response = await self._http.send(self._request(target, call, key), stream=stream)
+                if response.is_success:
+                    return response
+                await response.aread()
+                raise failure_of(response)
+            except (httpx.TransportError, Overloaded) as error:
+                await asyncio.sleep(self._pause_before_retry(attempt, error, target[0]))
+            attempt += 1
+
+
+class _JsonLines:
+    """Splits at line feeds alone. httpx's own splitting also breaks at U+2028, which text may hold."""
+
+    def __init__(self) -> None:
+        self._rest = b""
+
+    def feed(self, chunk: bytes) -> list[dict[str, Any]]:
+        *lines, self._rest = (self._rest + chunk).split(b"\n")
+        return [json.loads(line) for line in lines if line]

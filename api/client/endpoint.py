@@ -1,0 +1,62 @@
+"""Where a client's requests go, and how its failures read."""
+
+import base64
+from typing import Protocol
+
+import httpx
+
+from daicho import errors
+
+_BY_CODE = {kind.code: kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, Exception)}
+
+
+class Endpoint(Protocol):
+    attempts: int
+    """How many times a request is sent when the connection fails."""
+
+    def resolve(self) -> tuple[str, str]:
+        """The node's URL and the token to show it. This is asked before every request, and may block."""
+
+    def close(self) -> None: ...
+
+
+class RemoteEndpoint:
+    attempts = 3
+
+    def __init__(self, url: str, key: str) -> None:
+        try:
+            parsed = httpx.URL(url)
+        except httpx.InvalidURL:
+            parsed = httpx.URL()
+        if parsed.scheme not in ("http", "https") or not parsed.host:
+            raise errors.Invalid("url: it must look like http://localhost:8420")
+        if not (key := key.strip()) or not key.isascii() or not key.isprintable():
+            raise errors.Unauthenticated("key: give one that `daicho key create` printed, or set DAICHO_KEY")
+        self._target = (url.rstrip("/"), key)
+
+    def resolve(self) -> tuple[str, str]:
+        return self._target
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def local_token(secret: str, role: str, identity: str) -> str:
+    """What a client that can read a node's data directory shows in place of a key."""
+    return f"local.{secret}.{role}.{base64.urlsafe_b64encode(identity.encode()).decode()}"
+
+
+def failure_of(response: httpx.Response) -> errors.DaichoError:
+    """The error that a reply stands for. Its body must have been read."""
+    try:
+        problem = response.json()
+        kind, detail = _BY_CODE.get(problem["type"].rpartition(":")[2], errors.DaichoError), problem["detail"]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        kind = errors.Unavailable if response.status_code in (502, 503, 504) else errors.DaichoError
+        detail = (
+            f"{response.request.url.netloc.decode()} answered {response.status_code}, and not as a Daicho node does"
+        )
+    error = kind(detail)
+    if isinstance(error, errors.Unavailable) and response.headers.get("retry-after", "").isdecimal():
+        error.retry_after = int(response.headers["retry-after"])
+    return error

@@ -1,0 +1,36 @@
+"""The clients' verbs for API keys and grants, which need an operator."""
+
+from collections.abc import Sequence
+
+from daicho.api.client.calls import Call, given, segment, verb
+from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, Keys
+
+
+class KeyVerbs:
+    @verb
+    def create_key(
+        self, holder: str, *, role: str | None = None, domains: Sequence[str] | None = None, label: str | None = None
+    ) -> Call[IssuedKey]:
+        """Make a key for the identity `holder`. The secret is shown only this once."""
+        return Call("POST", "/v1/keys", IssuedKey, given(locals()))
+
+    @verb
+    def keys(self) -> Call[Keys]:
+        return Call("GET", "/v1/keys", Keys)
+
+    @verb
+    def revoke_key(self, id: str) -> Call[Key]:
+        return Call("DELETE", f"/v1/keys/{segment(id)}", Key)
+
+    @verb
+    def grant(self, holder: str, shares: str, *, role: str | None = None) -> Call[Grant]:
+        """Let the keys of `holder` act as the identity `shares`."""
+        return Call("POST", "/v1/grants", Grant, given(locals()))
+
+    @verb
+    def grants(self) -> Call[Grants]:
+        return Call("GET", "/v1/grants", Grants)
+
+    @verb
+    def withdraw_grant(self, holder: str, shares: str) -> Call[Grant]:
+        return Call("DELETE", "/v1/grants", Grant, given(locals()))

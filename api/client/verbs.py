@@ -1,0 +1,17 @@
+"""All the verbs of the clients."""
+
+from daicho.api.client.document_verbs import DocumentVerbs
+from daicho.api.client.key_verbs import KeyVerbs
+from daicho.api.client.memory_verbs import MemoryVerbs
+from daicho.api.client.privacy_verbs import PrivacyVerbs
+from daicho.api.client.recall_verbs import RecallVerbs
+
+
+class Verbs(
+    MemoryVerbs,
+    RecallVerbs,
+    DocumentVerbs,
+    PrivacyVerbs,
+    KeyVerbs,
+):
+    """Each takes the fields of its route, and returns the route's reply."""

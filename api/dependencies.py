@@ -1,0 +1,44 @@
+"""What a route is given: the node's services, and the caller."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+from fastapi.concurrency import run_in_threadpool
+
+from daicho.api.services import Services
+from daicho.errors import Invalid
+from daicho.ledger.access import Caller
+from daicho.schemas.wire.fields import IdentityName
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+async def _caller(request: Request) -> Caller:
+    """The credential's caller, moved to the identity that the query or the body names, if it has a grant."""
+    caller: Caller = request.state.caller
+    body = await request.json() if request.method in ("POST", "PUT", "PATCH") and await request.body() else None
+    named = set(request.query_params.getlist("identity"))
+    if isinstance(body, dict) and isinstance(body.get("identity"), str):
+        named.add(body["identity"])
+    if len(named) > 1:
+        raise Invalid("identity: the request names more than one")
+    if not named:
+        return caller
+    return await run_in_threadpool((await _services(request)).authenticator.act_as, caller, named.pop())
+
+
+async def _caller_by_query(
+    request: Request,
+    identity: Annotated[IdentityName | None, Query(description="Another identity, for which there is a grant")] = None,
+) -> Caller:
+    return await _caller(request)
+
+
+Node = Annotated[Services, Depends(_services)]
+Who = Annotated[Caller, Depends(_caller)]
+"""For a route whose request model has the field `identity`."""
+WhoByQuery = Annotated[Caller, Depends(_caller_by_query)]
+"""For any other route: it documents `identity` as a query parameter."""

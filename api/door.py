@@ -1,0 +1,97 @@
+"""What every request passes before its route: authentication, the rate limits and the size limit.
+
+All paths are closed except those listed here, so a new route can't be left open by mistake.
+"""
+
+import logging
+from dataclasses import replace
+
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from daicho.api.problems import problem
+from daicho.api.services import Services
+from daicho.api.throttle import Throttle
+from daicho.errors import DaichoError, Invalid, Unauthenticated
+from daicho.ledger.access import Caller
+from daicho.processors.worker import describe
+from daicho.producers.limits import check_size
+from daicho.schemas.ids import new_id
+
+logger = logging.getLogger(__name__)
+
+OPEN_PATHS = ("/", "/healthz", "/readyz", "/docs", "/openapi.json", "/console")
+OPEN_FOLDERS = ("/console/", "/.well-known/")
+_LONGEST_IDEMPOTENCY_KEY = 255
+
+
+class Door:
+    """ASGI middleware. It leaves `caller` and `request_id` in the request's state."""
+
+    def __init__(self, app: ASGIApp, services: Services) -> None:
+        self._app = app
+        self._services = services
+        self._throttle = Throttle(services.settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        request_id = scope.setdefault("state", {})["request_id"] = new_id("req")
+        started = False
+
+        async def send_labelled(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started = True
+                message["headers"] = [*message.get("headers", []), (b"x-request-id", request_id.encode())]
+            await send(message)
+
+        try:
+            if scope["path"] in OPEN_PATHS or scope["path"].startswith(OPEN_FOLDERS):
+                return await self._app(scope, receive, send_labelled)
+            with self._throttle.admitting():
+                caller = scope["state"]["caller"] = await self._authenticate(Headers(scope=scope), request_id)
+                with self._throttle.serving(caller):
+                    await self._app(scope, await self._read_body(scope, receive), send_labelled)
+        except Exception as error:
+            if started or not isinstance(error, DaichoError):
+                logger.error("request failed: %s", describe(error), extra={"request_id": request_id})
+            if not started:  # otherwise the server cuts the connection, and the client sees that the reply is short
+                failure = (
+                    error
+                    if isinstance(error, DaichoError)
+                    else DaichoError(f"internal error; see {request_id} in the log")
+                )
+                await problem(failure)(scope, receive, send_labelled)
+
+    async def _authenticate(self, headers: Headers, request_id: str) -> Caller:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise Unauthenticated("send a key as `Authorization: Bearer KEY`; `daicho key create` makes one")
+        caller = await run_in_threadpool(self._services.authenticator.authenticate, token.strip())
+        key = headers.get("idempotency-key") or None
+        if key and len(key) > _LONGEST_IDEMPOTENCY_KEY:
+            raise Invalid(f"Idempotency-Key: over the limit of {_LONGEST_IDEMPOTENCY_KEY} characters")
+        return replace(caller, request_id=request_id, idempotency_key=key)
+
+    async def _read_body(self, scope: Scope, receive: Receive) -> Receive:
+        """Read the body, stopping at the limit, and return a `receive` that gives it again."""
+        headers = MutableHeaders(scope=scope)
+        if headers.get("content-length", "").isdecimal():
+            check_size("body", int(headers["content-length"]), self._services.settings, "max_request_bytes")
+        if scope["path"].startswith("/v1/"):
+            headers["content-type"] = "application/json"  # whatever `curl -d` calls it
+        body = bytearray()
+        while (message := await receive())["type"] == "http.request":
+            body += message.get("body", b"")
+            check_size("body", len(body), self._services.settings, "max_request_bytes")
+            if not message.get("more_body"):
+                message = {"type": "http.request", "body": bytes(body)}
+                break
+        unread = [message]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return replay

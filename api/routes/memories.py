@@ -1,0 +1,76 @@
+"""Memories and raw messages."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from daicho.api.dependencies import Node, Who, WhoByQuery
+from daicho.schemas.wire.fields import Name, Reason, Written
+from daicho.schemas.wire.memories import (
+    History,
+    ListRequest,
+    Memory,
+    MemoryPage,
+    Remembered,
+    RememberRequest,
+    Updated,
+    UpdateRequest,
+)
+from daicho.schemas.wire.messages import Ingested, IngestRequest, Message
+from daicho.schemas.wire.privacy import Erased, EraseRequest
+
+router = APIRouter(prefix="/v1", tags=["memories"])
+
+
+@router.post("/memories")
+def remember(request: RememberRequest, caller: Who, node: Node) -> Remembered:
+    """Propose a memory. The reply is the gate's verdict."""
+    return node.memories.remember(caller, request)
+
+
+@router.get("/memories")
+def list_memories(request: Annotated[ListRequest, Query()], caller: Who, node: Node) -> MemoryPage:
+    return node.queries.memories(caller, request)
+
+
+@router.get("/memories/{id}")
+def get_memory(id: Name, caller: WhoByQuery, node: Node) -> Memory:
+    return node.queries.memory(caller, id)
+
+
+@router.patch("/memories/{id}")
+def update_memory(id: Name, request: UpdateRequest, caller: Who, node: Node) -> Updated:
+    """Correct or pin a memory, or close a task. For a fact that has changed, remember the new one on its key."""
+    return node.memories.update(caller, id, request)
+
+
+@router.get("/memories/{id}/history")
+def get_history(id: Name, caller: WhoByQuery, node: Node) -> History:
+    return node.queries.history(caller, id)
+
+
+@router.delete("/memories/{id}")
+def forget(
+    id: Name, caller: WhoByQuery, node: Node, erase: bool = False, now: bool = False, reason: Reason | None = None
+) -> Erased | Written:
+    """Forget a memory or a message, which can be undone; or, as its owner, erase it for good."""
+    if erase:
+        return node.erasures.erase(caller, EraseRequest(id=id, now=now))
+    return node.memories.forget(caller, id, reason)
+
+
+@router.post("/memories/{id}/restore")
+def restore(id: Name, caller: WhoByQuery, node: Node, reason: Reason | None = None) -> Written:
+    """Undo a forget or a supersession."""
+    return node.memories.restore(caller, id, reason)
+
+
+@router.post("/ingest")
+def ingest(request: IngestRequest, caller: Who, node: Node) -> Ingested:
+    """Keep a conversation's messages. Sending them again changes nothing."""
+    return node.messages.ingest(caller, request)
+
+
+@router.get("/messages/{id}")
+def get_message(id: Name, caller: WhoByQuery, node: Node) -> Message:
+    return node.queries.message(caller, id)

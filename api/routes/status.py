@@ -1,0 +1,25 @@
+"""Whether the node is alive, ready and caught up."""
+
+from fastapi import APIRouter
+
+from daicho.api.dependencies import Node, WhoByQuery
+from daicho.schemas.wire.status import Status
+
+router = APIRouter(tags=["status"])
+
+
+@router.get("/healthz")
+async def healthz() -> dict[str, str]:
+    return {"status": "alive"}
+
+
+@router.get("/readyz")
+def readyz(node: Node) -> dict[str, str]:
+    """200 once reads are served."""
+    node.read_models.check_ready()
+    return {"status": "ready"}
+
+
+@router.get("/v1/status")
+def get_status(caller: WhoByQuery, node: Node) -> Status:
+    return node.board.status(caller)

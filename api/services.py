@@ -1,0 +1,36 @@
+"""The commands and queries of a node. Every edge translates its input and calls these; none has rules of its own."""
+
+from dataclasses import dataclass
+
+from daicho.ledger.credentials import Authenticator
+from daicho.processors.status import StatusBoard
+from daicho.producers.consent import Consent
+from daicho.producers.documents import Documents
+from daicho.producers.erasures import Erasures
+from daicho.producers.keys import KeyAdmin
+from daicho.producers.memories import Memories
+from daicho.producers.messages import Messages
+from daicho.producers.recalls import Recalls
+from daicho.producers.writer import Writer
+from daicho.projections.export import Exporter
+from daicho.projections.queries import Queries
+from daicho.projections.read_models import ReadModels
+from daicho.settings.all import Settings
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    authenticator: Authenticator
+    read_models: ReadModels
+    writer: Writer
+    memories: Memories
+    messages: Messages
+    documents: Documents
+    recalls: Recalls
+    queries: Queries
+    exporter: Exporter
+    consent: Consent
+    erasures: Erasures
+    keys: KeyAdmin
+    board: StatusBoard

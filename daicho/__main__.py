@@ -1,0 +1,3 @@
+from daicho.cli import main
+
+main()

@@ -1,0 +1,162 @@
+"""The commands on memories."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from daicho.cli.session import Attributes, Domain, Domains, DryRun, Session, json_object, with_session
+
+if TYPE_CHECKING:
+    from daicho.schemas.wire.memories import Memory, Remembered, Updated
+
+app = typer.Typer()
+
+Id = Annotated[str, typer.Argument(help="A memory's id.")]
+Type = Annotated[Any, typer.Option(parser=str, metavar="TYPE", help="fact, event, instruction or task.")]
+Topic = Annotated[str | None, typer.Option(help="Its key: a newer fact on a topic supersedes the older.")]
+OccurredAt = Annotated[str | None, typer.Option(help="When it happened or became true, in RFC 3339.")]
+ExpiresAt = Annotated[str | None, typer.Option(help="When it stops being recalled, in RFC 3339.")]
+Reason = Annotated[str | None, typer.Option(help="Why, for the history.")]
+
+
+@app.command()
+@with_session
+def remember(
+    session: Session,
+    content: Annotated[str, typer.Argument(help="One statement, or - to read it from standard input.")],
+    domain: Domain = None,
+    type: Type = None,
+    topic: Topic = None,
+    attributes: Attributes = None,
+    occurred_at: OccurredAt = None,
+    expires_at: ExpiresAt = None,
+    supersedes: Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")] = None,
+    session_id: Annotated[str | None, typer.Option("--session", help="The conversation that it comes from.")] = None,
+    turn_id: Annotated[str | None, typer.Option("--turn", help="The turn that it comes from.")] = None,
+    reason: Reason = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Propose a memory. Exits 1 if the gate refuses it."""
+    source = {name: value for name, value in {"session_id": session_id, "turn_id": turn_id}.items() if value}
+    reply = session.client.remember(
+        sys.stdin.read().strip() if content == "-" else content,
+        domain=domain,
+        type=type,
+        key=topic,
+        attributes=json_object(attributes),
+        occurred_at=occurred_at,
+        expires_at=expires_at,
+        supersedes=supersedes,
+        source=source,
+        reason=reason,
+        dry_run=dry_run,
+    )
+    _show_verdict(session, reply)
+
+
+@app.command("list")
+@with_session
+def list_memories(
+    session: Session,
+    domain: Domains = None,
+    type: Type = None,
+    state: Annotated[str, typer.Option(help="current, superseded, closed, expired, forgotten or all.")] = "current",
+    limit: Annotated[int | None, typer.Option(min=1, help="The most to list; all if not given.")] = None,
+) -> None:
+    """List memories, oldest first."""
+    page = session.client.list(domain=domain, type=type, state=state, limit=min(limit or 1000, 1000))
+    while page.cursor and len(page.memories) != limit:
+        wanted = min(limit - len(page.memories), 1000) if limit else 1000
+        more = session.client.list(domain=domain, type=type, state=state, limit=wanted, cursor=page.cursor)
+        page.memories += more.memories
+        page.cursor = more.cursor
+    session.show(page, *map(_line, page.memories))
+
+
+@app.command()
+@with_session
+def get(session: Session, id: Id) -> None:
+    """Show one memory."""
+    memory = session.client.get(id)
+    session.show(memory, *(f"{name}: {value}" for name, value in memory.model_dump(mode="json").items() if value))
+
+
+@app.command()
+@with_session
+def history(session: Session, id: Id) -> None:
+    """Show each version of a memory, who wrote it, and what happened to it."""
+    reply = session.client.history(id)
+    versions = [f"v{each.version}  {each.at:%Y-%m-%d %H:%M}  {each.author}: {each.content}" for each in reply.versions]
+    events = [
+        f"{each.at:%Y-%m-%d %H:%M}  {each.type}  {each.author or each.actor}  {each.reason or ''}"
+        for each in reply.events
+    ]
+    session.show(reply, *versions, "", *map(str.rstrip, events))
+
+
+@app.command()
+@with_session
+def update(
+    session: Session,
+    id: Id,
+    content: Annotated[str | None, typer.Argument(help="The corrected statement.")] = None,
+    type: Type = None,
+    topic: Topic = None,
+    attributes: Attributes = None,
+    occurred_at: OccurredAt = None,
+    expires_at: ExpiresAt = None,
+    pinned: Annotated[bool | None, typer.Option("--pin/--unpin", help="A pinned memory does not fade.")] = None,
+    closed: Annotated[bool | None, typer.Option("--close/--reopen", help="For a task.")] = None,
+    reason: Reason = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Correct or pin a memory, or close a task."""
+    changes = {
+        "content": content,
+        "type": type,
+        "key": topic,
+        "attributes": json_object(attributes),
+        "occurred_at": occurred_at,
+        "expires_at": expires_at,
+        "pinned": pinned,
+        "closed": closed,
+        "reason": reason,
+        "dry_run": dry_run,
+    }
+    _show_verdict(session, session.client.update(id, **{name: v for name, v in changes.items() if v is not None}))
+
+
+@app.command()
+@with_session
+def forget(session: Session, id: Id, reason: Reason = None) -> None:
+    """Hide a memory or a message, keeping its history."""
+    session.show(session.client.forget(id, reason=reason), f"forgotten; `daicho undo {id}` brings it back")
+
+
+@app.command()
+@with_session
+def undo(session: Session, id: Id, reason: Reason = None) -> None:
+    """Bring back a memory that was forgotten or superseded."""
+    session.show(session.client.restore(id, reason=reason), "restored")
+
+
+@app.command()
+@with_session
+def status(session: Session) -> None:
+    """Show whether the node has caught up, and what is failing."""
+    reply = session.operator.status()
+    figures = [f"{name.replace('_', ' ')}: {value}" for name, value in reply.model_dump(exclude={"problems"}).items()]
+    session.show(reply, *figures, *(f"problem with {part}: {cause}" for part, cause in reply.problems.items()))
+
+
+def _line(memory: "Memory") -> str:
+    return f"{memory.id}  {memory.occurred_at:%Y-%m-%d}  {memory.type:<11}  {' '.join(memory.content.split())}"
+
+
+def _show_verdict(session: Session, reply: "Remembered | Updated") -> None:
+    id = reply.memory.id if reply.memory else reply.proposal_id
+    notes = [*reply.reasons, *([] if reply.position else ["dry run"])]
+    session.show(reply, " ".join(filter(None, [reply.status, id, f"({', '.join(notes)})" if notes else None])))
+    if reply.status == "rejected":
+        raise typer.Exit(1)

@@ -1,0 +1,85 @@
+"""The commands on proposals, consent and erasure."""
+
+from typing import Annotated
+
+import typer
+
+from daicho.cli.session import DryRun, Session, with_session
+
+app = typer.Typer()
+
+
+@app.command()
+@with_session
+def erase(
+    session: Session,
+    id: Annotated[str | None, typer.Argument(help="A memory, message, document or proposal.")] = None,
+    session_id: Annotated[str | None, typer.Option("--session", help="A whole conversation.")] = None,
+    domain: Annotated[str | None, typer.Option(help="A whole domain, or the domain of --session.")] = None,
+    everything: Annotated[bool, typer.Option("--everything", help="All that the identity holds.")] = False,
+    now: Annotated[bool, typer.Option("--now", help="Purge the node's files before returning.")] = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Erase for good. --dry-run shows what would go."""
+    if [bool(id), bool(session_id or domain), everything].count(True) != 1:
+        raise typer.BadParameter("name one thing to erase: an id, --session, --domain or --everything")
+    reply = session.client.erase(
+        id, session_id=session_id, domain=domain, everything=everything, dry_run=dry_run, now=now
+    )
+    counts = ", ".join(f"{kind}: {count}" for kind, count in reply.counts.items()) or "nothing"
+    items = [f"{item.id}  {item.kind:<8}  {' '.join(item.excerpt.split())}" for item in reply.items]
+    session.show(reply, *items, f"would erase {counts}" if dry_run else f"erased {counts}; receipt {reply.erasure_id}")
+
+
+@app.command()
+@with_session
+def erasures(session: Session) -> None:
+    """List the receipts of erasures."""
+    reply = session.client.erasures()
+    session.show(
+        reply,
+        *(
+            f"{each.id}  {each.scope:<9}  asked {each.requested_at:%Y-%m-%d %H:%M:%S}  "
+            + (f"done {each.completed_at:%Y-%m-%d %H:%M:%S}" if each.completed_at else "purge pending")
+            for each in reply.erasures
+        ),
+    )
+
+
+@app.command()
+@with_session
+def proposals(
+    session: Session,
+    status: Annotated[str | None, typer.Option(help="needs_consent, rejected or duplicate.")] = None,
+    limit: Annotated[int, typer.Option(help="The most to list.")] = 100,
+) -> None:
+    """List the writes that the gate refused or holds, newest first."""
+    reply = session.client.proposals(status=status, limit=limit)
+    session.show(
+        reply,
+        *(
+            f"{each.id}  {each.status} ({', '.join(each.reasons)})  {' '.join((each.content or '').split())[:200]}"
+            for each in reply.proposals
+        ),
+    )
+
+
+@app.command()
+@with_session
+def consent(
+    session: Session,
+    id: Annotated[str | None, typer.Argument(help="A held proposal.")] = None,
+    decline: Annotated[bool, typer.Option("--decline", help="Erase it instead.")] = False,
+    always: Annotated[
+        str | None, typer.Option(help="Set the categories that need no asking, such as health,address; '' for none.")
+    ] = None,
+) -> None:
+    """As the owner, release a held item; or show or set standing consent."""
+    if id and always is not None:
+        raise typer.BadParameter("give an id or --always, not both")
+    if id:
+        reply = session.client.consent(id, allow=not decline)
+        session.show(reply, f"{reply.status} {reply.item_id}")
+    else:
+        standing = session.client.standing_consent(None if always is None else always.replace(",", " ").split())
+        session.show(standing, f"standing consent: {', '.join(standing.categories) or 'none'}")

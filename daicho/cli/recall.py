@@ -1,0 +1,55 @@
+"""The recall command."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from daicho.cli.session import Attributes, Domains, Session, json_object, with_session
+
+app = typer.Typer()
+
+
+@app.command()
+@with_session
+def recall(
+    session: Session,
+    query: Annotated[str, typer.Argument(help="A question or some words; may be left out with --attributes.")] = "",
+    domain: Domains = None,
+    limit: Annotated[int | None, typer.Option(help="The most hits; 10 if not given.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(help="The most tokens of context.")] = None,
+    as_of: Annotated[str | None, typer.Option(help="Recall what was true at this time, in RFC 3339.")] = None,
+    attributes: Attributes = None,
+    type: Annotated[Any, typer.Option(parser=str, metavar="TYPE", help="fact, event, instruction or task.")] = None,
+    session_id: Annotated[str | None, typer.Option("--session", help="Only from this conversation.")] = None,
+    since: Annotated[str | None, typer.Option(help="Only from this time on.")] = None,
+    until: Annotated[str | None, typer.Option(help="Only from before this time.")] = None,
+    index: Annotated[bool, typer.Option("--index", help="Give ids and one-line summaries.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each hit's channels and score parts.")] = False,
+    answer: Annotated[bool, typer.Option("--answer", help="Have the large LLM answer from the hits.")] = False,
+) -> None:
+    """Find what bears on a query, and print it as context for a prompt."""
+    reply = session.client.recall(
+        query,
+        domain=domain,
+        limit=limit,
+        max_tokens=max_tokens,
+        as_of=as_of,
+        attributes=json_object(attributes),
+        type=type,
+        session_id=session_id,
+        since=since,
+        until=until,
+        form="index" if index else "full",
+        explain=explain,
+        answer=answer,
+    )
+    if not reply.hits:
+        print("nothing found", file=sys.stderr)
+    explanations = [
+        f"{hit.id}  {hit.score:.3f}  [{' '.join(hit.channels)}]  "
+        + " ".join(f"{k}={v:.2f}" for k, v in hit.explanation.items())
+        for hit in reply.hits
+        if hit.explanation is not None
+    ]
+    session.show(reply, *filter(None, [reply.answer or reply.context, *explanations]))

@@ -1,0 +1,174 @@
+"""The composition root. One process is one node: commands, queries and processors over a ledger."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Self
+
+from filelock import Timeout
+
+from daicho.api.services import Services
+from daicho.data_directory import DataDirectory, Occupied
+from daicho.ledger.access import processor
+from daicho.ledger.clock import Clock, system_clock
+from daicho.ledger.credentials import Authenticator
+from daicho.ledger.genesis import bind_ledger
+from daicho.models.embedder import load_embedder
+from daicho.processors.eraser import Eraser
+from daicho.processors.generations import Generations
+from daicho.processors.indexer import LoadEmbedder
+from daicho.processors.projection import Projection
+from daicho.processors.projector import Progress
+from daicho.processors.retention import Retention
+from daicho.processors.status import StatusBoard
+from daicho.processors.worker import Worker
+from daicho.producers.consent import Consent
+from daicho.producers.documents import Documents
+from daicho.producers.erasures import Erasures
+from daicho.producers.gate.gate import Gate
+from daicho.producers.gate.screen import Screen
+from daicho.producers.keys import KeyAdmin
+from daicho.producers.memories import Memories
+from daicho.producers.messages import Messages
+from daicho.producers.recalls import Recalls
+from daicho.producers.writer import Writer
+from daicho.projections.export import Exporter
+from daicho.projections.manifest import Manifest, write_whole
+from daicho.projections.queries import Queries
+from daicho.projections.read_models import ReadModels
+from daicho.projections.recall import Recaller
+from daicho.schemas.events import NodeJoined
+from daicho.schemas.ids import new_id
+from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.schemas.wire.status import Status
+from daicho.settings.all import Settings
+from daicho.stores import log_name, open_key_store, open_log, open_vault
+
+
+class Node:
+    """Making one takes the data directory and opens the stores. `start` catches up, and then it serves."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        clock: Clock = system_clock,
+        embedders: LoadEmbedder = load_embedder,
+        wait: float = 0,
+    ) -> None:
+        self.settings = settings
+        self.directory = DataDirectory(settings.data)
+        self.workers: list[Worker] = []
+        with ExitStack() as opened:
+            self._take_directory(opened, wait)
+            self.log = opened.enter_context(closing(open_log(settings)))
+            self.keys = opened.enter_context(closing(open_key_store(settings)))
+            self.vault = open_vault(settings, self.keys)
+            self.ledger_id = bind_ledger(self.log, self.keys, clock)
+            self.id = self._node_id()
+            self.read_models = ReadModels(self.log, settings, clock)
+            self.generations = opened.enter_context(closing(self._generations(embedders)))
+            self.services = self._wire()
+            self._opened = opened.pop_all()
+
+    def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> Self:
+        """`keep_settings` serves the read models as they were built, even if the settings name another embedder."""
+        self.generations.start(progress, keep_settings=keep_settings)
+        if self.settings.kafka:
+            self._join()
+        for worker in self.workers:
+            worker.start()
+        return self
+
+    def settle(self, timeout: float, watch: Callable[[Status], None] = lambda status: None) -> bool:
+        """Wait until the node is idle, unless something is failing, and carry out its erasures."""
+        deadline = time.monotonic() + timeout
+        while True:
+            status = self.services.board.status(processor("node", SYSTEM_SUBJECT))
+            watch(status)
+            if status.idle or status.problems or time.monotonic() >= deadline:
+                break
+            time.sleep(0.02)
+        if status.pending_erasures:
+            self.eraser.purge_now()
+        return status.idle
+
+    def close(self) -> None:
+        self.generations.interrupt()
+        for worker in self.workers:
+            worker.stop()
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def _wire(self) -> Services:
+        settings, read_models = self.settings, self.read_models
+        authenticator = Authenticator(self.keys)
+        writer = Writer(self.log, self.vault, read_models, settings)
+        gate = Gate(Screen(settings), settings)
+        keys = KeyAdmin(self.keys, authenticator, writer)
+        recalls = Recalls(Recaller(read_models), settings)
+
+        erasures = Erasures(writer)
+        self.eraser = Eraser(self.id, writer, erasures, self.keys, self.generations, settings.purge_seconds)
+        erasures.purge_now = self.eraser.purge_now
+        self.retention = Retention(read_models, erasures, settings)
+        self.workers += [
+            self.eraser.worker,
+            self.retention.worker,
+            Worker.every(settings.sweep_seconds, "keys", keys.reconcile),
+        ]
+
+        return Services(
+            settings=settings,
+            authenticator=authenticator,
+            read_models=read_models,
+            writer=writer,
+            memories=Memories(writer, gate, settings),
+            messages=Messages(writer, gate, settings),
+            documents=Documents(writer, gate, settings),
+            recalls=recalls,
+            queries=Queries(read_models),
+            exporter=Exporter(read_models),
+            consent=Consent(writer, gate),
+            erasures=erasures,
+            keys=keys,
+            board=StatusBoard(self.id, read_models, self.generations, self.workers),
+        )
+
+    def _generations(self, embedders: LoadEmbedder) -> Generations:
+        settings = self.settings
+        wanted = Manifest(
+            ledger_id=self.ledger_id,
+            log=log_name(settings),
+            created_at=self.read_models.clock(),
+            embedder=settings.embedder,
+            tokenizer=settings.tokenizer,
+        )
+        project = partial(Projection, log=self.log, vault=self.vault, settings=settings, load_embedder=embedders)
+        return Generations(self.directory.read_models, self.read_models, self.keys, wanted, project)
+
+    def _take_directory(self, opened: ExitStack, wait: float) -> None:
+        self.directory.create()
+        try:
+            opened.enter_context(self.directory.lock("node").acquire(timeout=wait))
+        except Timeout:
+            raise Occupied(f"another node is running on {self.directory.path}") from None
+        self.directory.address_file.unlink(missing_ok=True)
+
+    def _node_id(self) -> str:
+        """It outlasts the read models, so that a node which comes back is the one that erasures wait for."""
+        if not self.directory.node_id.exists():
+            write_whole(self.directory.node_id, new_id("node"))
+        return self.directory.node_id.read_text().strip()
+
+    def _join(self) -> None:
+        with self.read_models.reading(SYSTEM_SUBJECT) as system:
+            known = self.id in system.state.nodes
+        if not known:
+            self.services.writer.record(processor("node", SYSTEM_SUBJECT), NodeJoined(node_id=self.id))

@@ -1,0 +1,46 @@
+"""Opens the log and the key store that the settings name. Nothing past this point knows which they are."""
+
+from daicho.data_directory import DataDirectory
+from daicho.errors import Misconfigured
+from daicho.ledger.keystore import KeyStore
+from daicho.ledger.log import Log
+from daicho.ledger.master_key import master_key_file, parse_master_key
+from daicho.ledger.vault import Vault
+from daicho.settings.all import Settings
+
+
+def open_log(settings: Settings) -> Log:
+    if settings.kafka:
+        from daicho.ledger.kafka_log import KafkaLog
+
+        return KafkaLog(settings)
+    from daicho.ledger.sqlite_log import SqliteLog
+
+    return SqliteLog(DataDirectory(settings.data).ledger)
+
+
+def log_name(settings: Settings) -> str:
+    """Tells a ledger's log from another that holds a copy of it, at other offsets."""
+    return f"kafka:{settings.kafka_topic}" if settings.kafka else "embedded"
+
+
+def open_key_store(settings: Settings) -> KeyStore:
+    if settings.keystore:
+        from daicho.ledger.postgres_keys import PostgresKeyStore
+
+        return PostgresKeyStore(settings.keystore.get_secret_value())
+    from daicho.ledger.sqlite_keys import SqliteKeyStore
+
+    return SqliteKeyStore(DataDirectory(settings.data).keys)
+
+
+def open_vault(settings: Settings, keys: KeyStore) -> Vault:
+    if settings.master_key:
+        return Vault(keys, parse_master_key(settings.master_key.get_secret_value(), "DAICHO_MASTER_KEY"))
+    if settings.keystore:
+        raise Misconfigured(
+            "a PostgreSQL key store needs one DAICHO_MASTER_KEY for all nodes; `openssl rand -base64 32` makes one"
+        )
+    directory = DataDirectory(settings.data)
+    with directory.lock("keys"):
+        return Vault(keys, master_key_file(directory.master_key, create=not keys.settings()))
