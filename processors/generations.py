@@ -14,12 +14,14 @@ from daicho.processors.projector import Progress
 from daicho.processors.shredding import destroy_keys
 from daicho.projections.fact_store import UnreadableStore
 from daicho.projections.facts import Fact
+from daicho.projections.generation import Generation
 from daicho.projections.manifest import LAYOUT, Manifest, write_whole
 from daicho.projections.read_models import ReadModels
 
 logger = logging.getLogger(__name__)
 
 _POINTER = "live"
+_QUARANTINE = "quarantine"
 _ALL = 1_000_000
 _RECORDS_PER_SECOND = 5000
 
@@ -37,10 +39,14 @@ class Generations:
         read_models: ReadModels,
         keys: KeyStore,
         wanted: Manifest,
-        project: Callable[[Path], Projection],
+        project: Callable[[Path, Sequence[Callable[[Generation], None]]], Projection],
     ) -> None:
         self.listeners: list[Callable[[Sequence[Fact]], None]] = []
         """Told of the facts that the live generation folds. Those of a switch may be told twice."""
+        self.on_open: list[Callable[[Generation], None]] = []
+        """Called with every generation that is opened, before it folds anything."""
+        self.on_quarantine: list[Callable[[str, str], None]] = []
+        """Told the name of a generation that was set aside, and why. At a start, nothing is live yet."""
         self.live: Projection | None = None
         self._folder = folder
         self._read_models = read_models
@@ -63,6 +69,7 @@ class Generations:
         facts = self.live.generation.facts
         if facts.needs_purge():
             destroy_keys(self._keys, facts, facts.jobs("erase", _ALL))
+            shutil.rmtree(self._folder / _QUARANTINE, ignore_errors=True)
             self.rebuild(progress)
         else:
             self._go_live(self.live)
@@ -72,8 +79,11 @@ class Generations:
         if self.live and self.live.indexer:
             self.live.indexer.warm_up()
 
-    def rebuild(self, progress: Progress | None = None) -> None:
-        """Replace the live generation with a fresh replay. Requests are served throughout."""
+    def rebuild(self, progress: Progress | None = None, *, damage: str | None = None) -> None:
+        """Replace the live generation with a fresh replay. Requests are served throughout.
+
+        Given `damage`, the old one goes into quarantine, and the new one serves before it has its vectors.
+        """
 
         def report(done: int, total: int) -> None:
             if self._closing:
@@ -86,18 +96,23 @@ class Generations:
             candidate = self._new(self.live.generation.manifest)
             try:
                 candidate.projector.catch_up(report)
-                candidate.start_embedding(donor=self.live.generation)
+                if damage is None:
+                    candidate.start_embedding(donor=self.live.generation)
                 candidate.projector.catch_up(report)
             except BaseException:
                 candidate.close()
                 shutil.rmtree(candidate.generation.folder)
                 raise
-            self._go_live(candidate)
+            if damage is not None:
+                candidate.generation.embedder = self.live.generation.embedder
+                candidate.start_embedding()
+            self._go_live(candidate, damage)
 
     def purge(self) -> None:
         """Leave no file that holds text whose keys have been destroyed."""
         with self._building, self._read_models.live() as generation:
             tainted = generation.facts.needs_purge()
+            shutil.rmtree(self._folder / _QUARANTINE, ignore_errors=True)
         if tainted:
             self.rebuild()
 
@@ -124,7 +139,7 @@ class Generations:
         try:
             manifest = Manifest.load(folder)
         except Damaged as damage:
-            logger.warning("%s; rebuilding it from the ledger", damage)
+            self._quarantine(folder, str(damage))
             return None
         if manifest.ledger_id != self._wanted.ledger_id:
             raise Misconfigured(f"the read models belong to another ledger: delete {self._folder}, or check --data")
@@ -135,9 +150,9 @@ class Generations:
             logger.info("the read models were built with other settings; building a new generation")
             return None
         try:
-            return self._project(folder)
+            return self._project(folder, self.on_open)
         except UnreadableStore as damage:
-            logger.warning("%s", damage)
+            self._quarantine(folder, str(damage))
             return None
 
     def _new(self, manifest: Manifest) -> Projection:
@@ -145,15 +160,25 @@ class Generations:
         folder = self._folder / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         folder.mkdir()
         manifest.model_copy(update={"created_at": now, "layout": LAYOUT}).save(folder)
-        return self._project(folder)
+        return self._project(folder, self.on_open)
 
-    def _go_live(self, projection: Projection) -> None:
+    def _quarantine(self, folder: Path, reason: str) -> None:
+        logger.warning("%s; setting it aside and rebuilding it from the ledger", reason)
+        if folder.is_dir() and folder.parent == self._folder and folder.name != _QUARANTINE:
+            (self._folder / _QUARANTINE).mkdir(exist_ok=True)
+            folder.rename(self._folder / _QUARANTINE / folder.name)
+        for tell in self.on_quarantine:
+            tell(folder.name, reason)
+
+    def _go_live(self, projection: Projection, damage: str | None = None) -> None:
         previous, self.live = self.live, projection
         projection.generation.listeners += self.listeners
         write_whole(self._folder / _POINTER, projection.generation.name)
         self._read_models.switch(projection.generation)
         if previous and previous is not projection:
             previous.close()
+            if damage is not None:
+                self._quarantine(previous.generation.folder, damage)
         for folder in self._folder.iterdir():
-            if folder.is_dir() and folder != projection.generation.folder:
+            if folder.is_dir() and folder.name not in (projection.generation.name, _QUARANTINE):
                 shutil.rmtree(folder)

@@ -1,5 +1,6 @@
 """A generation together with the workers that keep it up to date."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,9 +17,20 @@ from daicho.settings.all import Settings
 class Projection:
     """Folding starts at once. Embedding starts on request, so that vectors can be adopted first."""
 
-    def __init__(self, folder: Path, log: Log, vault: Vault, settings: Settings, load_embedder: LoadEmbedder) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        on_open: Sequence[Callable[[Generation], None]] = (),
+        *,
+        log: Log,
+        vault: Vault,
+        settings: Settings,
+        load_embedder: LoadEmbedder,
+    ) -> None:
         self.generation = Generation(folder, vault, settings)
         try:
+            for prepare in on_open:
+                prepare(self.generation)
             self.projector = Projector(log, self.generation)
         except DaichoError:
             self.generation.close()
