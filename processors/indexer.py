@@ -96,6 +96,8 @@ class Indexer:
             embedder = self._embedder()
             self._embed(embedder, jobs)
         self._retry_at = {seq: retry_at for seq, retry_at in self._retry_at.items() if retry_at > now}
+        if not jobs:
+            self._generation.vectors.build_index()
         return 0 if jobs else _IDLE
 
     def _embedder(self) -> Embedder:

@@ -1,72 +1,102 @@
 """Recall: one request, from its query to its hits and their context."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
 
 from daicho.errors import DaichoError
 from daicho.ledger.access import Caller
+from daicho.models.reranker import Reranker
 from daicho.projections.generation import Generation
 from daicho.projections.outdated import is_outdated
 from daicho.projections.read_models import ReadModels
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match, Query
+from daicho.projections.search.reranking import RERANKED, reranked, text_to_rerank
 from daicho.projections.state import State
 from daicho.schemas.ids import new_id
 from daicho.schemas.wire.recall import Hit, Recalled, RecallRequest
-from daicho.text.languages import ENGLISH
+from daicho.text.languages import ENGLISH, can_read
 
 
 class Recaller:
-    def __init__(self, read_models: ReadModels) -> None:
+    def __init__(self, read_models: ReadModels, reranker: Reranker | None = None) -> None:
         self._read_models = read_models
+        self._reranker = reranker
 
-    def recall(self, caller: Caller, request: RecallRequest) -> Recalled:
+    def recall(self, caller: Caller, request: RecallRequest, hyde: str | None = None) -> Recalled:
+        """`hyde` is an imagined answer to the query, whose vector is searched for too."""
         with self._read_models.current(caller.subject, request.after) as generation:
-            return recall_from(generation, caller, request, self._read_models.clock())
+            return recall_from(generation, caller, request, self._read_models.clock(), hyde, self._reranker)
 
 
-def recall_from(generation: Generation, caller: Caller, request: RecallRequest, clock: datetime) -> Recalled:
-    """Recall from one generation, which need not be the live one."""
-    domains = caller.readable(request.domain)
-    vector = None
-    generation.await_vectors(caller.subject)
-    if (embedder := generation.embedder) and request.query.strip():
-        with suppress(DaichoError):  # keywords still work
-            vector = embedder.embed_query(request.query)
+def recall_from(
+    generation: Generation,
+    caller: Caller,
+    request: RecallRequest,
+    clock: datetime,
+    hyde: str | None = None,
+    reranker: Reranker | None = None,
+) -> Recalled:
+    """Recall from one generation, which need not be the live one. No model runs while the working set is held."""
+    if reranker and not (request.query.strip() and can_read(reranker.languages, request.query)):
+        reranker = None
+    query = _query(generation, caller, request, clock, hyde)
     with generation.working_set(caller.subject).held() as working_set:
         now = working_set.state.now(clock)
-        query = Query(
-            request.query,
-            now,
-            limit=request.limit,
-            domains=domains,
-            as_of=request.as_of,
-            attributes=request.attributes,
-            types=None
-            if request.type is None
-            else frozenset([request.type] if isinstance(request.type, str) else request.type),
-            kinds=frozenset([request.kind]) if request.kind else None,
-            session_id=request.session_id,
-            since=request.since,
-            until=request.until,
-            vector=vector,
-            languages=embedder.languages if embedder else ENGLISH,
-        )
-        matches = working_set.index.search(
-            query, lambda match: not is_outdated(working_set, match, request.as_of or now)
-        )
-        hits = [_hit(working_set.state, match, request.explain) for match in matches]
+        query = replace(query, now=now, limit=max(request.limit, RERANKED) if reranker else request.limit)
+        matches = working_set.search(query, lambda match: not is_outdated(working_set, match, request.as_of or now))
+        turn_ids = {match.entry.id: _turn_ids(working_set.state, match.entry.id) for match in matches}
+    if reranker:
+        with suppress(DaichoError):  # the fused order still stands
+            matches = reranked(matches, reranker.score(request.query, [text_to_rerank(m) for m in matches[:RERANKED]]))
+    del matches[request.limit :]
+    hits = [_hit(match, turn_ids[match.entry.id], request.explain) for match in matches]
     context = build_context(matches, request.max_tokens, request.form)
     return Recalled(recall_id=new_id("rec"), hits=hits, context=context, tokens=count_tokens(context))
 
 
-def _hit(state: State, match: Match, explain: bool) -> Hit:
+def _query(generation: Generation, caller: Caller, request: RecallRequest, now: datetime, hyde: str | None) -> Query:
+    domains = caller.readable(request.domain)
+    types = [request.type] if isinstance(request.type, str) else request.type
+    generation.await_vectors(caller.subject)
+    return Query(
+        request.query,
+        now,
+        domains=domains,
+        as_of=request.as_of,
+        attributes=request.attributes,
+        types=frozenset(types) if types else None,
+        kinds=frozenset([request.kind]) if request.kind else None,
+        session_id=request.session_id,
+        since=request.since,
+        until=request.until,
+        vector=_vector(generation, request.query),
+        hyde=_vector(generation, hyde or ""),
+        languages=generation.embedder.languages if generation.embedder else ENGLISH,
+    )
+
+
+def _vector(generation: Generation, text: str) -> NDArray[np.float32] | None:
+    embedder = generation.embedder
+    if embedder and text.strip() and can_read(embedder.languages, text):
+        with suppress(DaichoError):  # keywords still work
+            return embedder.embed_query(text)
+    return None
+
+
+def _turn_ids(state: State, id: str) -> list[str]:
+    if memory := state.memories.get(id):
+        return list(memory.statement.turn_ids)
+    message = state.messages.get(id)
+    return [message.utterance.turn_id] if message and message.utterance.turn_id else []
+
+
+def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:
     entry = match.entry
-    turn_ids: list[str] = []
-    if memory := state.memories.get(entry.id):
-        turn_ids = list(memory.statement.turn_ids)
-    elif (message := state.messages.get(entry.id)) and message.utterance.turn_id:
-        turn_ids = [message.utterance.turn_id]
     return Hit(
         id=entry.id,
         kind=entry.kind,
@@ -80,5 +110,5 @@ def _hit(state: State, match: Match, explain: bool) -> Hit:
         key=entry.key,
         attributes=dict(entry.attributes),
         occurred_at=entry.at,
-        explanation=match.parts if explain else None,
+        explanation={name: round(part, 6) for name, part in match.parts.items()} if explain else None,
     )

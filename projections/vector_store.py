@@ -1,5 +1,6 @@
 """The LanceDB table of a generation. DuckDB is the authority: a vector counts only if its revision is current."""
 
+import math
 import os
 import threading
 import zlib
@@ -17,6 +18,9 @@ from daicho.errors import DaichoError, Damaged, Unavailable
 
 _TABLE = "vectors"
 _APPENDS_PER_COMPACTION = 64
+_SUGGESTIONS = 200
+_PROBES = 32
+_FEWEST_TO_INDEX = 1000
 _READERS_GRACE = timedelta(minutes=1)
 
 
@@ -39,6 +43,7 @@ class VectorStore:
     def __init__(self, folder: Path) -> None:
         self.on_damage: Callable[[Damaged], None] = lambda damage: None
         self._folder = folder
+        self._wants_index = self._has_index = False
         self._opened: Any = None
         self._opening = threading.Lock()
         self._writing = threading.Lock()
@@ -85,6 +90,33 @@ class VectorStore:
                             yield item
                         else:
                             self.on_damage(Damaged("a vector does not match its checksum"))
+
+    def nearest(self, subject: str, vector: NDArray[np.float32]) -> list[tuple[str, str, float]]:
+        """The item id, revision and cosine of a subject's nearest passages. A scan, until `build_index` has run."""
+        self._wants_index = True
+        with self._translated():
+            if (table := self._table()) is None:
+                return []
+            search = table.search(vector).distance_type("cosine").nprobes(_PROBES).limit(_SUGGESTIONS)
+            search = search.where(f"subject = '{_plain(subject)}'", prefilter=True)
+            found = search.select(["item_id", "revision", "_distance"]).to_arrow().to_pylist()
+        return [(row["item_id"], row["revision"], 1 - row["_distance"]) for row in found]
+
+    def build_index(self) -> None:
+        """Build the ANN index, if `nearest` has been used and there is none. Compaction keeps it up to date."""
+        if self._has_index or not self._wants_index:
+            return
+        with self._writing, self._translated():
+            if (table := self._table()) is None or (rows := table.count_rows()) < _FEWEST_TO_INDEX:
+                return
+            from lancedb.index import Bitmap, IvfSq
+
+            indexed = {column for index in table.list_indices() for column in index.columns}
+            if "subject" not in indexed:
+                table.create_index("subject", config=Bitmap())
+            if "vector" not in indexed:
+                table.create_index("vector", config=IvfSq(distance_type="cosine", num_partitions=math.isqrt(rows) // 2))
+            self._has_index = True
 
     def warm_up(self) -> None:
         """Pay for the import now, and not on a request."""

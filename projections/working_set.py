@@ -2,8 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from daicho.errors import Damaged
 from daicho.projections.entries import entry_of, revision_of
@@ -11,7 +12,7 @@ from daicho.projections.fact_store import FactStore
 from daicho.projections.facts import Fact, Receipt
 from daicho.projections.fold import evolve
 from daicho.projections.lookup import Lookup
-from daicho.projections.search.index import SearchIndex
+from daicho.projections.search.index import Match, Query, SearchIndex
 from daicho.projections.state import State
 from daicho.projections.vector_store import Vectors, VectorStore
 from daicho.settings.recall import RecallSettings
@@ -37,6 +38,7 @@ class WorkingSet:
         self._lock = threading.RLock()
         self._lookup: Lookup | None = None
         self._index: SearchIndex | None = None
+        self._exact = True  # whether the index holds the vectors
 
     def tell(self, news: Fact | Vectors) -> None:
         """Leave an applied fact, or vectors that have been stored. This never waits."""
@@ -69,11 +71,31 @@ class WorkingSet:
             for id in [*self.state.messages, *self.state.memories, *self.state.documents]:
                 if entry := entry_of(self.state, id):
                     index.add(entry)
+            self._exact = len(index) <= self._settings.exact_search_items
             with suppress(Damaged):  # the store has reported it, and keywords still work
-                for vectors in self._vectors.of(self.subject):
+                for vectors in self._vectors.of(self.subject) if self._exact else ():
                     self._set_vectors(index, vectors)
             self._index = index
         return self._index
+
+    def search(self, query: Query, accept: Callable[[Match], bool] | None = None) -> list[Match]:
+        """For whoever holds the set. An identity with too many vectors to keep in memory asks the ANN index."""
+        index = self.index
+        if self._exact and len(index) > self._settings.exact_search_items:
+            self._exact = False
+            index.drop_vectors()
+        if not self._exact and query.vector is not None:
+            query = replace(query, nearest=self._nearest(query), hyde=None)
+        return index.search(query, accept)
+
+    def _nearest(self, query: Query) -> dict[str, float]:
+        nearest: dict[str, float] = {}
+        with suppress(Damaged):
+            for vector in (query.vector, query.hyde):
+                for id, revision, cosine in () if vector is None else self._vectors.nearest(self.subject, vector):
+                    if revision_of(self.state, id) == revision:
+                        nearest[id] = max(cosine, nearest.get(id, -1))
+        return nearest
 
     def _load(self) -> None:
         self.state = State()
@@ -84,7 +106,7 @@ class WorkingSet:
 
     def _take_in(self, news: Fact | Vectors) -> None:
         if isinstance(news, Vectors):
-            if self._index is not None:
+            if self._index is not None and self._exact:
                 self._set_vectors(self._index, news)
             return
         epoch = self.state.epoch
@@ -102,5 +124,5 @@ class WorkingSet:
                     self._index.remove(id)
 
     def _set_vectors(self, index: SearchIndex, vectors: Vectors) -> None:
-        if revision_of(self.state, vectors.item_id) == vectors.revision and entry_of(self.state, vectors.item_id):
+        if revision_of(self.state, vectors.item_id) == vectors.revision:
             index.set_vectors(vectors.item_id, vectors.matrix)

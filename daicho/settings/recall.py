@@ -26,6 +26,9 @@ class RecallSettings(BaseModel):
     min_similarity: float = Field(
         0.22, ge=-1, le=1, description="The cosine below which a text that shares no word with the query is no match."
     )
+    exact_search_items: int = Field(
+        200_000, ge=0, description="An identity with more items is searched through the ANN index, not in memory."
+    )
     reranker: str | None = Field(
         None, description="A cross-encoder that reorders the best hits, such as 'cross-encoder/ms-marco-MiniLM-L6-v2'."
     )

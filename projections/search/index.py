@@ -10,6 +10,7 @@ from daicho.projections.search.entry import Entry
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.ranking import rank
 from daicho.projections.search.selection import select
+from daicho.projections.search.vectors import Vectors
 from daicho.settings.recall import RecallSettings
 
 __all__ = ["Match", "Query", "SearchIndex"]
@@ -41,6 +42,10 @@ class SearchIndex:
         """Gives an entry the vectors of its `texts_to_embed`. Those of an entry that has gone are ignored."""
         if span := self._corpus.spans.get(id):
             self._corpus.vectors.put(span, matrix)
+
+    def drop_vectors(self) -> None:
+        """Frees the matrix, for an identity whose queries will bring `nearest` from now on."""
+        self._corpus.vectors = Vectors()
 
     def search(self, query: Query, accept: Callable[[Match], bool] | None = None) -> list[Match]:
         """The best matches that `accept` does not veto, best first, and the newer first in a tie."""
