@@ -10,6 +10,7 @@ from daicho.settings.kafka import KafkaSettings
 from daicho.settings.limits import LimitSettings
 from daicho.settings.llm import LlmSettings
 from daicho.settings.node import NodeSettings
+from daicho.settings.oauth import OAuthSettings
 from daicho.settings.privacy import PrivacySettings
 from daicho.settings.recall import RecallSettings
 
@@ -18,6 +19,7 @@ class Settings(
     BaseSettings,
     NodeSettings,
     KafkaSettings,
+    OAuthSettings,
     LimitSettings,
     PrivacySettings,
     RecallSettings,
