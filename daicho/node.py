@@ -14,7 +14,9 @@ from daicho.ledger.access import processor
 from daicho.ledger.clock import Clock, system_clock
 from daicho.ledger.credentials import Authenticator
 from daicho.ledger.genesis import bind_ledger
+from daicho.ledger.oauth import OAuthTokens
 from daicho.models.embedder import load_embedder
+from daicho.models.reranker import load_reranker
 from daicho.processors.eraser import Eraser
 from daicho.processors.generations import Generations
 from daicho.processors.indexer import LoadEmbedder
@@ -109,10 +111,12 @@ class Node:
     def _wire(self) -> Services:
         settings, read_models = self.settings, self.read_models
         authenticator = Authenticator(self.keys)
+        if settings.oauth_issuer:
+            authenticator.other_tokens = OAuthTokens(settings, self.vault, authenticator.subject_of).authenticate
         writer = Writer(self.log, self.vault, read_models, settings)
         gate = Gate(Screen(settings), settings)
         keys = KeyAdmin(self.keys, authenticator, writer)
-        recalls = Recalls(Recaller(read_models), settings)
+        recalls = Recalls(Recaller(read_models, load_reranker(settings)), settings)
 
         erasures = Erasures(writer)
         self.eraser = Eraser(self.id, writer, erasures, self.keys, self.generations, settings.purge_seconds)
