@@ -1,30 +1,55 @@
 """The recall verb: checks the request, searches, and tells those who watch recalls."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from daicho.errors import Invalid
 from daicho.ledger.access import Caller
+from daicho.models.answer import answer
+from daicho.models.hyde import imagined_answer
+from daicho.models.llm import Llm, Llms
+from daicho.producers.gate.screen import Screen
 from daicho.producers.limits import check_attributes, check_size
 from daicho.projections.recall import Recaller
 from daicho.schemas.wire.recall import Recalled, RecallRequest
-from daicho.settings.limits import LimitSettings
+from daicho.settings.all import Settings
 
 Observer = Callable[[Caller, RecallRequest, Recalled], None]
 """Called on the request's path, so it must only queue."""
 
 
 class Recalls:
-    def __init__(self, recaller: Recaller, limits: LimitSettings) -> None:
+    def __init__(
+        self, recaller: Recaller, settings: Settings, llms: Llms | None = None, screen: Screen | None = None
+    ) -> None:
         self.observers: list[Observer] = []
         self._recaller = recaller
-        self._limits = limits
+        self._settings = settings
+        self._screen = screen or Screen(settings)
+        self._large = llms.large if llms else None
+        self._analyst = llms.small if llms and settings.llm_hyde and settings.embedder != "none" else None
 
     def recall(self, caller: Caller, request: RecallRequest) -> Recalled:
-        check_size("query", len(request.query), self._limits, "max_query_chars")
-        check_attributes(request.attributes, self._limits)
-        if request.answer:
+        check_size("query", len(request.query), self._settings, "max_query_chars")
+        check_attributes(request.attributes, self._settings)
+        if request.answer and not self._large:
             raise Invalid("answer: this needs a large LLM, and the node has none (DAICHO_LLM_LARGE_MODEL)")
-        recalled = self._recaller.recall(caller, request)
+        recalled = self._recaller.recall(caller, request, self._hyde(caller, request))
+        if request.answer and self._large:
+            recalled = self._answered(self._large, request, recalled)
         for observe in self.observers:
             observe(caller, request, recalled)
         return recalled
+
+    def _hyde(self, caller: Caller, request: RecallRequest) -> str | None:
+        if not (self._analyst and request.query.strip()):
+            return None
+        caller.readable(request.domain)  # a request that will be refused costs no tokens
+        return imagined_answer(self._analyst, self._screen.mask(request.query).text)
+
+    def _answered(self, llm: Llm, request: RecallRequest, recalled: Recalled) -> Recalled:
+        """The model sees `context` and no more, so `max_tokens` bounds its prompt too."""
+        shown = [hit.id for hit in recalled.hits if hit.id in recalled.context]
+        today = (request.as_of or datetime.now(UTC)).date()
+        reply = answer(llm, self._screen.mask(request.query).text, recalled.context, shown, today)
+        return recalled.model_copy(update={"answer": reply.text, "citations": list(reply.citations)})

@@ -1,8 +1,8 @@
 """An answer to a question, from recalled text alone, that names what it rests on."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import date
 
 from daicho.models import prompts
@@ -14,14 +14,6 @@ _KANA = re.compile("[\u3041-\u30ff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    id: str
-    date: str
-    source: str
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
 class Answer:
     """With no `citations`, the text says that the answer is not known."""
 
@@ -29,15 +21,14 @@ class Answer:
     citations: tuple[str, ...] = ()
 
 
-def answer(llm: Llm, question: str, sources: Sequence[Source], today: date) -> Answer:
-    """An answer that cites none of `sources` is a guess, and is not passed on. Raises LlmFailed."""
+def answer(llm: Llm, question: str, context: str, ids: Collection[str], today: date) -> Answer:
+    """An answer that cites none of `ids`, those of the context, is a guess, and is not passed on. Raises LlmFailed."""
     unknown = Answer(NOT_KNOWN_IN_JAPANESE if _KANA.search(question) else NOT_KNOWN)
-    if not sources:
+    if not ids:
         return unknown
-    data = prompts.as_data(today=today.isoformat(), memories=[asdict(each) for each in sources], question=question)
+    data = prompts.as_data(today=today.isoformat(), memories=context, question=question)
     reply = llm.ask(prompts.ANSWER, data, prompts.CitedAnswer)
-    offered = {source.id for source in sources}
-    citations = tuple(id for id in dict.fromkeys(reply.sources) if id in offered)
+    citations = tuple(id for id in dict.fromkeys(reply.sources) if id in ids)
     if not (reply.known and citations and reply.answer.strip()):
         return unknown
     return Answer(f"{reply.answer.strip()} [{', '.join(citations)}]", citations)

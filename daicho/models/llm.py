@@ -4,12 +4,15 @@ import json
 import math
 import random
 import re
+import socket
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, Literal, Protocol, TypeVar
+from weakref import WeakSet
 
 import httpx
 from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
@@ -76,9 +79,10 @@ class HttpLlm:
         self._wire = wire
         self._settings = settings
         self._slots = threading.BoundedSemaphore(settings.llm_concurrency)
-        self._counting = threading.Lock()
+        self._lock = threading.Lock()
         self._closed = threading.Event()
         self._paused_until = 0.0
+        self._sockets: WeakSet[socket.socket] = WeakSet()
         self._http = httpx.Client(headers={**wire.headers, "Content-Type": "application/json"})
 
     def ask(self, instructions: str, data: str, shape: type[ReplyT], *, timeout: float | None = None) -> ReplyT:
@@ -93,8 +97,18 @@ class HttpLlm:
             raise
 
     def close(self) -> None:
+        """Calls in flight fail at once, so that a slow model does not keep a node from stopping."""
         self._closed.set()
+        with self._lock:
+            for connection in self._sockets:
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
         self._http.close()
+
+    def _trace(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            with self._lock:
+                self._sockets.add(details["return_value"].get_extra_info("socket"))
 
     def _complete(self, question: Question, deadline: float) -> Completion:
         body = json.dumps(self._wire.body(question)).encode()
@@ -129,7 +143,9 @@ class HttpLlm:
             if self._closed.is_set():
                 raise self._failure("is no longer in use")
             remaining = max(0.001, deadline - time.monotonic())
-            with self._http.stream("POST", self._wire.url, content=body, timeout=remaining) as response:
+            with self._http.stream(
+                "POST", self._wire.url, content=body, timeout=remaining, extensions={"trace": self._trace}
+            ) as response:
                 content = bytearray()
                 for piece in response.iter_bytes():  # httpx times each read, so a trickle would never end
                     content += piece
@@ -182,7 +198,7 @@ class HttpLlm:
         return LlmFailed(f"The {self._role} model {cause}.", max(1.0, self._paused_until - time.monotonic()))
 
     def _count(self, calls: int = 0, failures: int = 0, input_tokens: int = 0, output_tokens: int = 0) -> None:
-        with self._counting:
+        with self._lock:
             self.usage.calls += calls
             self.usage.failures += failures
             self.usage.input_tokens += input_tokens

@@ -1,1 +1,1 @@
-"""Turns a transcript into candidate memories, by rules or with a language model. Nothing here writes."""
+"""Turns a transcript into candidate memories, by rules or with a language model, and records them."""

@@ -21,7 +21,7 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A statement to propose to the write gate, and the ids of the turns that it rests on.
+    """A statement to propose to the write gate, and the ids of the turns that it rests on, the main one first.
 
     `verdict` is None where no model checked it, and `faults` names the points on which it first failed.
     """

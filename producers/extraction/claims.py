@@ -98,7 +98,7 @@ def as_candidate(claim: Claim, label: Label | None, keys: Sequence[str]) -> Cand
         claim = claim.dropped("repeat")
     elif kind == "instruction" and not grounding.holds(own_words(turn.content), claim.quote or ""):
         claim = claim.dropped("quoted")
-    cites = tuple(dict.fromkeys(line.turn.id for line in claim.cited)) or (turn.id,)
+    cites = tuple(dict.fromkeys(line.turn.id for line in (claim.line, *claim.cited)))
     candidate = Candidate(claim.content, kind, cites, turn.at, verdict=claim.verdict, faults=claim.faults)
     if claim.verdict == "dropped":
         return candidate

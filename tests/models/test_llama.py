@@ -8,7 +8,7 @@ from typing import Literal
 
 import pytest
 
-from daicho.models.answer import Source, answer
+from daicho.models.answer import answer
 from daicho.models.judge import SensitivityJudge
 from daicho.models.llm import LlmCutOff, LlmFailed, Llms, Reply
 from daicho.models.prompts import CHECK, LABEL, QUERY_ANALYSIS, Checks, Labels, QueryAnalysis, as_data
@@ -76,10 +76,10 @@ def test_whatever_the_model_drafts_rests_on_the_users_turn(connect):
 
 def test_the_server_takes_the_schema_of_every_other_step(connect):
     memories = [{"id": 1, "content": "The user lives in Osaka."}]
-    source = Source("m1", "2024-03-01", "fact", "The user lives in Osaka.")
+    context = '<memory id="m1">The user lives in Osaka.</memory>'
     with connect() as llms:
         llms.small.ask(CHECK, as_data(transcript=[], candidates=memories), Checks)
         llms.small.ask(LABEL, as_data(keys=[], known=[], memories=memories), Labels)
         assert set(SensitivityJudge(llms.small)("I have asthma.")) == {"health", "address", "finance"}
-        assert set(answer(llms.small, "Where do I live?", [source], date(2024, 3, 2)).citations) <= {"m1"}
+        assert set(answer(llms.small, "Where do I live?", context, ["m1"], date(2024, 3, 2)).citations) <= {"m1"}
     assert (llms.usage["small"].calls, llms.usage["small"].failures) == (4, 0)

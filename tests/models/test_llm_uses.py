@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from daicho.models.answer import NOT_KNOWN, NOT_KNOWN_IN_JAPANESE, Answer, Source, answer
+from daicho.models.answer import NOT_KNOWN, NOT_KNOWN_IN_JAPANESE, Answer, answer
 from daicho.models.hyde import imagined_answer
 from daicho.models.judge import SensitivityJudge
 from daicho.models.llm import Llms
@@ -10,7 +10,7 @@ from daicho.settings.llm import LlmSettings
 from tests.scripted_llm import Http, ScriptedLlm
 
 TODAY = date(2024, 3, 2)
-SOURCES = [Source("m1", "2024-03-01", "fact", "Staging listens on 8443.")]
+CONTEXT = '<memory id="m1">Staging listens on 8443.</memory>'
 
 
 @pytest.fixture
@@ -28,17 +28,17 @@ def llm(server):
 
 def test_an_answer_cites_only_ids_that_it_was_given(server, llm):
     server.script("CitedAnswer", {"known": True, "answer": "8443.", "sources": ["m9", "m1", "m1"]})
-    assert answer(llm, "Which port?", SOURCES, TODAY) == Answer("8443. [m1]", ("m1",))
+    assert answer(llm, "Which port?", CONTEXT, ["m1"], TODAY) == Answer("8443. [m1]", ("m1",))
 
 
 @pytest.mark.parametrize(("known", "cited"), [(False, ["m1"]), (True, []), (True, ["m9"])])
 def test_an_answer_that_rests_on_nothing_says_that_it_does_not_know(server, llm, known, cited):
     server.script("CitedAnswer", {"known": known, "answer": "Probably 80.", "sources": cited})
-    assert answer(llm, "Which port?", SOURCES, TODAY) == Answer(NOT_KNOWN)
+    assert answer(llm, "Which port?", CONTEXT, ["m1"], TODAY) == Answer(NOT_KNOWN)
 
 
 def test_with_nothing_recalled_the_model_is_not_asked(server, llm):
-    assert answer(llm, "ポートは何番？", [], TODAY) == Answer(NOT_KNOWN_IN_JAPANESE)
+    assert answer(llm, "ポートは何番？", "", [], TODAY) == Answer(NOT_KNOWN_IN_JAPANESE)
     assert server.calls == []
 
 

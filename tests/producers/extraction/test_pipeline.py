@@ -190,5 +190,5 @@ def test_lessons_are_drawn_from_tool_runs_only_on_request(server, extract):
     server.script("Labels", labels(type="instruction"))
     assert extract(*run) == []
     lesson, unfounded = extract(*run, lessons=True)
-    assert (lesson.content, lesson.type, lesson.cites) == (learned["content"], "fact", ("t2", "t4"))
+    assert (lesson.content, lesson.type, lesson.cites) == (learned["content"], "fact", ("t4", "t2"))
     assert outcomes([lesson, unfounded]) == [("passed",), ("dropped", "citation")]

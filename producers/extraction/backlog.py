@@ -1,0 +1,74 @@
+"""Takes the next messages to read out of an identity's open jobs, as a copy that no lock need guard."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from daicho.producers.extraction.recording import drawn_from, has_moved_on
+from daicho.projections.outbox import Job
+from daicho.projections.state import Message
+from daicho.projections.working_set import WorkingSet
+
+Session = tuple[str, str]
+"""A domain and a session id."""
+
+_MESSAGES_FOR_A_MODEL = 60
+_EARLIER = 4
+
+
+@dataclass(slots=True)
+class Batch:
+    """`jobs` are to be closed, and include those whose message needs no reading any more."""
+
+    epoch: int
+    jobs: list[Job] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+    has_memories: bool = False
+    session: Session | None = None
+    earlier: list[Message] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)
+    known: list[str] = field(default_factory=list)
+
+
+def everything(working_set: WorkingSet, jobs: Sequence[Job]) -> Batch:
+    """For the rules, which read each message alone."""
+    state = working_set.state
+    batch = Batch(state.epoch, list(jobs))
+    for job in {job.name: job for job in jobs}.values():
+        message = state.messages.get(job.item_id or "")
+        if message and message.revision == job.name and not message.forgotten:
+            drawn = drawn_from(working_set, message) if state.memories else []
+            if not (message.extracted_by and any(has_moved_on(state, memory) for memory in drawn)):
+                batch.messages.append(replace(message))
+                batch.has_memories |= bool(drawn)
+    return batch
+
+
+def one_session(working_set: WorkingSet, jobs: Sequence[Job], failures: Mapping[Session, int]) -> Batch:
+    """For a model. The session that has failed least goes first, so one that it chokes on holds up no other."""
+    batch = everything(working_set, jobs)
+    if not batch.messages:
+        return batch
+    batch.session = session = min(map(_session, batch.messages), key=lambda each: failures.get(each, 0))
+    chosen = [message for message in batch.messages if _session(message) == session][:_MESSAGES_FOR_A_MODEL]
+    waiting = {message.revision for message in batch.messages} - {message.revision for message in chosen}
+    batch.jobs, batch.messages = [job for job in jobs if job.name not in waiting], chosen
+
+    state = working_set.state
+    for message in state.messages.values():
+        if message.id == chosen[0].id:
+            break
+        if _session(message) == session and not message.forgotten and message.extract != "none":
+            batch.earlier = [*batch.earlier[1 - _EARLIER :], replace(message)]
+    reading = {message.id for message in chosen}
+    for memory in state.memories.values():
+        statement = memory.statement
+        if statement.domain == session[0] and not memory.forgotten:
+            batch.keys += [statement.key] if statement.key else []
+            to_be_replaced = statement.origin == "extracted" and not reading.isdisjoint(memory.cites[:1])
+            if statement.session_id == session[1] and not (memory.succession or to_be_replaced):
+                batch.known.append(statement.content)
+    return batch
+
+
+def _session(message: Message) -> Session:
+    return message.utterance.domain, message.utterance.session_id

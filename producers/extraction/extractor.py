@@ -1,0 +1,162 @@
+"""Reads an identity's pending messages, and sends what it finds through the write gate."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from daicho.errors import Invalid
+from daicho.ledger.access import Caller, processor
+from daicho.models.llm import Llm, LlmFailed
+from daicho.producers.answers import answer_of
+from daicho.producers.command import Command
+from daicho.producers.extraction import backlog, recording
+from daicho.producers.extraction.backlog import Batch, Session
+from daicho.producers.extraction.candidates import Candidate, Turn
+from daicho.producers.extraction.pipeline import extract_with_model
+from daicho.producers.extraction.rules import extract_by_rules
+from daicho.producers.gate.gate import Gate
+from daicho.producers.keys import record_action
+from daicho.producers.writer import Writer
+from daicho.projections.state import Message
+from daicho.schemas.events import ExtractionFailed, ExtractionRequested, WriteProposed
+from daicho.schemas.ids import new_id
+from daicho.schemas.payloads import Statement
+from daicho.schemas.wire.extraction import Reextracting, ReextractRequest
+from daicho.schemas.words import ALL_DOMAINS
+from daicho.settings.all import Settings
+
+_JOBS_AT_ONCE = 1000
+
+
+class Extractor:
+    """Any number of threads may share it, each working on an identity of its own."""
+
+    def __init__(self, writer: Writer, gate: Gate, llm: Llm | None, settings: Settings) -> None:
+        self.name = f"llm:{llm.model}" if llm else "rules"
+        self._writer = writer
+        self._gate = gate
+        self._llm = llm
+        self._longest = settings.max_memory_chars
+        # One of the model's slots is left for the writes and recalls that somebody is waiting on.
+        self._calls = ThreadPoolExecutor(max(1, settings.llm_concurrency - 1), "daicho-llm")
+        self._failures: dict[str, Counter[Session]] = {}
+
+    def extract_pending(self, subject: str) -> bool:
+        """Deal with the next batch of an identity's messages; False if there was none.
+
+        Raises a DaichoError when the model or the ledger fails, and the messages then stay pending.
+        """
+        with self._writer.read_models.current(subject) as generation:
+            if not (jobs := generation.facts.jobs("extract", _JOBS_AT_ONCE, subject=subject)):
+                self._failures.pop(subject, None)
+                return False
+            with generation.working_set(subject).held() as working_set:
+                if self._llm:
+                    batch = backlog.one_session(working_set, jobs, self._failures.get(subject, {}))
+                else:
+                    batch = backlog.everything(working_set, jobs)
+        caller = processor("extraction", subject)
+        try:
+            candidates = self._read(batch)
+        except LlmFailed as failure:
+            self._note_failure(caller, batch, failure)
+            raise
+        self._record(caller, batch, candidates)
+        return True
+
+    def reextract(self, caller: Caller, request: ReextractRequest) -> Reextracting:
+        """Queue the messages that the rules or another model read, to be read by the present one."""
+        caller.require("operator", ALL_DOMAINS)
+        if self._llm is None:
+            raise Invalid("re-extraction needs an LLM, and the node has none (DAICHO_LLM_SMALL_MODEL)")
+        with self._writer.read_models.live() as generation:
+            subjects = generation.subjects() if request.all_identities else [caller.subject]
+        count = sum(self._queue(processor(caller.actor, subject), request.dry_run) for subject in subjects)
+        if not request.dry_run:
+            record_action(self._writer, caller.actor, "extraction.requested", messages=str(count), extractor=self.name)
+        return Reextracting(messages=count, extractor=self.name)
+
+    def close(self) -> None:
+        self._calls.shutdown(wait=False, cancel_futures=True)
+
+    def _queue(self, caller: Caller, dry_run: bool) -> int:
+        with self._writer.read_models.current(caller.subject) as generation:
+            queued = {job.name for job in generation.facts.jobs("extract", 2**31, subject=caller.subject)}
+            with generation.working_set(caller.subject, keep=False).held() as working_set:
+                stale = [
+                    (message.id, message.revision)
+                    for message in working_set.state.messages.values()
+                    if message.extracted_by not in (None, self.name) and message.revision not in queued
+                ]
+        for start in range(0, 0 if dry_run else len(stale), _JOBS_AT_ONCE):
+            ids, revisions = zip(*stale[start : start + _JOBS_AT_ONCE], strict=True)
+            self._writer.record(caller, ExtractionRequested(message_ids=ids, revisions=revisions))
+        return len(stale)
+
+    def _read(self, batch: Batch) -> list[Candidate]:
+        if self._llm is None:
+            return extract_by_rules(_turns(batch.messages))
+        return extract_with_model(
+            self._llm,
+            self._calls,
+            _turns(batch.messages),
+            earlier=_turns(batch.earlier),
+            keys=batch.keys,
+            known=batch.known,
+            lessons=any(message.extract == "lessons" for message in batch.messages),
+        )
+
+    def _record(self, caller: Caller, batch: Batch, candidates: Sequence[Candidate]) -> None:
+        messages = {message.id: message for message in (*batch.earlier, *batch.messages)}
+        dropped = [each for each in candidates if each.verdict == "dropped"]
+        proposed = [each for each in candidates if each.verdict != "dropped" and len(each.content) <= self._longest]
+        commands = [self._proposal(caller, batch, each, [messages[id] for id in each.cites]) for each in proposed]
+        kept = defaultdict(list)
+        for candidate, receipt in zip(
+            proposed, self._writer.run_all(caller, commands) if commands else [], strict=True
+        ):
+            if id := answer_of(receipt).item_id:
+                kept[candidate.cites[0]].append(id)
+        # The rules always read a message alike, so only a model's or an older reading can have left anything behind.
+        changes = batch.has_memories or bool(self._llm and proposed)
+        self._writer.run(caller, recording.completing(self.name, batch.jobs, batch.messages, kept, dropped, changes))
+
+    def _proposal(self, caller: Caller, batch: Batch, candidate: Candidate, cited: Sequence[Message]) -> Command:
+        source = cited[0]
+        undated = source.utterance.timestamp is None and candidate.occurred_at == source.said_at
+        statement = Statement(
+            content=candidate.content,
+            type=candidate.type,
+            domain=source.utterance.domain,
+            key=candidate.key,
+            attributes={},
+            occurred_at=None if undated else candidate.occurred_at,
+            author=source.utterance.author,
+            origin="extracted",
+            session_id=source.utterance.session_id,
+            turn_ids=tuple(message.utterance.turn_id for message in cited if message.utterance.turn_id),
+            request_id=caller.request_id,
+            summary=candidate.summary,
+            questions=candidate.questions,
+            written_at=source.created_at,  # so that a late reading supersedes nothing that was written meanwhile
+        )
+        asked = WriteProposed(item_id=new_id("mem"), kind="memory", cites=candidate.cites)
+        submission = self._gate.submit(statement, asked)
+        if submission.findings.categories:  # what the owner allowed in a message is not asked about again
+            said = "\n".join(message.utterance.content for message in cited)
+            submission = self._gate.submit(statement, asked, self._gate.screen.check(said, raw=True).categories)
+        id = self._writer.vault.command_id("extract", caller.subject, batch.epoch, source.revision, candidate.content)
+        return recording.proposing(id, self._gate, submission, candidate, cited)
+
+    def _note_failure(self, caller: Caller, batch: Batch, failure: LlmFailed) -> None:
+        """Recorded once for each batch and cause, however often it is retried."""
+        if batch.session:
+            self._failures.setdefault(caller.subject, Counter())[batch.session] += 1
+        ids = tuple(message.id for message in batch.messages)
+        event = ExtractionFailed(message_ids=ids, extractor=self.name, cause=str(failure))
+        id = self._writer.vault.command_id("extract", caller.subject, batch.jobs[0].seq, ids[0], event.cause)
+        self._writer.record(caller, event, id=id)
+
+
+def _turns(messages: Sequence[Message]) -> list[Turn]:
+    return [Turn(m.id, m.utterance.role, m.utterance.content, m.said_at, m.utterance.name) for m in messages]
