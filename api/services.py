@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from daicho.ledger.credentials import Authenticator
+from daicho.models.llm import Llms
 from daicho.processors.status import StatusBoard
 from daicho.producers.consent import Consent
 from daicho.producers.documents import Documents
 from daicho.producers.erasures import Erasures
+from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.keys import KeyAdmin
 from daicho.producers.memories import Memories
 from daicho.producers.messages import Messages
@@ -26,6 +28,8 @@ class Services:
     writer: Writer
     memories: Memories
     messages: Messages
+    extractor: Extractor
+    llms: Llms
     documents: Documents
     recalls: Recalls
     queries: Queries

@@ -16,8 +16,11 @@ from daicho.ledger.credentials import Authenticator
 from daicho.ledger.genesis import bind_ledger
 from daicho.ledger.oauth import OAuthTokens
 from daicho.models.embedder import load_embedder
+from daicho.models.judge import SensitivityJudge
+from daicho.models.llm import Llms
 from daicho.models.reranker import load_reranker
 from daicho.processors.eraser import Eraser
+from daicho.processors.extraction import ExtractionLoop
 from daicho.processors.generations import Generations
 from daicho.processors.indexer import LoadEmbedder
 from daicho.processors.projection import Projection
@@ -28,6 +31,7 @@ from daicho.processors.worker import Worker
 from daicho.producers.consent import Consent
 from daicho.producers.documents import Documents
 from daicho.producers.erasures import Erasures
+from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import Screen
 from daicho.producers.keys import KeyAdmin
@@ -63,6 +67,7 @@ class Node:
         self.directory = DataDirectory(settings.data)
         self.workers: list[Worker] = []
         with ExitStack() as opened:
+            self.llms = opened.enter_context(closing(Llms(settings)))
             self._take_directory(opened, wait)
             self.log = opened.enter_context(closing(open_log(settings)))
             self.keys = opened.enter_context(closing(open_key_store(settings)))
@@ -98,6 +103,7 @@ class Node:
 
     def close(self) -> None:
         self.generations.interrupt()
+        self.llms.close()
         for worker in self.workers:
             worker.stop()
         self._opened.close()
@@ -114,9 +120,13 @@ class Node:
         if settings.oauth_issuer:
             authenticator.other_tokens = OAuthTokens(settings, self.vault, authenticator.subject_of).authenticate
         writer = Writer(self.log, self.vault, read_models, settings)
-        gate = Gate(Screen(settings), settings)
+        gate = Gate(Screen(settings, SensitivityJudge(self.llms.small) if self.llms.small else None), settings)
+        extractor = Extractor(writer, gate, self.llms.small, settings)
+        self.extraction = ExtractionLoop(extractor, read_models, settings.llm_concurrency)
+        self.generations.listeners.append(self.extraction.notice)
+        self.workers.append(self.extraction)
         keys = KeyAdmin(self.keys, authenticator, writer)
-        recalls = Recalls(Recaller(read_models, load_reranker(settings)), settings)
+        recalls = Recalls(Recaller(read_models, load_reranker(settings)), settings, self.llms, gate.screen)
 
         erasures = Erasures(writer)
         self.eraser = Eraser(self.id, writer, erasures, self.keys, self.generations, settings.purge_seconds)
@@ -135,6 +145,8 @@ class Node:
             writer=writer,
             memories=Memories(writer, gate, settings),
             messages=Messages(writer, gate, settings),
+            extractor=extractor,
+            llms=self.llms,
             documents=Documents(writer, gate, settings),
             recalls=recalls,
             queries=Queries(read_models),

@@ -39,6 +39,9 @@ def jobs_opened(fact: Fact, seq: int) -> Iterator[Job]:
     for event in fact.events:
         if isinstance(event, events.MessageStored) and event.extract != "none" and fact.key_id and fact.payload:
             yield Job("extract", seq, fact.subject, fact.item_id, fact.key_id)
+        elif isinstance(event, events.ExtractionRequested):
+            for id, revision in zip(event.message_ids, event.revisions, strict=True):
+                yield Job("extract", seq, fact.subject, id, revision)
         elif isinstance(event, events.ErasureRequested):
             yield Job("erase", seq, fact.subject, None, event.erasure_id)
 

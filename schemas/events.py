@@ -139,6 +139,13 @@ class CandidateChecked(ItemEvent):
     failed: tuple[str, ...] = ()
 
 
+class ExtractionRequested(Event):
+    """An operator asked for these versions of messages to be read again."""
+
+    message_ids: tuple[str, ...]
+    revisions: tuple[str, ...]
+
+
 class ExtractionCompleted(Event):
     """`extractor` has read these messages, each in the version that `revisions` names by the id of its key."""
 

@@ -1,6 +1,7 @@
 """All the verbs of the clients."""
 
 from daicho.api.client.document_verbs import DocumentVerbs
+from daicho.api.client.extraction_verbs import ExtractionVerbs
 from daicho.api.client.key_verbs import KeyVerbs
 from daicho.api.client.memory_verbs import MemoryVerbs
 from daicho.api.client.privacy_verbs import PrivacyVerbs
@@ -11,6 +12,7 @@ class Verbs(
     MemoryVerbs,
     RecallVerbs,
     DocumentVerbs,
+    ExtractionVerbs,
     PrivacyVerbs,
     KeyVerbs,
 ):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 MODULES = {
     "demo": ["demo"],
     "serve": ["serve"],
+    "extraction": ["reextract"],
     "keys": ["key", "grant"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
     "recall": ["recall"],
