@@ -1,0 +1,62 @@
+"""The tools' arguments: the fields of their routes, less `identity`, which only a credential may settle."""
+
+from typing import Any, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, create_model
+
+from daicho.schemas.wire.continuity import BriefingRequest, Decision, HandoffRequest, Lines
+from daicho.schemas.wire.fields import Name, Reason, Text
+from daicho.schemas.wire.memories import ListRequest, Memory, Remembered, RememberRequest
+from daicho.schemas.wire.messages import IngestRequest
+from daicho.schemas.wire.recall import RecallRequest
+
+
+class _Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+
+def _arguments_of(request: type[BaseModel], **more: Any) -> type[BaseModel]:
+    fields = {name: (field.annotation, field) for name, field in request.model_fields.items() if name != "identity"}
+    return create_model(f"{request.__name__}Arguments", __base__=_Arguments, **(fields | more))
+
+
+_RETRY_KEY = Field(
+    None, max_length=200, pattern="^[!-~]+$", description="Any unique word; a call that repeats it applies once"
+)
+_REJECTED = AliasChoices("rejected", "rejected_alternatives", "alternatives")
+
+RememberArguments = _arguments_of(
+    RememberRequest,
+    type=(Literal["fact", "event", "instruction", "task", "decision"], "fact"),
+    why=(Text | None, Field(None, description="For a decision: the reasons, which are kept word for word")),
+    rejected=(Lines, Field(validation_alias=_REJECTED, description="For a decision: the alternatives that lost")),
+    constraints=(Lines, Field(description="For a decision: what must hold for it to stand")),
+    idempotency_key=(str | None, _RETRY_KEY),
+)
+RecallArguments = _arguments_of(RecallRequest)
+ListArguments = _arguments_of(ListRequest)
+IngestArguments = _arguments_of(IngestRequest)
+BriefingArguments = _arguments_of(BriefingRequest)
+HandoffArguments = _arguments_of(HandoffRequest, idempotency_key=(str | None, _RETRY_KEY))
+
+
+class GetArguments(_Arguments):
+    id: Name = Field(validation_alias=AliasChoices("id", "memory_id"), description="An id from another tool's result")
+
+
+class ForgetArguments(GetArguments):
+    reason: Reason | None = Field(None, description="Why, for the history")
+
+
+class FeedbackArguments(_Arguments):
+    outcome: float = Field(ge=-1, le=1, description="From -1, it misled, to 1, it helped")
+    recall_id: Name | None = Field(None, description="Rates all that one recall returned")
+    memory_ids: list[Name] | None = Field(None, description="Rates these memories")
+    idempotency_key: str | None = _RETRY_KEY
+
+
+class RememberResult(Remembered):
+    """The gate's verdict, with the memory or the decision if it was kept."""
+
+    memory: Memory | None = None
+    decision: Decision | None = None
