@@ -9,6 +9,7 @@ from daicho.producers.consent import Consent
 from daicho.producers.documents import Documents
 from daicho.producers.erasures import Erasures
 from daicho.producers.extraction.extractor import Extractor
+from daicho.producers.imports.intake import Imports
 from daicho.producers.keys import KeyAdmin
 from daicho.producers.memories import Memories
 from daicho.producers.messages import Messages
@@ -33,6 +34,7 @@ class Services:
     documents: Documents
     recalls: Recalls
     queries: Queries
+    imports: Imports
     exporter: Exporter
     consent: Consent
     erasures: Erasures

@@ -34,6 +34,7 @@ from daicho.producers.erasures import Erasures
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import Screen
+from daicho.producers.imports.intake import Imports
 from daicho.producers.keys import KeyAdmin
 from daicho.producers.memories import Memories
 from daicho.producers.messages import Messages
@@ -150,6 +151,7 @@ class Node:
             documents=Documents(writer, gate, settings),
             recalls=recalls,
             queries=Queries(read_models),
+            imports=Imports(writer, gate, settings),
             exporter=Exporter(read_models),
             consent=Consent(writer, gate),
             erasures=erasures,

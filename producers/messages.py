@@ -30,6 +30,12 @@ def turn_token(vault: Vault, subject: str, epoch: int, domain: str, session_id: 
     return "msg_" + vault.token(subject, epoch, domain, session_id, *turn)
 
 
+def message_id(vault: Vault, subject: str, epoch: int, said: Utterance) -> str:
+    """A screened message is known by its turn id or, if it has none, by what was said and when."""
+    what = (said.role, said.timestamp and said.timestamp.timestamp(), said.content, said.name)
+    return turn_token(vault, subject, epoch, said.domain, said.session_id, *([said.turn_id] if said.turn_id else what))
+
+
 class Messages:
     def __init__(self, writer: Writer, gate: Gate, settings: Settings) -> None:
         self._writer = writer
@@ -75,11 +81,9 @@ class Messages:
         )
         screened, findings = self._gate.screen_fields(Utterance, vars(utterance))
         utterance = utterance.model_copy(update=screened)
-        said = (turn.role, turn.timestamp and turn.timestamp.timestamp(), utterance.content, utterance.name)
-        place = (request.domain, request.session_id, *([turn.id] if turn.id else said))
         extract: Extraction = "lessons" if request.lessons else "memories"
         asked = WriteProposed(
-            item_id=turn_token(self._writer.vault, caller.subject, epoch, *place),
+            item_id=message_id(self._writer.vault, caller.subject, epoch, utterance),
             kind="message",
             extract=extract if request.extract and self._settings.extraction else "none",
         )

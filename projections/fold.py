@@ -59,7 +59,8 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
             memory.version += 1
         case events.MessageStored() if isinstance(payload, Utterance):
             known = state.messages.get(id)
-            state.messages[id] = Message(id, payload, revision, known.created_at if known else fact.at, event.extract)
+            created_at = known.created_at if known else payload.written_at or fact.at
+            state.messages[id] = Message(id, payload, revision, created_at, event.extract)
             state.messages[id].forgotten = known.forgotten if known else None
         case events.DocumentWritten() if isinstance(payload, Manuscript):
             at = payload.written_at or fact.at
@@ -86,7 +87,7 @@ def _mark(state: State, event: events.ItemEvent, fact: Fact) -> None:
         case events.PinChanged() if memory:
             memory.pinned = event.pinned
         case events.TaskStateChanged() if memory:
-            memory.closed_at = fact.at if event.closed else None
+            memory.closed_at = (event.at or fact.at) if event.closed else None
         case events.DocumentDeleted() if document := state.documents.get(event.item_id):
             document.deleted = True
 

@@ -71,7 +71,7 @@ class Queries:
             for number, (fact, statement) in enumerate(stored, 1)
             if isinstance(statement, Statement)
         ]
-        return History(memory=view, versions=versions, events=[e for f in facts for e in _events(f, id)])
+        return History(memory=view, versions=versions, events=[e for f in facts for e in history_events(f, id)])
 
     def message(self, caller: Caller, id: str) -> Message:
         with self._read_models.reading(caller.subject) as working_set:
@@ -168,7 +168,7 @@ def _page(
     return page[:limit], str(state.arrival[page[limit - 1].id]) if len(page) > limit else None
 
 
-def _events(fact: Fact, id: str) -> list[HistoryEvent]:
+def history_events(fact: Fact, id: str) -> list[HistoryEvent]:
     payload = fact.payload
     reason = (
         payload.content if isinstance(payload, Note) else payload.reason if isinstance(payload, Statement) else None

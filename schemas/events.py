@@ -113,9 +113,10 @@ class PinChanged(ItemEvent):
 
 
 class TaskStateChanged(ItemEvent):
-    """A task was closed or reopened."""
+    """A task was closed or reopened. `at` is when, if that happened elsewhere."""
 
     closed: bool
+    at: datetime | None = None
 
 
 class MessageStored(ItemEvent):

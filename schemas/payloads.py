@@ -55,6 +55,7 @@ class Utterance(Payload):
     name: str | None = None
     timestamp: datetime | None = None
     author: str
+    written_at: datetime | None = Field(None, description="When it was first written, if it came from elsewhere")
 
 
 class Manuscript(Payload):

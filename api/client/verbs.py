@@ -2,6 +2,7 @@
 
 from daicho.api.client.document_verbs import DocumentVerbs
 from daicho.api.client.extraction_verbs import ExtractionVerbs
+from daicho.api.client.import_verbs import ImportVerbs
 from daicho.api.client.key_verbs import KeyVerbs
 from daicho.api.client.memory_verbs import MemoryVerbs
 from daicho.api.client.privacy_verbs import PrivacyVerbs
@@ -14,6 +15,7 @@ class Verbs(
     DocumentVerbs,
     ExtractionVerbs,
     PrivacyVerbs,
+    ImportVerbs,
     KeyVerbs,
 ):
     """Each takes the fields of its route, and returns the route's reply."""

@@ -17,6 +17,7 @@ MODULES = {
     "keys": ["key", "grant"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
     "recall": ["recall"],
+    "transfer": ["ingest", "import", "export"],
     "privacy": ["erase", "erasures", "proposals", "consent"],
 }
 """Each module of this package, whose `app` has these commands."""

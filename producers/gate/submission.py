@@ -25,3 +25,5 @@ class Submission(Generic[_Item]):
     item: _Item
     asked: WriteProposed
     findings: Findings = Findings()
+    distinct: bool = False
+    """It comes from an export, where it was an item of its own, so it is not taken for one worded or named alike."""

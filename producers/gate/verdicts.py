@@ -24,7 +24,7 @@ def judge(working_set: WorkingSet, now: datetime, submission: Submission[Item], 
     if findings.refused or (sensitive and policy.sensitive == "refuse"):
         kept = replace(submission, item=_without_text(item)) if sensitive else submission
         return _not_stored(kept, "rejected", findings.refused + sensitive)
-    if isinstance(item, Statement) and not asked.revises:
+    if isinstance(item, Statement) and not asked.revises and not submission.distinct:
         repeated = repeated_memory(working_set, item, now)
         if repeated and all(_is_replaced_by(working_set, id, repeated.id) for id in asked.supersedes):
             return _not_stored(submission, "duplicate", ("duplicate",), duplicate_of=repeated.id)
@@ -32,20 +32,19 @@ def judge(working_set: WorkingSet, now: datetime, submission: Submission[Item], 
         if isinstance(item, Statement) and (held := _already_held(working_set, item, asked)):
             return _not_stored(replace(submission, item=_without_text(item)), "duplicate", sensitive, duplicate_of=held)
         return _not_stored(submission, "needs_consent", sensitive, held_until=now + timedelta(days=policy.consent_days))
-    id, stored = _store(working_set, now, item, asked)
+    id, stored = _store(working_set, now, submission)
     verdict = events.VerdictReached(item_id=asked.item_id, verdict="stored", reasons=_masked(submission))
     return Decision([asked, verdict, *stored], id, item)
 
 
-def _store(
-    working_set: WorkingSet, now: datetime, item: Item, asked: events.WriteProposed
-) -> tuple[str, list[events.Event]]:
+def _store(working_set: WorkingSet, now: datetime, submission: Submission[Item]) -> tuple[str, list[events.Event]]:
+    item, asked = submission.item, submission.asked
     id = asked.revises or asked.item_id
     if isinstance(item, Utterance):
         return id, [events.MessageStored(item_id=id, extract=asked.extract)]
     if isinstance(item, Manuscript):
         namesake = working_set.lookup.document(item.domain, item.collection, item.name)
-        if namesake and namesake.id != id:
+        if namesake and namesake.id != id and not submission.distinct:
             raise Conflict("name: another document has that name")
         return id, [events.DocumentWritten(item_id=id)]
     if asked.revises:
