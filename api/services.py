@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from daicho.ledger.credentials import Authenticator
 from daicho.models.llm import Llms
+from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.status import StatusBoard
 from daicho.producers.consent import Consent
 from daicho.producers.documents import Documents
 from daicho.producers.erasures import Erasures
 from daicho.producers.extraction.extractor import Extractor
+from daicho.producers.feedback import Feedback
 from daicho.producers.imports.intake import Imports
 from daicho.producers.keys import KeyAdmin
 from daicho.producers.memories import Memories
@@ -36,6 +38,8 @@ class Services:
     queries: Queries
     imports: Imports
     exporter: Exporter
+    feedback: Feedback
+    lifecycle: Lifecycle
     consent: Consent
     erasures: Erasures
     keys: KeyAdmin

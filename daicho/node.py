@@ -23,6 +23,7 @@ from daicho.processors.eraser import Eraser
 from daicho.processors.extraction import ExtractionLoop
 from daicho.processors.generations import Generations
 from daicho.processors.indexer import LoadEmbedder
+from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.projection import Projection
 from daicho.processors.projector import Progress
 from daicho.processors.retention import Retention
@@ -32,6 +33,7 @@ from daicho.producers.consent import Consent
 from daicho.producers.documents import Documents
 from daicho.producers.erasures import Erasures
 from daicho.producers.extraction.extractor import Extractor
+from daicho.producers.feedback import Feedback
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import Screen
 from daicho.producers.imports.intake import Imports
@@ -107,6 +109,7 @@ class Node:
         self.llms.close()
         for worker in self.workers:
             worker.stop()
+        self.services.lifecycle.close()
         self._opened.close()
 
     def __enter__(self) -> Self:
@@ -139,6 +142,11 @@ class Node:
             Worker.every(settings.sweep_seconds, "keys", keys.reconcile),
         ]
 
+        lifecycle = Lifecycle(writer, gate, self.llms.small, settings)
+        recalls.observers.append(lifecycle.recall_log.observe)
+        self.generations.listeners.append(lifecycle.note)
+        self.workers += lifecycle.workers
+
         return Services(
             settings=settings,
             authenticator=authenticator,
@@ -153,6 +161,8 @@ class Node:
             queries=Queries(read_models),
             imports=Imports(writer, gate, settings),
             exporter=Exporter(read_models),
+            feedback=Feedback(writer, lifecycle.recall_log, clustered=bool(settings.kafka)),
+            lifecycle=lifecycle,
             consent=Consent(writer, gate),
             erasures=erasures,
             keys=keys,

@@ -4,10 +4,12 @@ A replay finds erased payloads missing. Their items then never appear, and event
 state ends as it did when the erasure took them away.
 """
 
+from datetime import datetime
 from typing import Any
 
 from daicho.projections.facts import Fact
 from daicho.projections.state import Document, Erasure, Memory, Message, Proposal, State, Succession
+from daicho.projections.usage import UNUSED_AFTER, Activity, day_of
 from daicho.schemas import events
 from daicho.schemas.payloads import Item, Manuscript, Statement, Utterance
 
@@ -50,12 +52,15 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
         case events.MemoryStored() if isinstance(payload, Statement):
             at = payload.written_at or fact.at
             state.memories[id] = Memory(
-                id, payload, revision, fact.actor, at, at, fact.at, event.cites, event.derived_from
+                id, payload, revision, fact.actor, at, at, fact.at, event.cites, event.derived_from, activity=state.activity
             )
         case events.MemoryUpdated() if isinstance(payload, Statement) and (memory := state.memories.get(id)):
             memory.earlier_wordings += (memory.statement.content,)
             memory.statement, memory.revision, memory.actor = payload, revision, fact.actor
-            memory.updated_at, memory.used_at = payload.written_at or fact.at, fact.at
+            memory.updated_at = payload.written_at or fact.at
+            if payload.content != memory.earlier_wordings[-1]:
+                memory.harmed = 0.0  # the reports were about what it used to say
+            _use(memory, fact.at)
             memory.version += 1
         case events.MessageStored() if isinstance(payload, Utterance):
             known = state.messages.get(id)
@@ -80,10 +85,16 @@ def _mark(state: State, event: events.ItemEvent, fact: Fact) -> None:
             memory.succession = None
         case events.MemoryForgotten() if hideable:
             hideable.forgotten = event
+            if memory:
+                memory.forgotten_at = memory.forgotten_at or fact.at
         case events.MemoryRestored() if hideable:
             hideable.forgotten = None
             if memory:
-                memory.used_at, memory.harmed = fact.at, 0.0  # or it would fade again at once
+                memory.forgotten_at, memory.restored = None, True
+                memory.harmed = 0.0  # or it would fade again at once
+                _use(memory, fact.at)
+        case events.UseAssessed() if memory:
+            memory.use = event.use
         case events.PinChanged() if memory:
             memory.pinned = event.pinned
         case events.TaskStateChanged() if memory:
@@ -96,17 +107,19 @@ def _note(state: State, event: events.Event, fact: Fact) -> None:
     """The events that concern several items, or the whole identity."""
     match event:
         case events.RecallServed():
-            state.recalls += 1
-            state.recalled_tokens += event.tokens
+            state.activity.count(fact.at, event.tokens)
+            day = day_of(fact.at)
             for memory in _memories(state, event.item_ids):
                 memory.recalls += 1
-                memory.used_at = fact.at
+                memory.days_used += memory.recalled_on != day
+                memory.recalled_on = day
+                _use(memory, fact.at)
         case events.FeedbackGiven():
             for memory in _memories(state, event.item_ids):
                 memory.helped += max(event.outcome, 0)
                 memory.harmed += max(-event.outcome, 0)
                 if event.outcome > 0:
-                    memory.used_at = fact.at
+                    _use(memory, fact.at)
         case events.ExtractionCompleted():
             for id, revision in zip(event.message_ids, event.revisions, strict=True):
                 if (message := state.messages.get(id)) and message.revision == revision:
@@ -125,6 +138,12 @@ def _note(state: State, event: events.Event, fact: Fact) -> None:
             state.nodes.discard(event.node_id)
 
 
+def _use(memory: Memory, at: datetime) -> None:
+    if at - memory.used_at > UNUSED_AFTER:
+        memory.lapses += ((memory.used_at, at),)
+    memory.used_at = max(memory.used_at, at)
+
+
 def _memories(state: State, ids: tuple[str, ...]) -> list[Memory]:
     return [state.memories[id] for id in ids if id in state.memories]
 
@@ -136,7 +155,7 @@ def _erase(state: State, event: events.ErasureRequested, fact: Fact) -> None:
         state.epoch += 1
         state.standing_consent = frozenset()
         state.erased, state.stragglers = set(), set()
-        state.recalls = state.recalled_tokens = 0
+        state.activity = Activity()
         for holding in holdings:
             holding.clear()
     state.erased.update(event.item_ids)

@@ -1,14 +1,15 @@
 """What one identity holds. Only the fold changes it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import NamedTuple
 
 from daicho.ledger.clock import BEGINNING
+from daicho.projections.usage import Activity
 from daicho.schemas.events import ErasureRequested, MemoryForgotten, VerdictReached, WriteProposed
 from daicho.schemas.payloads import Item, Manuscript, Statement, Utterance
 from daicho.schemas.wire.memories import MemoryState
-from daicho.schemas.words import Extraction
+from daicho.schemas.words import Extraction, Use
 
 
 class Succession(NamedTuple):
@@ -41,6 +42,15 @@ class Memory:
     recalls: int = 0
     helped: float = 0.0
     harmed: float = 0.0
+    forgotten_at: datetime | None = None
+    restored: bool = False
+    use: Use = "occasional"
+    days_used: int = 0
+    recalled_on: date | None = None
+    lapses: tuple[tuple[datetime, datetime], ...] = ()
+    """The earlier spans, from one use to the next, in which it came to count as unused."""
+    activity: Activity = field(default_factory=Activity, repr=False, compare=False)
+    """Its identity's, shared."""
 
     @property
     def since(self) -> datetime:
@@ -126,8 +136,7 @@ class State:
     erasures: dict[str, Erasure] = field(default_factory=dict)
     arrival: dict[str, int] = field(default_factory=dict)
     """Numbers every id that was ever proposed, erased or not, so that a cursor keeps its place."""
-    recalls: int = 0
-    recalled_tokens: int = 0
+    activity: Activity = field(default_factory=Activity)
     nodes: set[str] = field(default_factory=set)
 
     def now(self, clock: datetime) -> datetime:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from daicho.schemas.words import ErasureScope, Extraction, ForgetCause, ItemKind, Verdict
+from daicho.schemas.words import ErasureScope, Extraction, ForgetCause, ItemKind, Use, Verdict
 
 
 class Event(BaseModel):
@@ -110,6 +110,12 @@ class PinChanged(ItemEvent):
     """A memory was pinned or unpinned."""
 
     pinned: bool
+
+
+class UseAssessed(ItemEvent):
+    """A memory fell idle, or came into regular use. Ranking follows this, so a recall never reorders the next."""
+
+    use: Use
 
 
 class TaskStateChanged(ItemEvent):

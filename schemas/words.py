@@ -9,6 +9,7 @@ Verdict = Literal["stored", "duplicate", "rejected", "needs_consent"]
 Origin = Literal["written", "extracted", "imported", "consolidated"]
 Extraction = Literal["none", "memories", "lessons"]
 ForgetCause = Literal["asked", "faded", "expired", "merged"]
+Use = Literal["idle", "occasional", "regular"]
 ErasureScope = Literal["item", "session", "domain", "identity", "consent", "retention"]
 Role = Literal["reader", "agent", "owner", "operator"]
 

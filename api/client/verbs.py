@@ -4,6 +4,7 @@ from daicho.api.client.document_verbs import DocumentVerbs
 from daicho.api.client.extraction_verbs import ExtractionVerbs
 from daicho.api.client.import_verbs import ImportVerbs
 from daicho.api.client.key_verbs import KeyVerbs
+from daicho.api.client.lifecycle_verbs import LifecycleVerbs
 from daicho.api.client.memory_verbs import MemoryVerbs
 from daicho.api.client.privacy_verbs import PrivacyVerbs
 from daicho.api.client.recall_verbs import RecallVerbs
@@ -14,6 +15,7 @@ class Verbs(
     RecallVerbs,
     DocumentVerbs,
     ExtractionVerbs,
+    LifecycleVerbs,
     PrivacyVerbs,
     ImportVerbs,
     KeyVerbs,

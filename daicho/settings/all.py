@@ -7,6 +7,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from daicho.errors import Misconfigured
 from daicho.settings.kafka import KafkaSettings
+from daicho.settings.lifecycle import LifecycleSettings
 from daicho.settings.limits import LimitSettings
 from daicho.settings.llm import LlmSettings
 from daicho.settings.node import NodeSettings
@@ -23,6 +24,7 @@ class Settings(
     LimitSettings,
     PrivacySettings,
     RecallSettings,
+    LifecycleSettings,
     LlmSettings,
 ):
     model_config = SettingsConfigDict(env_prefix="DAICHO_", env_ignore_empty=True, hide_input_in_errors=True)
