@@ -1,12 +1,19 @@
-"""An identity's holdings as JSON Lines."""
+"""An identity's holdings as JSON Lines: messages, then documents, then the memories that cite them."""
 
-import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
 
 from daicho.ledger.access import Caller
-from daicho.projections import views
-from daicho.projections.queries import Queries
+from daicho.projections.facts import Fact
+from daicho.projections.outbox import is_stored
+from daicho.projections.queries import history_events
 from daicho.projections.read_models import ReadModels
+from daicho.projections.state import Document, Memory, Message
+from daicho.schemas import events
+from daicho.schemas.payloads import Manuscript, Note, Statement
+from daicho.schemas.wire.transfer import DocumentLine, Forgetting, Line, MemoryLine, MessageLine, Supersession, Wording
 
 
 class Exporter:
@@ -14,16 +21,100 @@ class Exporter:
         self._read_models = read_models
 
     def lines(self, caller: Caller) -> Iterator[str]:
+        """The holdings are copied before the first line is given, so a slow reader holds up no write."""
         caller.require("owner")
-        with self._read_models.reading(caller.subject) as working_set:
-            state = working_set.state
-            messages = [views.message_view(m) for m in state.messages.values() if caller.sees(m.utterance.domain)]
-            documents = [views.document_view(d) for d in state.documents.values() if caller.sees(d.manuscript.domain)]
-            ids = [memory.id for memory in state.memories.values() if caller.sees(memory.statement.domain)]
-        queries = Queries(self._read_models)
-        parts = {"message": messages, "document": documents, "memory": (queries.history(caller, id) for id in ids)}
-        return (
-            json.dumps({"kind": kind} | item.model_dump(mode="json"), ensure_ascii=False) + "\n"
-            for kind, items in parts.items()
-            for item in items
+        with self._read_models.current(caller.subject) as generation:
+            with generation.working_set(caller.subject).held() as working_set:
+                state = working_set.state
+                now = self._read_models.now(state)
+                messages = [replace(m) for m in state.messages.values() if caller.sees(m.utterance.domain)]
+                documents = [replace(d) for d in state.documents.values() if caller.sees(d.manuscript.domain)]
+                memories = [replace(m) for m in state.memories.values() if caller.sees(m.statement.domain)]
+            ids = {each.id for each in documents} | {each.id for each in memories}
+            ids |= {each.id for each in messages if each.forgotten}
+            past: defaultdict[str, list[Fact]] = defaultdict(list)
+            for fact in generation.facts.applied(caller.subject):
+                told = (event for event in fact.events if not isinstance(event, events.RecallServed))
+                for id in ids.intersection(id for event in told for id in event.mentions()):
+                    past[id].append(fact)
+        return (line.model_dump_json() + "\n" for line in _lines(messages, documents, memories, past, now))
+
+
+def _lines(
+    messages: list[Message],
+    documents: list[Document],
+    memories: list[Memory],
+    past: dict[str, list[Fact]],
+    now: datetime,
+) -> Iterator[Line]:
+    for message in messages:
+        yield MessageLine.model_construct(
+            **vars(message.utterance) | {"written_at": message.created_at},
+            id=message.id,
+            extract="none" if message.extracted_by else message.extract,
+            forgotten=_forgetting(message, past.get(message.id, [])),
         )
+    for document in documents:
+        yield from _document_lines(document, past[document.id])
+    on_key: Counter[tuple[str, str]] = Counter()
+    for memory in memories:
+        line, statement = _memory_line(memory, past[memory.id], now), memory.statement
+        if statement.key and statement.type in ("fact", "instruction"):
+            line.earlier_on_key = on_key[statement.domain, statement.key]
+            on_key[statement.domain, statement.key] += 1
+        yield line
+
+
+def _document_lines(document: Document, facts: list[Fact]) -> Iterator[DocumentLine]:
+    for number, fact in enumerate(_versions(document.id, facts)[: document.version], 1):
+        if isinstance(fact.payload, Manuscript):
+            yield DocumentLine.model_construct(
+                **vars(fact.payload) | {"written_at": fact.payload.written_at or fact.at},
+                id=document.id,
+                version=number,
+                last_name=document.manuscript.name,
+                deleted=document.deleted,
+            )
+
+
+def _memory_line(memory: Memory, facts: list[Fact], now: datetime) -> MemoryLine:
+    earlier = [
+        _wording(fact.payload, fact.at)
+        for fact in _versions(memory.id, facts)[: memory.version - 1]
+        if isinstance(fact.payload, Statement)
+    ]
+    return MemoryLine.model_construct(
+        **vars(_wording(memory.statement, memory.updated_at)),
+        id=memory.id,
+        domain=memory.statement.domain,
+        earlier=earlier,
+        cites=list(memory.cites),
+        derived_from=list(memory.derived_from),
+        superseded=Supersession(**memory.succession._asdict()) if memory.succession else None,
+        forgotten=_forgetting(memory, facts),
+        closed_at=memory.closed_at,
+        pinned=memory.pinned,
+        helped=memory.helped,
+        harmed=memory.harmed,
+        state=memory.state(now),
+        events=[event for fact in facts for event in history_events(fact, memory.id)],
+    )
+
+
+def _wording(statement: Statement, at: datetime) -> Wording:
+    lists = {"turn_ids": list(statement.turn_ids), "questions": list(statement.questions)}
+    return Wording.model_construct(**vars(statement) | lists | {"written_at": statement.written_at or at})
+
+
+def _versions(id: str, facts: list[Fact]) -> list[Fact]:
+    return [fact for fact in facts if fact.item_id == id and is_stored(fact)]
+
+
+def _forgetting(item: Memory | Message, facts: list[Fact]) -> Forgetting | None:
+    if item.forgotten is None:
+        return None
+    payload = next((fact.payload for fact in reversed(facts) if item.forgotten in fact.events), None)
+    note = payload if isinstance(payload, Note) else Note()
+    return Forgetting.model_construct(
+        cause=item.forgotten.cause, merged_into=item.forgotten.merged_into, reason=note.content, author=note.author
+    )

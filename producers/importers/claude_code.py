@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from daicho.producers.importers import speech, times
-from daicho.producers.importers.items import Hints, Item, Message, Skipped, Unreadable
-from daicho.producers.importers.records import Record, each, object_of, records, text_of
+from daicho.producers.importers.items import BadLine, Hints, Item, Message, Notice, Skipped, Unreadable
+from daicho.producers.importers.records import CUT_LAST_LINE, Record, each, object_of, records, text_of
 from daicho.producers.importers.sources import Source
 
 _INJECTED = re.compile(
@@ -59,7 +59,9 @@ def read(source: Source, hints: Hints) -> Iterator[Item]:
     # One reply is written a block to a line, with tool results in between.
     held: Message | None = None
     for item in each(records(source), read_entry):
-        if not isinstance(item, Message):
+        if isinstance(item, BadLine) and item.reason == CUT_LAST_LINE:  # usual while the session is open
+            yield Notice(f"line {item.line} is cut off, perhaps because it is still being written")
+        elif not isinstance(item, Message):
             yield item
         elif held and item.turn_id in reply_ids and reply_ids[item.turn_id] == reply_ids.get(held.turn_id):
             held = replace(held, text=f"{held.text}\n\n{item.text}")

@@ -7,7 +7,17 @@ from itertools import islice
 from typing import Any
 
 from daicho.errors import Invalid
-from daicho.producers.importers import chat, chatgpt, claude_ai, claude_code, markdown, mcp_memory, mem0, table
+from daicho.producers.importers import (
+    chat,
+    chatgpt,
+    claude_ai,
+    claude_code,
+    markdown,
+    mcp_memory,
+    mem0,
+    own_export,
+    table,
+)
 from daicho.producers.importers.items import BadLine, Hints, Item, Notice
 from daicho.producers.importers.records import looks_like_json, records
 from daicho.producers.importers.sources import Source
@@ -22,6 +32,7 @@ class Format:
 MARKDOWN = Format("markdown", markdown.read)
 TABLE = Format("csv", table.read)
 _JSON_FORMATS: list[tuple[Callable[[dict[str, Any]], bool], Format]] = [
+    (own_export.recognises, Format("daicho", own_export.read)),
     (chatgpt.recognises, Format("chatgpt", chatgpt.read)),
     (claude_ai.recognises, Format("claude-ai", claude_ai.read)),
     (claude_code.recognises, Format("claude-code", claude_code.read)),
@@ -62,12 +73,13 @@ def detect(source: Source, hints: Hints) -> Format:
     raise Invalid(f"the file has no records of a known shape. {_KNOWN}")
 
 
-def read(source: Source, hints: Hints) -> Iterator[Item]:
+def read(source: Source, hints: Hints, format: Format | None = None) -> Iterator[Item]:
     """Everything in a file, whatever its format. A file with nothing in it is an error."""
     empty = True
-    for item in detect(source, hints).read(source, hints):
-        empty = empty and isinstance(item, Notice)
-        yield item
+    for item in (format or detect(source, hints)).read(source, hints):
+        if not (empty and isinstance(item, Notice)):  # a warning about nothing is no content
+            empty = False
+            yield item
     if empty:
         raise Invalid("the file has headings or a header, but nothing under them")
 

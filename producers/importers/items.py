@@ -46,6 +46,14 @@ class Memory:
 
 
 @dataclass(frozen=True, slots=True)
+class Exported:
+    """One line of Daicho's own export."""
+
+    fields: dict[str, Any]
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Skipped:
     """Something left out on purpose."""
 
@@ -68,7 +76,7 @@ class Notice:
     text: str
 
 
-Item = Message | Memory | Skipped | BadLine | Notice
+Item = Message | Memory | Exported | Skipped | BadLine | Notice
 
 
 class Unreadable(ValueError):

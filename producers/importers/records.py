@@ -14,6 +14,8 @@ from daicho.producers.importers.decoding import MAX_RECORD_CHARS, UNDECODABLE, U
 from daicho.producers.importers.items import BadLine, Item, Unreadable
 from daicho.producers.importers.sources import Source
 
+CUT_LAST_LINE = "the last line is cut off"
+
 _CHUNK = 2**16
 _WRAPPERS = {"results", "memories", "conversations", "entities", "relations", "history", "data"}
 _GAP = re.compile(r"(?:[\s,\ufeff\x1a]+|```[a-z]*|(?://|#).*\n)*+")
@@ -86,7 +88,7 @@ def _json_lines(text: TextIO) -> Iterator[Record | BadLine]:
             try:
                 value = _DECODER.decode(stripped)
             except (ValueError, RecursionError) as error:
-                yield BadLine(number, _fault(error) if line.endswith(("\n", "}")) else "the last line is cut off")
+                yield BadLine(number, _fault(error) if line.endswith(("\n", "}")) else CUT_LAST_LINE)
             else:
                 yield from _unwrap(number, value)
 

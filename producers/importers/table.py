@@ -77,13 +77,13 @@ def read(source: Source, hints: Hints) -> Iterator[Item]:
         raise Invalid("no column has a header such as content, text, note or 内容: name one with --text-column")
     if "date" in header.columns and hints.date_order is None:
         hints = _settle_dates(source, header, hints)
-    if header.line > 1:
-        yield Notice(f"line {header.line} is taken as the header, and what is above it is left out")
     for line, cells in _body(source, header):
         try:
             yield _memory(line, cells, header, hints)
         except Unreadable as error:
             yield BadLine(line, str(error))
+    if header.line > 1:
+        yield Notice(f"line {header.line} was taken as the header, and what is above it was left out")
 
 
 def _memory(line: int, cells: list[str] | None, header: Header, hints: Hints) -> Item:

@@ -110,7 +110,8 @@ def test_a_cut_last_line_and_a_bad_link_in_the_chain_lose_nothing_else():
     lines[10] = lines[10][:40]
     items = read("t.jsonl", "\n".join([*lines, '{"type": "user", "mess']))
     assert texts(items) == TRANSCRIPT
-    assert bad_lines(items) == [11, 20]
+    assert bad_lines(items) == [11]
+    assert any("line 20 is cut off" in getattr(item, "text", "") for item in items)
 
 
 def test_a_tag_that_the_user_merely_mentions_is_kept():

@@ -1,0 +1,16 @@
+"""Daicho's own export. Its lines go to the node as they are, and the node checks them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from daicho.producers.importers.items import Exported, Hints, Item
+from daicho.producers.importers.records import each, records
+from daicho.producers.importers.sources import Source
+
+
+def recognises(fields: dict[str, Any]) -> bool:
+    return fields.get("kind") in ("memory", "message", "document") and "format" in fields and "id" in fields
+
+
+def read(source: Source, hints: Hints) -> Iterator[Item]:
+    return each(records(source), lambda record: [Exported(record.fields, record.line)])

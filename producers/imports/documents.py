@@ -1,0 +1,49 @@
+"""One version of an exported document."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from daicho.producers.command import Decision
+from daicho.producers.imports.steps import Context, Outcome, Step, duplicate, holds, with_events
+from daicho.producers.limits import check_depth, check_size, json_bytes
+from daicho.projections.working_set import WorkingSet
+from daicho.schemas.events import DocumentDeleted, WriteProposed
+from daicho.schemas.payloads import Manuscript
+from daicho.schemas.wire.transfer import DocumentLine, LineVerdict
+
+
+def steps(context: Context, line: DocumentLine) -> list[Step]:
+    check_depth(line.attributes, context.settings)
+    size = len(line.content.encode()) + (json_bytes(line.attributes) if line.attributes else 0)
+    check_size("content and attributes", size, context.settings, "max_message_bytes")
+    id, place = context.id("doc", line.id), (line.domain, line.collection)
+    manuscript = Manuscript(**line.model_dump(include=set(Manuscript.model_fields)))
+    # An earlier version may bear a name that another document has taken since.
+    submission = replace(context.gate.submit(manuscript, WriteProposed(item_id=id, kind="document")), distinct=True)
+    deletion = [DocumentDeleted(item_id=id)]
+
+    def decide(working_set: WorkingSet, now: datetime) -> Outcome:
+        state, asked = working_set.state, submission.asked
+        document = state.documents.get(id)
+        if holds(state, line.id) or id in state.erased:
+            return duplicate(line.id if holds(state, line.id) else id)
+        if document and (document.deleted and not line.deleted):
+            return duplicate(id)
+        if document and (line.written_at, line.version) <= (document.updated_at, document.version):
+            return duplicate(id, Decision(deletion) if line.deleted and not document.deleted else None)
+        namesake = None if line.deleted else working_set.lookup.document(*place, line.last_name)
+        if namesake and namesake.id != id:
+            same = (namesake.manuscript.content, namesake.manuscript.attributes) == (line.content, line.attributes)
+            return duplicate(namesake.id) if same else (LineVerdict(status="rejected", reasons=["name_taken"]), None)
+        if document:
+            asked = asked.model_copy(update={"item_id": context.id("prp", line.id, line.version), "revises": id})
+        elif (held := state.proposals.get(id)) and held.answer.held_until:
+            return LineVerdict(status="needs_consent", reasons=list(held.answer.reasons), id=id), None
+        if asked.item_id in state.erased:
+            return duplicate(id)
+        verdict, decision = context.judge(working_set, now, replace(submission, asked=asked))
+        if verdict and decision and line.deleted and verdict.status == "stored":
+            decision = with_events(decision, deletion)
+        return verdict, decision
+
+    return [Step(decide, frozenset([id, (*place, line.name), (*place, line.last_name)]))]
