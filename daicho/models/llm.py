@@ -35,8 +35,6 @@ _WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>)?\s*(?:```(?:json)?)?|```\s*
 class LlmFailed(Unavailable):
     """A model gave no usable reply. The message quotes neither the prompt, the reply nor a key."""
 
-    code = "model-failed"
-
 
 class LlmCutOff(LlmFailed):
     """The reply reached the token limit, so a smaller question may succeed."""

@@ -85,8 +85,8 @@ def _replace(working_set: WorkingSet, message: Message, kept: Collection[str]) -
             shared = {each.id: len(wording.intersection(terms(each.statement.content))) for each in successors}
             nearest = max(shared, key=shared.__getitem__, default=None)
             yield events.MemoryForgotten(item_id=memory.id, cause="merged", merged_into=nearest)
-            if memory.succession and memory.succession.by in kept:  # reworded, so its message is not out of date
-                yield events.SupersessionUndone(item_id=memory.id)
+        if memory.id not in kept and memory.succession and memory.succession.by in kept:
+            yield events.SupersessionUndone(item_id=memory.id)  # only reworded, so its message is not out of date
 
 
 def _was_replaced(state: State, memory: Memory) -> bool:

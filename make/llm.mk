@@ -14,3 +14,8 @@ $(LLAMA_CACHE)/SmolLM2-135M-Instruct.gguf: | $(INSTALLED)
 	$(BIN)/python -m venv $(LLAMA_CACHE)/gguf-tools
 	$(LLAMA_CACHE)/gguf-tools/bin/pip install -q gguf huggingface-hub
 	$(LLAMA_CACHE)/gguf-tools/bin/python -m dev.gguf_model HuggingFaceTB/SmolLM2-135M-Instruct $@
+
+.PHONY: bench-answers
+
+bench-answers: bench-data $(INSTALLED) ## Measure answer accuracy with your own model and tokens (DATA=folder)
+	$(BIN)/python -m benchmarks.answers $(DATA)
