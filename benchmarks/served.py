@@ -62,7 +62,7 @@ class Caller:
         while not self.call("/v1/status")["idle"]:
             if time.monotonic() > deadline:
                 raise SystemExit("The server did not become idle.")
-            time.sleep(0.02)
+            time.sleep(0.1)
 
 
 @contextmanager

@@ -2,13 +2,14 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from daicho.errors import DaichoError, Damaged, Unavailable
-from daicho.models.embedder import Embedder
+from daicho.models.embedder import Embedder, Yielding
 from daicho.processors.worker import Worker
 from daicho.projections.entries import embedding_texts
 from daicho.projections.facts import Fact
@@ -19,7 +20,9 @@ from daicho.settings.recall import RecallSettings
 
 LoadEmbedder = Callable[[RecallSettings], Embedder]
 
-_BATCH = 128
+_BATCH = 512
+_CHUNK = 64
+_BATCH_SECONDS = 2.0
 _COPY_BATCH = 8192
 _LINGER = 0.02  # seconds for a burst of writes to gather into one batch
 _IDLE = 5.0
@@ -42,6 +45,8 @@ class Indexer:
         self._retry_at: dict[int, float] = {}
         self._newest: dict[str, str] = {}
         """The subjects of the last few revisions, which a recall may wait for."""
+        self._loading: set[str] = set()
+        """The subjects that are loading in bulk. Nothing waits for them until the outbox is empty."""
         self._embedded = threading.Condition()
         generation.listeners.append(self._notice)
         generation.await_vectors = self._await_vectors
@@ -69,9 +74,12 @@ class Indexer:
     def _notice(self, facts: Sequence[Fact]) -> None:
         new = {f.key_id: f.subject for f in facts if f.key_id and is_searchable(f.payload) and is_stored(f)}
         if new:
+            if isinstance(embedder := self._generation.embedder, Yielding):
+                embedder.give_way()
             with self._embedded:
-                self._newest |= new
+                self._newest |= {revision: subject for revision, subject in new.items() if subject not in self._loading}
                 if len(self._newest) > _FEW:
+                    self._loading |= {s for s, count in Counter(self._newest.values()).items() if count > _FEW // 4}
                     self._newest.clear()
                     self._embedded.notify_all()
             self.worker.wake()
@@ -97,6 +105,7 @@ class Indexer:
             self._embed(embedder, jobs)
         self._retry_at = {seq: retry_at for seq, retry_at in self._retry_at.items() if retry_at > now}
         if not jobs:
+            self._loading = set()
             self._generation.vectors.build_index()
         return 0 if jobs else _IDLE
 
@@ -114,13 +123,23 @@ class Indexer:
 
     def _embed(self, embedder: Embedder, jobs: list[Job]) -> None:
         facts = {fact.key_id: fact for fact in self._generation.facts.numbered([job.seq for job in jobs])}
-        texts = {job: embedding_texts(facts[job.name].payload) for job in jobs}
-        try:
-            self._store(jobs, _vectors(embedder, texts))
-        except Damaged:
-            raise
-        except DaichoError:
-            self._embed_singly(embedder, texts)
+        done: list[Job] = []
+        vectors: list[Vectors] = []
+        failed: dict[Job, list[str]] = {}
+        deadline = time.monotonic() + _BATCH_SECONDS
+        # Storing costs as much for few vectors as for many, so go on until a newer write is waiting.
+        for start in range(0, len(jobs), _CHUNK):
+            texts = {job: embedding_texts(facts[job.name].payload) for job in jobs[start : start + _CHUNK]}
+            try:
+                vectors += _vectors(embedder, texts)
+            except DaichoError:
+                failed = texts
+                break
+            done += texts
+            if self._newest or self.worker.stopping.is_set() or time.monotonic() > deadline:
+                break
+        self._store(done, vectors)
+        self._embed_singly(embedder, failed)
 
     def _embed_singly(self, embedder: Embedder, texts: dict[Job, list[str]]) -> None:
         """One text that the embedder can't take must not keep the others waiting."""

@@ -13,13 +13,13 @@ from daicho.text.similarity import is_duplicate, normalise, signature
 def is_outdated(working_set: WorkingSet, match: Match, at: datetime) -> bool:
     """Whether a message's passage is the source of a fact that does not hold `at` that time, or restates one."""
     entry = match.entry
-    if entry.kind != "message" or not working_set.state.memories:
+    if entry.kind != "message" or not working_set.doubts:
         return False
     for memory in working_set.lookup.citing(entry.id):
         wording = (*memory.earlier_wordings, memory.statement.content)[0]
         if not _stands(memory, wording, at) and match.passage == _closest_passage(entry.text, wording):
             return True
-    for sentence in sentences(match.passage):
+    for sentence in sentences(match.passage) if working_set.doubts.touch(match.passage) else ():
         alike = working_set.lookup.worded_like(entry.domain, signature(sentence))
         said = [m for m in alike if any(is_duplicate(sentence, w) for w in (*m.earlier_wordings, m.statement.content))]
         if said and not any(_stands(memory, sentence, at) for memory in said):

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from daicho.errors import Damaged
+from daicho.projections.doubts import Doubts
 from daicho.projections.entries import entry_of, revision_of
 from daicho.projections.fact_store import FactStore
 from daicho.projections.facts import Fact, Receipt
@@ -30,6 +31,8 @@ class WorkingSet:
         self.receipts: dict[str, Receipt] = {}
         """The commands that have applied. Complete once `loaded`, and readable without holding the set."""
         self.loaded = False
+        self.doubts = Doubts()
+        """Follows `index`."""
         self._facts = facts
         self._vectors = vectors
         self._settings = settings
@@ -69,8 +72,7 @@ class WorkingSet:
         if self._index is None:
             index = SearchIndex(self._settings)
             for id in [*self.state.messages, *self.state.memories, *self.state.documents]:
-                if entry := entry_of(self.state, id):
-                    index.add(entry)
+                self._refresh(index, id)
             self._exact = len(index) <= self._settings.exact_search_items
             with suppress(Damaged):  # the store has reported it, and keywords still work
                 for vectors in self._vectors.of(self.subject) if self._exact else ():
@@ -118,10 +120,15 @@ class WorkingSet:
             self._lookup.refresh(touched)
         if self._index is not None:
             for id in touched:
-                if entry := entry_of(self.state, id):
-                    self._index.add(entry)
-                else:
-                    self._index.remove(id)
+                self._refresh(self._index, id)
+
+    def _refresh(self, index: SearchIndex, id: str) -> None:
+        if memory := self.state.memories.get(id):
+            self.doubts.note(memory)
+        if entry := entry_of(self.state, id):
+            index.add(entry)
+        else:
+            index.remove(id)
 
     def _set_vectors(self, index: SearchIndex, vectors: Vectors) -> None:
         if revision_of(self.state, vectors.item_id) == vectors.revision:

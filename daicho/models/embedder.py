@@ -1,7 +1,7 @@
 """What an embedder is, and which one the settings name."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,14 @@ class Embedder(Protocol):
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
         """The vector of a query, which does not queue behind `embed`."""
+
+
+@runtime_checkable
+class Yielding(Protocol):
+    """An embedder that uses this machine's cores, and can spare one."""
+
+    def give_way(self) -> None:
+        """Leave a core free for a moment, because requests are being served."""
 
 
 def load_embedder(settings: RecallSettings) -> Embedder:

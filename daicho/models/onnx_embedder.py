@@ -2,8 +2,11 @@
 
 import json
 import os
+import time
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,7 @@ from daicho.models.embedder import languages_of, unit_rows
 _MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _MAX_TOKENS = 256
 _MAX_THREADS = 8
+_GIVE_WAY = 0.04  # seconds
 
 
 class OnnxEmbedder:
@@ -40,22 +44,49 @@ class OnnxEmbedder:
             raise Unavailable(f"The files of the embedder {name} cannot be read ({type(error).__name__}).") from error
         self._inputs = [argument.name for argument in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
-        self._pool = ThreadPoolExecutor(min(_cores(), _MAX_THREADS), thread_name_prefix="embed")
+        self._threads = min(_cores(), _MAX_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="embed")
+        self._spared_until = 0.0
         self.languages = languages_of(self._tokenizer.get_vocab_size())
-        self.dimensions = len(self.embed_query(""))
+        self.dimensions = len(self._run(""))
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        vectors = map(self.embed_query, texts) if len(texts) == 1 else self._pool.map(self.embed_query, texts)
-        return np.array(list(vectors), dtype=np.float32).reshape(len(texts), self.dimensions)
+        matrix = np.empty((len(texts), self.dimensions), np.float32)
+        waiting = deque(sorted(range(len(texts)), key=lambda row: len(texts[row])))  # popped longest first
+
+        def work(spare: bool) -> None:
+            while waiting:
+                if spare and time.monotonic() < self._spared_until:
+                    time.sleep(_GIVE_WAY / 10)
+                    continue
+                with suppress(IndexError):  # another thread took the last
+                    row = waiting.pop()
+                    matrix[row] = self._run(texts[row])
+
+        others = [self._pool.submit(work, number == 1) for number in range(1, min(self._threads, len(texts)))]
+        try:
+            work(spare=False)
+        finally:
+            waiting.clear()
+        for other in others:
+            other.result()
+        return unit_rows(matrix)
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
+        self.give_way()
+        return unit_rows(self._run(text))
+
+    def give_way(self) -> None:
+        self._spared_until = time.monotonic() + _GIVE_WAY
+
+    def _run(self, text: str) -> NDArray[np.float32]:
         try:
             ids = np.array([self._tokenizer.encode(text[: _MAX_TOKENS * 16]).ids], dtype=np.int64)
             given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(self._outputs, {name: given[name] for name in self._inputs})[0][0]
         except Exception as error:
             raise Unavailable(f"The embedder {self.name} failed ({type(error).__name__}).") from error
-        return unit_rows(states.mean(axis=0) if states.ndim == 2 else states)
+        return np.asarray(states.sum(axis=0) if states.ndim == 2 else states)
 
 
 def _cores() -> int:

@@ -32,11 +32,13 @@ def test_a_paraphrase_is_found_in_memory_or_through_the_ann_index(start_node, wi
 
 def test_an_imagined_answer_is_a_channel_of_its_own(start_node, with_vectors):
     node = start_node(**with_vectors)
-    node.client().remember("The user is allergic to peanuts")
+    node.client().remember("Staging is wiped every night")
     node.settle()
     recaller, request = Recaller(node.node.read_models), RecallRequest(query="caveats")
     assert recaller.recall(node.caller(), request).hits == []
-    assert [hit.channels for hit in recaller.recall(node.caller(), request, "A nut allergy").hits] == [["hyde"]]
+    assert [
+        hit.channels for hit in recaller.recall(node.caller(), request, "The staging server is reset nightly").hits
+    ] == [["hyde"]]
 
 
 def test_no_channel_presents_a_superseded_fact_as_current(start_node, with_vectors):
