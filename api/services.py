@@ -7,6 +7,7 @@ from daicho.models.llm import Llms
 from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.status import StatusBoard
 from daicho.producers.consent import Consent
+from daicho.producers.continuity import Continuity
 from daicho.producers.documents import Documents
 from daicho.producers.erasures import Erasures
 from daicho.producers.extraction.extractor import Extractor
@@ -17,6 +18,7 @@ from daicho.producers.memories import Memories
 from daicho.producers.messages import Messages
 from daicho.producers.recalls import Recalls
 from daicho.producers.writer import Writer
+from daicho.projections.briefing import Briefings
 from daicho.projections.export import Exporter
 from daicho.projections.queries import Queries
 from daicho.projections.read_models import ReadModels
@@ -36,6 +38,8 @@ class Services:
     documents: Documents
     recalls: Recalls
     queries: Queries
+    continuity: Continuity
+    briefings: Briefings
     imports: Imports
     exporter: Exporter
     feedback: Feedback

@@ -30,6 +30,7 @@ from daicho.processors.retention import Retention
 from daicho.processors.status import StatusBoard
 from daicho.processors.worker import Worker
 from daicho.producers.consent import Consent
+from daicho.producers.continuity import Continuity
 from daicho.producers.documents import Documents
 from daicho.producers.erasures import Erasures
 from daicho.producers.extraction.extractor import Extractor
@@ -42,6 +43,7 @@ from daicho.producers.memories import Memories
 from daicho.producers.messages import Messages
 from daicho.producers.recalls import Recalls
 from daicho.producers.writer import Writer
+from daicho.projections.briefing import Briefings
 from daicho.projections.export import Exporter
 from daicho.projections.manifest import Manifest, write_whole
 from daicho.projections.queries import Queries
@@ -159,6 +161,8 @@ class Node:
             documents=Documents(writer, gate, settings),
             recalls=recalls,
             queries=Queries(read_models),
+            continuity=Continuity(Documents(writer, gate, settings), Queries(read_models)),
+            briefings=Briefings(read_models),
             imports=Imports(writer, gate, settings),
             exporter=Exporter(read_models),
             feedback=Feedback(writer, lifecycle.recall_log, clustered=bool(settings.kafka)),

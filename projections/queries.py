@@ -105,7 +105,7 @@ class Queries:
             ]
         )
 
-    def documents(self, caller: Caller, request: ListDocumentsRequest) -> DocumentPage:
+    def documents(self, caller: Caller, request: ListDocumentsRequest, newest_first: bool = False) -> DocumentPage:
         domains = caller.readable(request.domain)
         with self._read_models.reading(caller.subject) as working_set:
             state = working_set.state
@@ -123,7 +123,7 @@ class Queries:
                 and document.manuscript.name.startswith(request.prefix)
                 and document.is_live(now)
             )
-            page, cursor = _page(state, wanted, request.limit, request.cursor, newest_first=False)
+            page, cursor = _page(state, wanted, request.limit, request.cursor, newest_first)
             return DocumentPage(documents=list(map(views.document_view, page)), cursor=cursor)
 
     def proposals(self, caller: Caller, request: ListProposalsRequest) -> ProposalPage:

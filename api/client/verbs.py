@@ -1,5 +1,6 @@
 """All the verbs of the clients."""
 
+from daicho.api.client.continuity_verbs import ContinuityVerbs
 from daicho.api.client.document_verbs import DocumentVerbs
 from daicho.api.client.extraction_verbs import ExtractionVerbs
 from daicho.api.client.import_verbs import ImportVerbs
@@ -14,6 +15,7 @@ class Verbs(
     MemoryVerbs,
     RecallVerbs,
     DocumentVerbs,
+    ContinuityVerbs,
     ExtractionVerbs,
     LifecycleVerbs,
     PrivacyVerbs,

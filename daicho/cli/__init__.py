@@ -17,6 +17,10 @@ MODULES = {
     "keys": ["key", "grant"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
     "recall": ["recall"],
+    "brief": ["brief"],
+    "continuity": ["handoff", "decide", "checks"],
+    "mcp": ["mcp"],
+    "hook": ["hook"],
     "transfer": ["ingest", "import", "export"],
     "privacy": ["erase", "erasures", "proposals", "consent"],
 }

@@ -10,6 +10,7 @@ from daicho.settings.kafka import KafkaSettings
 from daicho.settings.lifecycle import LifecycleSettings
 from daicho.settings.limits import LimitSettings
 from daicho.settings.llm import LlmSettings
+from daicho.settings.mcp import McpSettings
 from daicho.settings.node import NodeSettings
 from daicho.settings.oauth import OAuthSettings
 from daicho.settings.privacy import PrivacySettings
@@ -21,6 +22,7 @@ class Settings(
     NodeSettings,
     KafkaSettings,
     OAuthSettings,
+    McpSettings,
     LimitSettings,
     PrivacySettings,
     RecallSettings,
