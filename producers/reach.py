@@ -56,7 +56,10 @@ def dependants(state: State, gone: set[str]) -> set[str]:
 
 
 def _copies(state: State, memory: Memory) -> Iterator[str]:
-    """In its domain: messages that quote it, proposals that repeat it, and its namesakes that are no longer current."""
+    """In its domain: the messages and proposals that say it, and its repeats, if drawn from those or not current.
+
+    A current repeat from elsewhere stays: it differs in date or attributes, or the gate would not have stored it.
+    """
     domain = memory.statement.domain
     wordings = {memory.statement.content, *memory.earlier_wordings}
     signatures = set(map(signature, wordings))
@@ -69,14 +72,16 @@ def _copies(state: State, memory: Memory) -> Iterator[str]:
         plain = normalise(text)
         return any(each == plain or (len(each) >= _SHORTEST_QUOTATION and each in plain) for each in quotations)
 
-    for message in state.messages.values():
-        if message.utterance.domain == domain and quotes(message.utterance.content):
-            yield message.id
+    said = {m.id for m in state.messages.values() if m.utterance.domain == domain and quotes(m.utterance.content)}
+    yield from said
+    said.update(memory.cites)
     for proposal in state.proposals.values():
         item = proposal.item
         if item.domain == domain and (quotes(item.content) or (isinstance(item, Statement) and repeats(item.content))):
             yield proposal.id
     for other in state.memories.values():
-        retired = other.forgotten or other.succession
-        if retired and other.statement.domain == domain and repeats(other.statement.content):
+        text = other.statement.content
+        same_source = not said.isdisjoint(other.cites)
+        retired = (other.forgotten or other.succession) and other.statement.domain == domain
+        if (same_source and quotes(text)) or ((same_source or retired) and repeats(text)):
             yield other.id

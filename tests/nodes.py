@@ -4,7 +4,6 @@ Vectors are off unless a test names an embedder, since most tests don't need the
 """
 
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -23,6 +22,7 @@ from daicho.node import Node
 from daicho.schemas.wire.keys import KeyRequest
 from daicho.settings.all import Settings
 from daicho.settings.recall import RecallSettings
+from dev.process import free_port
 from tests.servers import missing
 
 DAICHO = [sys.executable, "-m", "daicho"]
@@ -46,11 +46,6 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.03)
     return value
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def environment(**settings):
