@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from daicho.ledger.access import Caller
 from daicho.projections.facts import Fact
@@ -12,7 +13,7 @@ from daicho.projections.queries import history_events
 from daicho.projections.read_models import ReadModels
 from daicho.projections.state import Document, Memory, Message
 from daicho.schemas import events
-from daicho.schemas.payloads import Manuscript, Note, Statement
+from daicho.schemas.payloads import Item, Manuscript, Note, Statement
 from daicho.schemas.wire.transfer import DocumentLine, Forgetting, Line, MemoryLine, MessageLine, Supersession, Wording
 
 
@@ -49,7 +50,7 @@ def _lines(
 ) -> Iterator[Line]:
     for message in messages:
         yield MessageLine.model_construct(
-            **vars(message.utterance) | {"written_at": message.created_at},
+            **_fields(message.utterance, message.created_at),
             id=message.id,
             extract="none" if message.extracted_by else message.extract,
             forgotten=_forgetting(message, past.get(message.id, [])),
@@ -69,9 +70,10 @@ def _document_lines(document: Document, facts: list[Fact]) -> Iterator[DocumentL
     for number, fact in enumerate(_versions(document.id, facts)[: document.version], 1):
         if isinstance(fact.payload, Manuscript):
             yield DocumentLine.model_construct(
-                **vars(fact.payload) | {"written_at": fact.payload.written_at or fact.at},
+                **_fields(fact.payload, fact.at),
                 id=document.id,
                 version=number,
+                created_at=document.created_at,
                 last_name=document.manuscript.name,
                 deleted=document.deleted,
             )
@@ -102,8 +104,13 @@ def _memory_line(memory: Memory, facts: list[Fact], now: datetime) -> MemoryLine
 
 
 def _wording(statement: Statement, at: datetime) -> Wording:
-    lists = {"turn_ids": list(statement.turn_ids), "questions": list(statement.questions)}
-    return Wording.model_construct(**vars(statement) | lists | {"written_at": statement.written_at or at})
+    return Wording.model_construct(**_fields(statement, at))
+
+
+def _fields(item: Item, at: datetime) -> dict[str, Any]:
+    """Lines are built unchecked, since whatever is stored must be exported, even if the limits have since changed."""
+    fields = {name: list(value) if isinstance(value, tuple) else value for name, value in vars(item).items()}
+    return fields | {"written_at": item.written_at or at}
 
 
 def _versions(id: str, facts: list[Fact]) -> list[Fact]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from daicho.producers.command import Decision
 from daicho.producers.imports.steps import Context, Outcome, Step, duplicate, holds, with_events
 from daicho.producers.limits import check_depth, check_size, json_bytes
+from daicho.projections.state import Document
 from daicho.projections.working_set import WorkingSet
 from daicho.schemas.events import DocumentDeleted, WriteProposed
 from daicho.schemas.payloads import Manuscript
@@ -27,10 +28,12 @@ def steps(context: Context, line: DocumentLine) -> list[Step]:
         document = state.documents.get(id)
         if holds(state, line.id) or id in state.erased:
             return duplicate(line.id if holds(state, line.id) else id)
-        if document and (document.deleted and not line.deleted):
+        if document and document.deleted and not line.deleted:
             return duplicate(id)
         if document and (line.written_at, line.version) <= (document.updated_at, document.version):
             return duplicate(id, Decision(deletion) if line.deleted and not document.deleted else None)
+        if document is None and (twin := _twin(working_set, line)):
+            return duplicate(twin.id)
         namesake = None if line.deleted else working_set.lookup.document(*place, line.last_name)
         if namesake and namesake.id != id:
             same = (namesake.manuscript.content, namesake.manuscript.attributes) == (line.content, line.attributes)
@@ -47,3 +50,15 @@ def steps(context: Context, line: DocumentLine) -> list[Step]:
         return verdict, decision
 
     return [Step(decide, frozenset([id, (*place, line.name), (*place, line.last_name)]))]
+
+
+def _twin(working_set: WorkingSet, line: DocumentLine) -> Document | None:
+    """This document come back by way of another identity, with nothing newer."""
+    place = (line.domain, line.collection, line.last_name)
+    live = working_set.lookup.document(*place)
+    for each in working_set.state.documents.values() if line.deleted else filter(None, [live]):
+        is_there = (each.manuscript.domain, each.manuscript.collection, each.manuscript.name) == place
+        same_life = (each.created_at, each.deleted) == (line.created_at, line.deleted)
+        if is_there and same_life and each.updated_at >= line.written_at:
+            return each
+    return None

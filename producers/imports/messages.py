@@ -20,16 +20,24 @@ def steps(context: Context, line: MessageLine) -> list[Step]:
     id = message_id(context.vault, context.caller.subject, context.epoch, utterance)
     extract = line.extract if context.settings.extraction and not line.forgotten else "none"
     submission = Submission(utterance, WriteProposed(item_id=id, kind="message", extract=extract), findings)
+    is_new = False
 
-    def decide(working_set: WorkingSet, now: datetime) -> Outcome:
-        state = working_set.state
-        forgetting = context.forgetting(state, id, line.forgotten) if line.forgotten else None
-        if holds(state, id):
-            known = state.messages.get(id)
-            return duplicate(id, forgetting if known and not known.forgotten and id != line.id else None)
+    def store(working_set: WorkingSet, now: datetime) -> Outcome:
+        nonlocal is_new
+        if holds(working_set.state, id):
+            return duplicate(id)
         verdict, decision = context.judge(working_set, now, submission)
-        if verdict and decision and forgetting and verdict.status == "stored":
-            decision = with_events(decision, forgetting.events)
+        if verdict and decision and line.forgotten and verdict.status == "stored":
+            is_new = True
+            decision = with_events(decision, context.forgetting(working_set.state, id, line.forgotten).events)
         return verdict, decision
 
-    return [Step(decide, frozenset([id]), "free")]
+    def forget(working_set: WorkingSet, now: datetime) -> Outcome:
+        """Who forgot it, and why, is a payload of its own and so needs a record of its own."""
+        known = working_set.state.messages.get(id)
+        if known and line.forgotten and (is_new or (not known.forgotten and id != line.id)):
+            return None, context.forgetting(working_set.state, id, line.forgotten)
+        return None, None
+
+    touched = frozenset([id])
+    return [Step(store, touched, "free"), *([Step(forget, touched, "forced")] if line.forgotten else [])]

@@ -106,6 +106,7 @@ class DocumentLine(Part):
     searchable: bool = True
     author: Reason
     written_at: Time
+    created_at: Time = Field(description="When its first version was written")
     last_name: DocumentName = Field(description="The name of its newest version")
     deleted: bool = False
 
@@ -145,7 +146,7 @@ class LineVerdict(Reply):
     """The one reason of a line that is `invalid` or `too_large` names the field."""
 
     status: Verdict | Literal["invalid", "too_large"]
-    reasons: list[str] = []
+    reasons: list[str] = Field(default_factory=list)
     id: str | None = Field(None, description="The id that the item has here")
 
 

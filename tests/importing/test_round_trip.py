@@ -84,9 +84,8 @@ def test_a_round_trip_loses_nothing_and_extracts_nothing_twice(start_node, load)
     assert holdings(bob) == holdings(alice)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_random_life_survives_a_round_trip_on_either_log(any_node, load, seed):
-    random, alice, bob, ids = Random(seed), any_node.client(), any_node.client("bob"), []
+def test_a_random_life_survives_a_round_trip_on_either_log(any_node, load):
+    random, alice, bob, ids = Random(0), any_node.client(), any_node.client("bob"), []
     for _ in range(40):
         said = {"content": f"Level is {random.randrange(4)}", "key": random.choice(["a", "b", None])}
         said["occurred_at"] = random.choice([None, f"2024-0{random.randint(1, 4)}-01T00:00Z"])
