@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from daicho.errors import DaichoError
 from daicho.ledger.log import Log
 from daicho.ledger.vault import Vault
+from daicho.models.reranker import Reranker
 from daicho.processors.indexer import Indexer, LoadEmbedder
 from daicho.processors.projector import Projector
 from daicho.processors.worker import Worker
 from daicho.projections.generation import Generation
 from daicho.settings.all import Settings
+
+_reranker = lru_cache(maxsize=2)(Reranker)  # a rebuild should not load the model again
 
 
 class Projection:
@@ -29,6 +33,8 @@ class Projection:
     ) -> None:
         self.generation = Generation(folder, vault, settings)
         try:
+            if name := self.generation.manifest.reranker:
+                self.generation.reranker = _reranker(name)
             for prepare in on_open:
                 prepare(self.generation)
             self.projector = Projector(log, self.generation)
@@ -40,6 +46,8 @@ class Projection:
             if "none" in (settings.embedder, self.generation.manifest.embedder)
             else Indexer(self.generation, load_embedder)
         )
+        self.embedding = False
+        """Whether `start_embedding` has been called."""
         for worker in self.projector.workers:
             worker.start()
 
@@ -49,11 +57,19 @@ class Projection:
 
     def start_embedding(self, donor: Generation | None = None) -> None:
         """Start on the vectors, reusing the donor's if it has the same model."""
-        if self.indexer:
-            if donor and donor.manifest.embedder == self.generation.manifest.embedder:
-                self.generation.embedder = donor.embedder
+        if self.indexer and not self.embedding:
+            ours = self.generation.manifest
+            if donor and donor.manifest.embedder == ours.embedder:
+                if donor.manifest.embedder_languages == ours.embedder_languages:
+                    self.generation.embedder = donor.embedder
                 self.indexer.adopt(donor.vectors)
             self.indexer.worker.start()
+        self.embedding = True
+
+    def warm_up(self) -> None:
+        """Load the embedder now, and not on the first request."""
+        if self.indexer:
+            self.indexer.warm_up()
 
     def close(self) -> None:
         if self.indexer:

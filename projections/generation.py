@@ -10,10 +10,11 @@ from daicho.ledger.chain import next_link
 from daicho.ledger.log import Entry, Log
 from daicho.ledger.vault import Vault
 from daicho.models.embedder import Embedder
+from daicho.models.reranker import Reranker
 from daicho.projections.admission import Head, Outcome, admit
 from daicho.projections.fact_store import Cursor, FactStore
 from daicho.projections.facts import Fact
-from daicho.projections.manifest import Manifest
+from daicho.projections.manifest import Manifest, shape_of
 from daicho.projections.vector_store import Vectors, VectorStore
 from daicho.projections.working_set import WorkingSet
 from daicho.schemas.codec import decode_record
@@ -29,12 +30,12 @@ class Generation:
     def __init__(self, folder: Path, vault: Vault, settings: Settings) -> None:
         self.folder = folder
         self.manifest = Manifest.load(folder)
-        shaped = self.manifest.model_dump(include={"embedder", "tokenizer"})
-        self.settings = settings.model_copy(update=shaped)
+        self.settings = settings.model_copy(update=dict(shape_of(self.manifest)))
         self.facts = FactStore(folder / "facts.duckdb")
         self.vectors = VectorStore(folder / "vectors")
         self.embedder: Embedder | None = None
         """Set once the model has loaded."""
+        self.reranker: Reranker | None = None
         self.await_vectors: Callable[[str], None] = lambda subject: None
         """Gives a subject's newest writes a moment to get their vectors."""
         self.listeners: list[Callable[[Sequence[Fact]], None]] = []
@@ -103,6 +104,10 @@ class Generation:
         """Every subject that has a record."""
         with self._folded:
             return list(self._heads)
+
+    def offsets(self) -> dict[int, int]:
+        """How far each partition has been folded."""
+        return {partition: cursor.next_offset for partition, cursor in self.cursors.items()}
 
     def lag(self, ends: Mapping[int, int]) -> int:
         """How many offsets lie between the cursors and these ends."""

@@ -8,11 +8,13 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from daicho.errors import Damaged
+from daicho.settings.recall import Fusion, RecallSettings
 
 LAYOUT = 1
 """Raised whenever the tables or the embedded texts change, which makes a node rebuild its read models."""
 
 _MANIFEST = "generation.json"
+_DEFAULT = RecallSettings()
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -25,17 +27,37 @@ def write_whole(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-class Manifest(BaseModel):
-    """The settings that shape a generation. `log` tells a ledger from its copy on another log."""
+class Shape(BaseModel):
+    """The settings that decide what a recall returns. The embedder and the tokenizer also decide what is stored."""
 
     model_config = ConfigDict(frozen=True)
+
+    embedder: str
+    tokenizer: Literal["stemmed", "plain"]
+    embedder_languages: str | None = _DEFAULT.embedder_languages
+    fusion: Fusion = _DEFAULT.fusion
+    reranker: str | None = _DEFAULT.reranker
+    min_similarity: float = _DEFAULT.min_similarity
+
+    def stores_like(self, other: "Shape") -> bool:
+        """Whether files built for one can serve the other."""
+        return (self.embedder, self.tokenizer) == (other.embedder, other.tokenizer)
+
+
+def shape_of(source: RecallSettings | Shape) -> Shape:
+    return Shape(**{name: getattr(source, name) for name in Shape.model_fields})
+
+
+class Manifest(Shape):
+    """What built a generation. `log` tells a ledger from its copy on another log."""
 
     layout: int = LAYOUT
     ledger_id: str
     log: str
     created_at: datetime
-    embedder: str
-    tokenizer: Literal["stemmed", "plain"]
+
+    def reshaped(self, shape: Shape) -> Self:
+        return self.model_copy(update=dict(shape_of(shape)))
 
     def save(self, folder: Path) -> None:
         write_whole(folder / _MANIFEST, self.model_dump_json(indent=2))

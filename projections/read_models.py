@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 
 from daicho.errors import Invalid, Unavailable
@@ -26,16 +26,24 @@ class ReadModels:
         self.clock = clock
         self._settings = settings
         self._live: Generation | None = None
+        self._standby: Generation | None = None
+        self._seen_elsewhere: dict[int, int] = {}
+        """How far requests have read in generations that are no longer live."""
         self._users: Counter[Generation] = Counter()
         self._changed = threading.Condition()
 
-    def switch(self, generation: Generation) -> Generation | None:
-        """Make a generation live. Returns the one before, once no request uses it any more."""
+    def switch(self, live: Generation, standby: Generation | None = None) -> None:
+        """Serve new requests from `live`. Those under way finish where they began."""
         with self._changed:
-            previous, self._live = self._live, generation
+            if self._live and self._live is not live:
+                self._note_seen(self._live)
+            self._live, self._standby = live, standby
             self._changed.notify_all()
-            self._changed.wait_for(lambda: previous not in self._users, _PATIENCE_WITH_READERS)
-        return previous
+
+    def await_unused(self, generation: Generation) -> None:
+        """Return once no request uses a generation that was switched away from."""
+        with self._changed:
+            self._changed.wait_for(lambda: generation not in self._users, _PATIENCE_WITH_READERS)
 
     def check_ready(self) -> None:
         """Raise, with the reason, unless reads are being served."""
@@ -57,10 +65,20 @@ class ReadModels:
             yield generation
         finally:
             with self._changed:
-                self._users[generation] -= 1
-                if not self._users[generation]:
-                    del self._users[generation]
-                    self._changed.notify_all()
+                if generation is not self._live:
+                    self._note_seen(generation)
+                self._release(generation)
+
+    @contextmanager
+    def both(self) -> Iterator[tuple[Generation, Generation | None]]:
+        """The live generation and, during a migration, the one beside it."""
+        with ExitStack() as held:
+            with self._changed:
+                live, standby = held.enter_context(self.live()), self._standby
+                if standby:
+                    self._users[standby] += 1
+                    held.callback(self._release, standby)
+            yield live, standby
 
     @contextmanager
     def current(self, subject: str, after: str | None = None) -> Iterator[Generation]:
@@ -79,11 +97,25 @@ class ReadModels:
     @contextmanager
     def as_folded(self, subject: str) -> Iterator[WorkingSet]:
         """Like `reading`, without asking the log: for the reply to a write, which has just waited for the fold."""
-        with self.live() as generation, generation.working_set(subject).held() as working_set:
-            yield working_set
+        with self.live() as generation:
+            if self._seen_elsewhere:  # the write may have waited for the generation before this one
+                generation.wait_for(self._seen_elsewhere, self._settings.ledger_timeout)
+            with generation.working_set(subject).held() as working_set:
+                yield working_set
 
     def now(self, state: State) -> datetime:
         return state.now(self.clock())
+
+    def _release(self, generation: Generation) -> None:
+        with self._changed:
+            self._users[generation] -= 1
+            if not self._users[generation]:
+                del self._users[generation]
+                self._changed.notify_all()
+
+    def _note_seen(self, generation: Generation) -> None:
+        seen = self._seen_elsewhere
+        self._seen_elsewhere = seen | {part: max(end, seen.get(part, 0)) for part, end in generation.offsets().items()}
 
     def _ends_to_await(self, subject: str, after: Position | None) -> dict[int, int]:
         partition = self.log.partition_of(subject)
