@@ -16,15 +16,23 @@ _WRITTEN = "ledger.written"
 _PATIENCE = 30.0
 
 
-def bind_ledger(log: Log, keys: KeyStore, clock: Clock) -> str:
+def copy_marks(log_name: str) -> tuple[str, str]:
+    """The key store's settings which say that a copy of the ledger to this log has begun, and that it is whole."""
+    return f"copy.begun.{log_name}", f"copy.whole.{log_name}"
+
+
+def bind_ledger(log: Log, keys: KeyStore, clock: Clock, log_name: str = "") -> str:
     """Start the ledger if it is new, check that the log and the key store belong together, and return its id."""
+    begun, whole = map(keys.setting, copy_marks(log_name))
+    if begun and not whole:
+        raise Misconfigured("the move of this ledger to Kafka has not finished: run `daicho migrate to-kafka` again")
     created = first_event(log)
     if created is None:
         # Another node may have started the ledger since the look above; it writes the record before the mark.
         if keys.setting(_WRITTEN) and (created := first_event(log)) is None:
             raise Damaged(
                 "the ledger is empty, but its key store has been used: point the node at the ledger that goes with "
-                "this key store, or restore a backup"
+                "this key store, move an embedded one with `daicho migrate to-kafka`, or restore a backup"
             )
         created = created or _start(log, keys, clock)
     known = keys.setting(_ID)

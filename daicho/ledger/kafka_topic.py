@@ -34,8 +34,8 @@ def prepare_topic(settings: KafkaSettings) -> int:
     return _Preparation(settings).run()
 
 
-def new_topic(name: str, partitions: int, brokers: int) -> NewTopic:
-    """The safest topic that so many brokers can hold."""
+def new_topic(name: str, partitions: int, brokers: int, changes: Mapping[str, str] | None = None) -> NewTopic:
+    """The safest topic that so many brokers can hold, but for `changes` to its settings."""
     config = {setting: value for setting, (value, _) in REQUIRED.items()}
     config["max.message.bytes"] = str(MAX_BATCH_BYTES)
     if brokers >= 3:
@@ -43,6 +43,7 @@ def new_topic(name: str, partitions: int, brokers: int) -> NewTopic:
     else:
         # With no second copy assured, only the disk stands between an acknowledged write and a power cut.
         config |= {"min.insync.replicas": "1", "flush.messages": "1"}
+    config |= changes or {}
     return NewTopic(name, num_partitions=partitions, replication_factor=min(brokers, 3), config=config)
 
 

@@ -19,6 +19,12 @@ class KafkaSettings(BaseModel):
     kafka_timeout: float = Field(
         default=10.0, ge=0.5, le=300, description="Seconds to wait for Kafka before a write or a read fails."
     )
+    kafka_session_seconds: float = Field(
+        default=10.0, ge=1, le=300, description="Seconds of silence after which a node's share of work goes to others."
+    )
+    kafka_stall_seconds: float = Field(
+        default=60.0, ge=1, description="Seconds without progress after which a consumer counts as stalled."
+    )
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
         default="PLAINTEXT", description="The security protocol of the brokers' listener."
     )

@@ -1,0 +1,80 @@
+"""The commands on a cluster's nodes and inboxes."""
+
+from typing import Annotated
+
+import typer
+
+from daicho.cli.session import Session, with_session
+
+app = typer.Typer()
+app.add_typer(node := typer.Typer(no_args_is_help=True), name="node", help="List and retire a cluster's nodes.")
+app.add_typer(inbox := typer.Typer(no_args_is_help=True), name="inbox", help="Let agents publish straight to Kafka.")
+
+KeyId = Annotated[str, typer.Argument(help="An API key's id, or the key itself.")]
+
+
+def _key_id(given: str) -> str:
+    return "key_" + given.split("_")[1] if given.startswith("daicho_") else given
+
+
+@node.command("list")
+@with_session
+def list_nodes(session: Session) -> None:
+    """List the nodes that have joined the ledger, and how many erasures wait for each."""
+    reply = session.operator.nodes()
+    lines = [
+        f"{each.id}  joined {each.joined_at:%Y-%m-%d %H:%M}"
+        + (f"  retired {each.retired_at:%Y-%m-%d %H:%M}" if each.retired_at else "")
+        + (f"  erasures waiting: {each.pending_erasures}" if each.pending_erasures else "")
+        + ("  (answering)" if each.answering else "")
+        for each in reply.nodes
+    ]
+    session.show(reply, *lines or ["The ledger is embedded, so it has no cluster."])
+
+
+@node.command("retire")
+@with_session
+def retire_node(session: Session, id: Annotated[str, typer.Argument(help="The node's id.")]) -> None:
+    """Declare a node's files gone, so that erasures no longer wait for it. Delete its data directory first."""
+    session.show(session.operator.retire_node(id), f"retired {id}")
+
+
+@inbox.command("create")
+@with_session
+def create_inbox(
+    session: Session,
+    key_id: KeyId,
+    principal: Annotated[str | None, typer.Option(help="Give this Kafka user, as User:NAME, the ACL to write.")] = None,
+    retention_hours: Annotated[float, typer.Option(help="For how long the topic keeps its events.")] = 24,
+) -> None:
+    """Create the topic through which an agent acts with an API key, and print its name."""
+    reply = session.operator.create_inbox(_key_id(key_id), principal=principal, retention_hours=retention_hours)
+    session.show(reply, reply.topic)
+
+
+@inbox.command("list")
+@with_session
+def list_inboxes(session: Session) -> None:
+    """List the inboxes, and how many records wait in each."""
+    reply = session.operator.inboxes()
+    session.show(reply, *(f"{i.topic}  {i.identity or '(no such key)'}  {i.waiting} waiting" for i in reply.inboxes))
+
+
+@inbox.command("delete")
+@with_session
+def delete_inbox(session: Session, key_id: KeyId) -> None:
+    """Delete an inbox, with any records that still wait in it."""
+    reply = session.operator.delete_inbox(_key_id(key_id))
+    session.show(reply, f"deleted {reply.topic}")
+
+
+@inbox.command("outcome")
+@with_session
+def show_outcome(
+    session: Session,
+    command_id: Annotated[str, typer.Argument(help="The event's command id.")],
+    key_id: Annotated[str | None, typer.Option(help="Whose inbox; that of --key if not given.")] = None,
+) -> None:
+    """Show what became of an event."""
+    reply = session.operator.outcome(command_id, key_id=key_id and _key_id(key_id))
+    session.show(reply, "  ".join(filter(None, [reply.status, *reply.item_ids, *reply.reasons, reply.detail])))

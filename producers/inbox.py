@@ -1,0 +1,124 @@
+"""Carries out the events of an inbox by the same commands as HTTP requests, and records each one's outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from daicho.errors import DaichoError, Invalid, NotFound
+from daicho.ledger.access import Caller, Refused, processor
+from daicho.ledger.credentials import Authenticator
+from daicho.ledger.keystore import KeyStore
+from daicho.ledger.log import Position
+from daicho.producers.feedback import Feedback
+from daicho.producers.keys import record_refusal
+from daicho.producers.memories import Memories
+from daicho.producers.messages import Messages
+from daicho.producers.writer import Writer
+from daicho.schemas import inbox
+from daicho.schemas.events import InboxCommandHandled
+from daicho.schemas.ids import is_id
+from daicho.schemas.payloads import Note
+from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.schemas.wire.cluster import InboxOutcome
+from daicho.schemas.wire.fields import parse
+
+_BY_COMMAND = "subject = $1 AND outcome = 'applied' AND command_hash = md5_number_lower($2) AND command_id = $2"
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A record of the inbox of `key_id`."""
+
+    key_id: str
+    position: Position
+    value: bytes
+
+
+@dataclass(frozen=True)
+class Inbox:
+    store: KeyStore
+    authenticator: Authenticator
+    writer: Writer
+    memories: Memories
+    messages: Messages
+    feedback: Feedback
+
+    def handle(self, letter: Letter, *, give_up: bool = False) -> None:
+        """Safe to repeat, on any node. It raises only if the fault is not the record's, and must then be repeated.
+
+        `give_up` records a refusal without trying, for a record that keeps meeting an unexpected failure.
+        """
+        credential = self.store.credential(letter.key_id)
+        subject = self.authenticator.subject_of(credential.identity) if credential else SYSTEM_SUBJECT
+        recorder = processor(credential.id if credential else "inbox", subject)
+        command_id = f"record:{letter.position}"  # for one that is too broken to have an id
+        try:
+            kind, fields = inbox.decode_event(letter.value)
+            command_id = fields["command_id"]
+            with self.writer.read_models.reading(subject) as working_set:
+                if self._outcome_id(letter.key_id, command_id) in working_set.receipts:
+                    return
+            if credential is None:
+                raise NotFound("no key has the id that the topic names")
+            caller = replace(self.authenticator.caller_of(credential), idempotency_key=command_id)
+            if give_up:
+                raise Invalid("the node failed on this record again and again; its log says where")
+            handled, note = self._carry_out(caller, parse(kind, fields)), None
+        except DaichoError as error:
+            if error.status >= 429:
+                raise
+            handled, note = InboxCommandHandled(outcome="refused", reasons=(error.code,)), Note(content=str(error))
+        self.writer.record(recorder, handled, note=note, id=self._outcome_id(letter.key_id, command_id))
+
+    def outcome(self, caller: Caller, command_id: str, key_id: str | None = None) -> InboxOutcome:
+        key_id = key_id or caller.actor
+        credential = self.store.credential(key_id) if is_id(key_id) else None
+        if credential is None:
+            raise NotFound("key_id: name the key whose inbox it is")
+        if key_id != caller.actor:
+            caller.require("owner" if credential.identity == caller.identity else "operator", "*")
+        subject = self.authenticator.subject_of(credential.identity)
+        with self.writer.read_models.current(subject) as generation:
+            facts = list(generation.facts.facts(_BY_COMMAND, [subject, self._outcome_id(key_id, command_id)]))
+        if not facts or not isinstance(handled := facts[0].events[0], InboxCommandHandled):
+            raise NotFound("no node has handled an event with this command id yet")
+        return InboxOutcome(
+            command_id=command_id,
+            status=handled.outcome,
+            reasons=list(handled.reasons),
+            item_ids=list(handled.item_ids),
+            detail=note.content if isinstance(note := facts[0].payload, Note) else None,
+            handled_at=facts[0].at,
+            position=str(facts[0].position),
+        )
+
+    def _outcome_id(self, key_id: str, command_id: str) -> str:
+        """The same in every epoch, so that a record delivered again can't revive what was erased."""
+        return self.writer.vault.command_id("inbox", key_id, command_id)
+
+    def _carry_out(self, caller: Caller, event: inbox.InboxEvent) -> InboxCommandHandled:
+        try:
+            return self._dispatch(self.authenticator.act_as(caller, event.identity), event)
+        except Refused as refusal:
+            record_refusal(self.writer, caller, refusal)
+            raise
+
+    def _dispatch(self, caller: Caller, event: inbox.InboxEvent) -> InboxCommandHandled:
+        match event:
+            case inbox.MemoryProposed():
+                reply = self.memories.remember(caller, event.request())
+                return _handled(reply.status, reply.reasons, [reply.memory.id if reply.memory else reply.proposal_id])
+            case inbox.MessagesProposed():
+                done = self.messages.ingest(caller, event.request())
+                counts = {"stored": done.accepted, "needs_consent": done.held, "rejected": done.rejected}
+                status = next((name for name, count in counts.items() if count), "duplicate")
+                return _handled(status, [reason for notice in done.notices for reason in notice.reasons], [])
+            case inbox.ForgetProposed():
+                self.memories.forget(caller, event.id, event.reason)
+                return _handled("done", [], [event.id])
+            case inbox.FeedbackProposed():
+                return _handled("done", [], self.feedback.give(caller, event.request()).memory_ids)
+        raise NotImplementedError(type(event).__name__)
+
+
+def _handled(status: str, reasons: Sequence[str], ids: Sequence[str | None]) -> InboxCommandHandled:
+    return InboxCommandHandled(outcome=status, reasons=tuple(dict.fromkeys(reasons)), item_ids=tuple(filter(None, ids)))
