@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from daicho.ledger.credentials import Authenticator
 from daicho.models.llm import Llms
+from daicho.processors.cluster import Cluster
 from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.status import StatusBoard
 from daicho.producers.consent import Consent
@@ -43,6 +44,7 @@ class Services:
     imports: Imports
     exporter: Exporter
     feedback: Feedback
+    cluster: Cluster
     lifecycle: Lifecycle
     consent: Consent
     erasures: Erasures

@@ -26,6 +26,7 @@ class DataDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().absolute()
         self.ledger = self.path / "ledger" / "ledger.sqlite"
+        self.moved = self.path / "ledger" / "moved-to-kafka"
         self.keys = self.path / "keys" / "keys.sqlite"
         self.master_key = self.path / "keys" / "master.key"
         self.read_models = self.path / "read-models"

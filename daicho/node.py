@@ -19,6 +19,7 @@ from daicho.models.embedder import load_embedder
 from daicho.models.judge import SensitivityJudge
 from daicho.models.llm import Llms
 from daicho.models.reranker import load_reranker
+from daicho.processors.cluster import Cluster
 from daicho.processors.eraser import Eraser
 from daicho.processors.extraction import ExtractionLoop
 from daicho.processors.generations import Generations
@@ -38,6 +39,7 @@ from daicho.producers.feedback import Feedback
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import Screen
 from daicho.producers.imports.intake import Imports
+from daicho.producers.inbox import Inbox
 from daicho.producers.keys import KeyAdmin
 from daicho.producers.memories import Memories
 from daicho.producers.messages import Messages
@@ -49,7 +51,6 @@ from daicho.projections.manifest import Manifest, write_whole
 from daicho.projections.queries import Queries
 from daicho.projections.read_models import ReadModels
 from daicho.projections.recall import Recaller
-from daicho.schemas.events import NodeJoined
 from daicho.schemas.ids import new_id
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.status import Status
@@ -77,7 +78,7 @@ class Node:
             self.log = opened.enter_context(closing(open_log(settings)))
             self.keys = opened.enter_context(closing(open_key_store(settings)))
             self.vault = open_vault(settings, self.keys)
-            self.ledger_id = bind_ledger(self.log, self.keys, clock)
+            self.ledger_id = bind_ledger(self.log, self.keys, clock, log_name(settings))
             self.id = self._node_id()
             self.read_models = ReadModels(self.log, settings, clock)
             self.generations = opened.enter_context(closing(self._generations(embedders)))
@@ -86,9 +87,11 @@ class Node:
 
     def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> Self:
         """`keep_settings` serves the read models as they were built, even if the settings name another embedder."""
+        if self.settings.kafka and not self.directory.read_models.exists():
+            self.services.cluster.nodes.announce()
         self.generations.start(progress, keep_settings=keep_settings)
         if self.settings.kafka:
-            self._join()
+            self.services.cluster.nodes.join()
         for worker in self.workers:
             worker.start()
         return self
@@ -149,13 +152,19 @@ class Node:
         self.generations.listeners.append(lifecycle.note)
         self.workers += lifecycle.workers
 
+        memories, messages = Memories(writer, gate, settings), Messages(writer, gate, settings)
+        feedback = Feedback(writer, lifecycle.recall_log, clustered=bool(settings.kafka))
+        inbox = Inbox(self.keys, authenticator, writer, memories, messages, feedback)
+        cluster = Cluster(self.id, inbox, self.extraction, self.generations, settings)
+        self.workers += cluster.workers
+
         return Services(
             settings=settings,
             authenticator=authenticator,
             read_models=read_models,
             writer=writer,
-            memories=Memories(writer, gate, settings),
-            messages=Messages(writer, gate, settings),
+            memories=memories,
+            messages=messages,
             extractor=extractor,
             llms=self.llms,
             documents=Documents(writer, gate, settings),
@@ -165,7 +174,8 @@ class Node:
             briefings=Briefings(read_models),
             imports=Imports(writer, gate, settings),
             exporter=Exporter(read_models),
-            feedback=Feedback(writer, lifecycle.recall_log, clustered=bool(settings.kafka)),
+            feedback=feedback,
+            cluster=cluster,
             lifecycle=lifecycle,
             consent=Consent(writer, gate),
             erasures=erasures,
@@ -198,9 +208,3 @@ class Node:
         if not self.directory.node_id.exists():
             write_whole(self.directory.node_id, new_id("node"))
         return self.directory.node_id.read_text().strip()
-
-    def _join(self) -> None:
-        with self.read_models.reading(SYSTEM_SUBJECT) as system:
-            known = self.id in system.state.nodes
-        if not known:
-            self.services.writer.record(processor("node", SYSTEM_SUBJECT), NodeJoined(node_id=self.id))

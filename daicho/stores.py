@@ -16,7 +16,12 @@ def open_log(settings: Settings) -> Log:
         return KafkaLog(settings)
     from daicho.ledger.sqlite_log import SqliteLog
 
-    return SqliteLog(DataDirectory(settings.data).ledger)
+    directory = DataDirectory(settings.data)
+    if directory.moved.exists():
+        raise Misconfigured(
+            f"this ledger was moved to {directory.moved.read_text().strip()}: give --kafka, or set DAICHO_KAFKA"
+        )
+    return SqliteLog(directory.ledger)
 
 
 def log_name(settings: Settings) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -38,6 +38,13 @@ class ExtractionLoop(Worker):
         self._read_models = read_models
         self._lanes = ThreadPoolExecutor(lanes, "daicho-extraction")
         self._running: dict[str, Future[bool]] = {}
+        self.choose: Callable[[Mapping[str, int]], set[str]] = set
+        """Picks this node's subjects from the backlog. In a cluster, `holds` is asked again when one's turn comes."""
+        self.holds: Callable[[str], bool] = lambda subject: True
+
+    @property
+    def busy(self) -> bool:
+        return any(work.running() for work in list(self._running.values()))
 
     @property
     def problem(self) -> str | None:
@@ -65,14 +72,17 @@ class ExtractionLoop(Worker):
             backlog = generation.facts.backlog("extract")
         self._setbacks = {subject: setback for subject, setback in self._setbacks.items() if subject in backlog}
         pause = _IDLE
-        for subject in backlog.keys() - self._running.keys():
+        for subject in self.choose(backlog) - self._running.keys():
             setback = self._setbacks.get(subject)
             if setback and (wait := setback.retry_at - time.monotonic()) > 0:
                 pause = min(pause, wait)
             else:
-                self._running[subject] = self._lanes.submit(self._extractor.extract_pending, subject)
+                self._running[subject] = self._lanes.submit(self._extract, subject)
                 self._running[subject].add_done_callback(lambda _: self.wake())
         return pause
+
+    def _extract(self, subject: str) -> bool:
+        return self.holds(subject) and self._extractor.extract_pending(subject)
 
     def _conclude(self, subject: str, error: BaseException | None) -> None:
         before = self._setbacks.get(subject)

@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 
 from daicho.schemas import codec
 from daicho.schemas.events import EVENT_TYPES, Event
+from daicho.schemas.inbox import INBOX_TYPES
 from daicho.schemas.payloads import PAYLOAD_TYPES
 from daicho.schemas.record import Record
 
@@ -33,6 +34,7 @@ def current_schemas() -> Iterable[dict[str, Any]]:
     """The schemas that today's models call for."""
     yield schema_of(Record, _INSTANT)
     yield from map(schema_of, PAYLOAD_TYPES.values())
+    yield from map(schema_of, INBOX_TYPES.values())
 
 
 def _field(name: str, field: FieldInfo, time: object) -> dict[str, Any]:

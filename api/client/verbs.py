@@ -1,5 +1,6 @@
 """All the verbs of the clients."""
 
+from daicho.api.client.cluster_verbs import ClusterVerbs
 from daicho.api.client.continuity_verbs import ContinuityVerbs
 from daicho.api.client.document_verbs import DocumentVerbs
 from daicho.api.client.extraction_verbs import ExtractionVerbs
@@ -21,5 +22,6 @@ class Verbs(
     PrivacyVerbs,
     ImportVerbs,
     KeyVerbs,
+    ClusterVerbs,
 ):
     """Each takes the fields of its route, and returns the route's reply."""

@@ -15,6 +15,7 @@ MODULES = {
     "serve": ["serve"],
     "extraction": ["reextract"],
     "keys": ["key", "grant"],
+    "cluster": ["node", "inbox"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
     "recall": ["recall"],
     "brief": ["brief"],
