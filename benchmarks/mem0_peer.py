@@ -43,19 +43,23 @@ def open_memory(folder, model_folder):
     return memory
 
 
-def run_conversation(memory, conversation):
+def add_turns(memory, conversation):
     user = conversation["id"]
     started = time.perf_counter()
     for id, text in conversation["turns"]:
         memory.add(text, user_id=user, metadata={"turn": id}, infer=False)
-    add_seconds = time.perf_counter() - started
+    return time.perf_counter() - started
+
+
+def ask(memory, conversation):
+    user = conversation["id"]
     found, search_seconds = [], []
     for question in conversation["questions"]:
         started = time.perf_counter()
         results = memory.search(question, filters={"user_id": user}, top_k=10)["results"]
         search_seconds.append(time.perf_counter() - started)
         found.append([result["metadata"]["turn"] for result in results])
-    return {"add_seconds": add_seconds, "search_seconds": search_seconds, "found": found}
+    return {"search_seconds": search_seconds, "found": found}
 
 
 def remember(memory, texts, clients):
@@ -81,10 +85,11 @@ def main():
         MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), 384, model_file="onnx/model_quantized.onnx"
     )
     result = {"conversations": [], "remembers_per_second": 0}
-    # A store for each conversation, since local Qdrant scans every user's rows.
-    for conversation in job["conversations"]:
-        with tempfile.TemporaryDirectory() as folder:
-            result["conversations"].append(run_conversation(open_memory(folder, job["model"]), conversation))
+    with tempfile.TemporaryDirectory() as folder:
+        memory = open_memory(folder, job["model"])
+        added = [add_turns(memory, conversation) for conversation in job["conversations"]]
+        for seconds, conversation in zip(added, job["conversations"], strict=True):
+            result["conversations"].append({"add_seconds": seconds} | ask(memory, conversation))
     if texts := job["remembers"]:
         for clients in (1, job["clients"]):  # whichever suits it better
             with tempfile.TemporaryDirectory() as folder:

@@ -1,14 +1,15 @@
 """Recall."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from daicho.api.dependencies import Node, Who
+from daicho.api.replies import as_json
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 
 router = APIRouter(prefix="/v1", tags=["recall"])
 
 
-@router.post("/recall")
-def recall(request: RecallRequest, caller: Who, node: Node) -> Recalled:
+@router.post("/recall", response_model=Recalled)
+def recall(request: RecallRequest, caller: Who, node: Node) -> Response:
     """Find the memories, messages and documents that bear on a query."""
-    return node.recalls.recall(caller, request)
+    return as_json(node.recalls.recall(caller, request))
