@@ -16,7 +16,8 @@ from daicho.settings.lifecycle import LifecycleSettings
 
 _REQUEST_BUDGET = 0.5  # seconds of counting that a request may do itself
 _CHEAP = 0.02  # a count that took longer is not repeated until...
-_REST = 1000  # ...this many times as long has passed
+_REST = 2000  # ...this many times as long has passed
+_LONGEST_REST = 3600.0
 _WORST = 20
 
 
@@ -62,8 +63,9 @@ class Census:
         with self._read_models.live() as generation, generation.working_set(subject, keep=False).held() as working_set:
             tally = Tally.of(working_set.state)
         cost = time.thread_time() - started
+        rest = min(_REST * cost, _LONGEST_REST) if cost > _CHEAP else 0
         with self._lock:
-            self._counts[subject] = _Count(tally, time.monotonic() + _REST * cost if cost > _CHEAP else 0)
+            self._counts[subject] = _Count(tally, time.monotonic() + rest)
         return tally
 
     def tallies(self) -> dict[str, Tally]:

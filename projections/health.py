@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +31,14 @@ class _Spans:
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """An identity in numbers alone. It stays right as time passes, until the identity has a new record."""
+    """An identity in numbers and ids. It stays right as time passes, until the identity has a new record."""
 
     current: _Spans
     unused: _Spans
     traffic: dict[date, Traffic]
     latest: datetime
-    next_expiry: datetime | None
+    expiries: list[tuple[datetime, str]]
+    """The expiries that are not recorded yet, each with its memory's id, soonest first."""
 
     @classmethod
     def of(cls, state: State, domains: frozenset[str] | None = None) -> "Tally":
@@ -51,9 +53,12 @@ class Tally:
             for start, until in memory.lapses:
                 unused.append((start.timestamp() + grace, min(end, until.timestamp())))
             if memory.statement.expires_at and not memory.forgotten:
-                expiries.append(memory.statement.expires_at)
+                expiries.append((memory.statement.expires_at, memory.id))
         traffic = dict(state.activity.traffic)
-        return cls(_Spans(current), _Spans(unused), traffic, state.latest, min(expiries, default=None))
+        return cls(_Spans(current), _Spans(unused), traffic, state.latest, sorted(expiries))
+
+    def expired_by(self, now: datetime) -> list[str]:
+        return [id for _, id in takewhile(lambda expiry: expiry[0] <= now, self.expiries)]
 
 
 def figures(tallies: Sequence[Tally], now: datetime, alert_share: float) -> Figures:

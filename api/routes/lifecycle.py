@@ -4,16 +4,23 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from daicho.api.dependencies import Node, Who
+from daicho.api.dependencies import Node, Who, WhoByQuery
+from daicho.projections.promotion import promotions
 from daicho.projections.recall_history import recalls_using
-from daicho.schemas.wire.fields import Name
+from daicho.schemas.wire.fields import Name, Written
 from daicho.schemas.wire.lifecycle import (
+    Consolidated,
+    ConsolidateRequest,
+    Consolidations,
     FeedbackRequest,
     FeedbackTaken,
     Health,
     HealthRequest,
+    ListConsolidationsRequest,
     ListRecallsRequest,
     OverallHealth,
+    PromotionRequest,
+    Promotions,
     RecallUses,
 )
 
@@ -44,3 +51,29 @@ def get_health(request: Annotated[HealthRequest, Query()], caller: Who, node: No
 def get_overall_health(request: Annotated[HealthRequest, Query()], caller: Who, node: Node) -> OverallHealth:
     """For operators: the same figures over all identities."""
     return node.lifecycle.census.overall(caller, request.days)
+
+
+@router.post("/consolidations")
+def consolidate(caller: Who, node: Node, request: ConsolidateRequest | None = None) -> Consolidated:
+    """Merge repeats and, if the node has a small LLM, sum up old related memories."""
+    return node.lifecycle.consolidator.consolidate(caller, request or ConsolidateRequest())
+
+
+@router.get("/consolidations")
+def list_consolidations(
+    request: Annotated[ListConsolidationsRequest, Query()], caller: Who, node: Node
+) -> Consolidations:
+    """The merges and summaries that are in force, newest first."""
+    return node.lifecycle.consolidator.in_force(caller, request)
+
+
+@router.delete("/consolidations/{id}")
+def undo_consolidation(id: Name, caller: WhoByQuery, node: Node) -> Written:
+    """Bring back the memories that this one stands in for. They are not consolidated again."""
+    return node.lifecycle.consolidator.undo(caller, id)
+
+
+@router.get("/promotions")
+def list_promotions(request: Annotated[PromotionRequest, Query()], caller: Who, node: Node) -> Promotions:
+    """Stable, well-rated memories, with Markdown for a static prompt."""
+    return promotions(node.read_models, caller, request)

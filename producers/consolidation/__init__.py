@@ -1,0 +1,1 @@
+"""Consolidation: fewer memories that say all the same things."""

@@ -1,0 +1,214 @@
+"""The consolidation verbs: preview, run, list and undo."""
+
+import secrets
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator, Sequence
+from copy import copy
+from datetime import datetime
+
+from daicho.errors import NotFound
+from daicho.ledger.access import Caller
+from daicho.models.llm import Llm, LlmFailed
+from daicho.models.summary import sum_up
+from daicho.producers.command import Command, Decision
+from daicho.producers.consolidation.effort import STRONG, USUAL, Effort
+from daicho.producers.consolidation.merges import can_merge, find_merges, may_replace
+from daicho.producers.consolidation.summaries import covered, find_groups
+from daicho.producers.gate.gate import Gate
+from daicho.producers.writer import Writer
+from daicho.projections import views
+from daicho.projections.health import Tally, figures
+from daicho.projections.state import Memory, State
+from daicho.projections.working_set import WorkingSet
+from daicho.schemas import events
+from daicho.schemas.ids import new_id
+from daicho.schemas.payloads import Statement
+from daicho.schemas.wire.fields import Written
+from daicho.schemas.wire.lifecycle import (
+    Consolidated,
+    ConsolidateRequest,
+    Consolidation,
+    Consolidations,
+    ListConsolidationsRequest,
+)
+from daicho.settings.lifecycle import LifecycleSettings
+
+_KEPT_DRAFTS = 2000
+_MOST_REPEATS = 1000  # of one memory in one run, which keeps its record small
+
+_Revisions = tuple[str, ...]
+
+
+class Consolidator:
+    """Plans on a copy of the state, so no recall waits for it, and checks each step again as it is recorded."""
+
+    def __init__(self, writer: Writer, gate: Gate, llm: Llm | None, settings: LifecycleSettings) -> None:
+        self._writer = writer
+        self._read_models = writer.read_models
+        self._gate = gate
+        self._llm = llm
+        self._alert_share = settings.unused_alert_share
+        # A run then does what its preview showed, and a group that the model could not join is not sent again.
+        self._drafts: OrderedDict[_Revisions, str] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def consolidate(self, caller: Caller, request: ConsolidateRequest, *, summaries: bool = True) -> Consolidated:
+        caller.require("agent")
+        domains = caller.readable(request.domain)
+        with self._read_models.reading(caller.subject) as working_set:
+            state = working_set.state
+            now, tally, standing_in = self._read_models.now(state), Tally.of(state), set(_sources(state))
+            memories = [
+                copy(memory)
+                for memory in state.memories.values()
+                if memory.state(now) == "current" and (domains is None or memory.statement.domain in domains)
+            ]
+        effort = STRONG if figures([tally], now, self._alert_share).alert else USUAL
+        done: list[Consolidation] = []
+        for keeper, repeats in find_merges(memories, standing_in, now, effort):
+            repeats = repeats[:_MOST_REPEATS]
+            if self._carry_out(caller, _merging(keeper, repeats, effort), request.dry_run):
+                done.append(_view(keeper.id, keeper.statement, repeats, now))
+            standing_in |= {keeper.id, *(memory.id for memory in repeats)}
+        problem = None
+        if self._llm and summaries:
+            groups = find_groups([memory for memory in memories if memory.id not in standing_in], now, effort)
+            try:
+                for summary, sources in self._drafted(self._llm, groups, effort):
+                    id, statement, command = self._summing_up(caller, summary, sources)
+                    if self._carry_out(caller, command, request.dry_run):
+                        done.append(_view(None if request.dry_run else id, statement, sources, now))
+            except LlmFailed as failure:
+                problem = str(failure)
+        return Consolidated(consolidations=done, dry_run=request.dry_run, problem=problem)
+
+    def in_force(self, caller: Caller, request: ListConsolidationsRequest) -> Consolidations:
+        domains = caller.readable(request.domain)
+        with self._read_models.reading(caller.subject) as working_set:
+            state = working_set.state
+            now = self._read_models.now(state)
+            found = [
+                (keeper, sources)
+                for id, sources in _sources(state).items()
+                if (keeper := state.memories.get(id)) and (domains is None or keeper.statement.domain in domains)
+            ]
+            found.sort(key=lambda pair: max(source.forgotten_at or now for source in pair[1]), reverse=True)
+            listed = [_view(keeper.id, keeper.statement, sources, now) for keeper, sources in found[: request.limit]]
+        return Consolidations(consolidations=listed)
+
+    def undo(self, caller: Caller, id: str) -> Written:
+        """Restore the memories that this one stands in for, and forget it if it is only their summary."""
+        caller.require("agent")
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision:
+            state = working_set.state
+            keeper = views.find(caller, state, state.memories, id, "consolidation")
+            undoing: list[events.Event] = [events.MemoryRestored(item_id=each.id) for each in _sources(state)[id]]
+            if not undoing:
+                raise NotFound("this memory stands in for no others")
+            if keeper.derived_from and keeper.version == 1 and not keeper.forgotten:
+                undoing.append(events.MemoryForgotten(item_id=id))
+            return Decision(undoing)
+
+        receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "unconsolidate", id), decide))
+        return Written(position=str(receipt.position))
+
+    def drop_drafts(self) -> None:
+        """Drafts hold users' words, so an erasure takes them."""
+        with self._lock:
+            self._drafts.clear()
+
+    def _carry_out(self, caller: Caller, command: Command, dry_run: bool) -> bool:
+        if dry_run:
+            return self._writer.preview(caller, [command]) != [None]
+        self._writer.run(caller, command)
+        with self._read_models.as_folded(caller.subject) as working_set:
+            return command.id in working_set.receipts
+
+    def _drafted(self, llm: Llm, groups: Iterator[list[Memory]], effort: Effort) -> Iterator[tuple[str, list[Memory]]]:
+        """The summaries that pass the check, each with the memories that it covers."""
+        budget = effort.most_summaries
+        for group in groups:
+            revisions, texts = tuple(each.revision for each in group), [each.statement.content for each in group]
+            with self._lock:
+                summary = self._drafts.get(revisions)
+            if summary == "":
+                continue
+            summary = summary or sum_up(llm, texts)
+            sources = [group[number] for number in covered(summary, texts)]
+            sound = len(sources) > 1 and len(summary) < sum(len(each.statement.content) for each in sources)
+            with self._lock:
+                self._drafts[revisions] = summary if sound else ""
+                if len(self._drafts) > _KEPT_DRAFTS:
+                    self._drafts.popitem(last=False)
+            if sound:
+                yield summary, sources
+            if not (budget := budget - 1):
+                return
+
+    def _summing_up(self, caller: Caller, summary: str, sources: Sequence[Memory]) -> tuple[str, Statement, Command]:
+        id, model = new_id("mem"), sources[0].statement
+        statement = Statement(
+            content=summary,
+            type=model.type,
+            domain=model.domain,
+            attributes=model.attributes,
+            occurred_at=max(source.since for source in sources),
+            author=caller.author,
+            origin="consolidated",
+            request_id=caller.request_id,
+        )
+        asked = events.WriteProposed(item_id=id, kind="memory", derived_from=tuple(source.id for source in sources))
+        submission = self._gate.submit(statement, asked)
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            present = _unchanged(working_set.state, sources)
+            if len(present) < len(sources) or not all(may_replace(source, now) for source in present):
+                return None
+            verdict = self._gate.judge(working_set, now, submission)
+            if submission.item.content != summary or not any(
+                isinstance(e, events.MemoryStored) for e in verdict.events
+            ):
+                return None
+            return Decision([*verdict.events, *_hiding(sources, id)], id, submission.item)
+
+        return id, statement, Command(secrets.token_hex(16), decide)
+
+
+def _merging(keeper: Memory, repeats: Sequence[Memory], effort: Effort) -> Command:
+    def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+        present = _unchanged(working_set.state, [keeper, *repeats])
+        if len(present) <= len(repeats) or not all(can_merge(each, present[0], now, effort) for each in present[1:]):
+            return None
+        return Decision(_hiding(repeats, keeper.id))
+
+    return Command(secrets.token_hex(16), decide)
+
+
+def _unchanged(state: State, planned: Sequence[Memory]) -> list[Memory]:
+    """Those memories of a plan that still say what they did, as they stand now."""
+    return [now for then in planned if (now := state.memories.get(then.id)) and now.revision == then.revision]
+
+
+def _hiding(sources: Sequence[Memory], id: str) -> list[events.Event]:
+    return [events.MemoryForgotten(item_id=source.id, cause="merged", merged_into=id) for source in sources]
+
+
+def _sources(state: State) -> defaultdict[str, list[Memory]]:
+    """The hidden memories, by the id of the one that stands in for them."""
+    found: defaultdict[str, list[Memory]] = defaultdict(list)
+    for memory in state.memories.values():
+        if memory.forgotten and memory.forgotten.merged_into:
+            found[memory.forgotten.merged_into].append(memory)
+    return found
+
+
+def _view(id: str | None, statement: Statement, sources: Sequence[Memory], now: datetime) -> Consolidation:
+    return Consolidation(
+        id=id,
+        kind="summary" if statement.origin == "consolidated" else "merge",
+        domain=statement.domain,
+        content=statement.content,
+        sources=[views.memory_view(source, now) for source in sources],
+    )

@@ -1,0 +1,95 @@
+"""Which memories may be summed up together, and the check that a model's summary blends none of them."""
+
+import json
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from datetime import datetime
+
+from daicho.producers.consolidation.effort import Effort
+from daicho.producers.consolidation.merges import may_replace
+from daicho.projections.state import Memory
+from daicho.projections.usage import day_of
+from daicho.text.sentences import sentences
+
+_LARGEST_GROUP = 6
+_LONGEST_SOURCE = 300
+_CJK = "々ぁ-ヿ一-鿿"
+_WORD = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+(?:[.,:]\d+)*|[^\w\s,.;!、。]")
+_JOINERS = frozenset(["and", "also", "a", "an", "the", *"はがもでありますしてだるいたっう"])
+_SUBJECT = re.compile(rf"(?:(?:the|an?) )?([々ァ-ヿ一-鿿]+|[^\W{_CJK}]+)")
+# A negation or a reason changes its reach when its sentence is joined to another.
+_DELICATE = re.compile(
+    r"\b(?:no|not|never|none|neither|nor|cannot|without|unless|except|only|if|or|but"
+    r"|because|since|due to|so that|decided|decision|chose|chosen|reason)\b|n['’]t\b"
+    r"|ない|なかっ|ません|ず[、に]|ため|ので|から|なら|場合|理由|決め|決定"
+)
+
+
+def may_sum_up(memory: Memory, now: datetime, effort: Effort) -> bool:
+    """A plain, unused sentence. Keys, expiries, decisions and disputed memories each need an item of their own."""
+    said = memory.statement
+    return (
+        now - max(memory.used_at, memory.since) >= effort.unused_for
+        and may_replace(memory, now)
+        and said.type in ("fact", "event")
+        and not (said.key or said.expires_at or said.reason or memory.harmed > memory.helped)
+        and len(said.content) <= _LONGEST_SOURCE
+        and len(sentences(said.content)) == 1
+        and not _DELICATE.search(_fold(said.content))
+    )
+
+
+def find_groups(memories: Sequence[Memory], now: datetime, effort: Effort) -> Iterator[list[Memory]]:
+    """Small groups about one subject, alike in all but their words. None holds two that differ only in a number."""
+    related: defaultdict[Hashable, list[tuple[list[str], Memory]]] = defaultdict(list)
+    for memory in memories:
+        said = memory.statement
+        if may_sum_up(memory, now, effort) and (subject := _SUBJECT.match(_fold(said.content))):
+            day = day_of(memory.since) if said.type == "event" else None
+            attributes = json.dumps(said.attributes, sort_keys=True)
+            related[said.domain, said.type, day, attributes, subject[1]].append((_words(said.content), memory))
+    for members in related.values():
+        shapes = Counter(_without_numbers(words) for words, _ in members)
+        members.sort(key=lambda member: member[0])
+        distinct = [memory for words, memory in members if shapes[_without_numbers(words)] == 1]
+        for start in range(0, len(distinct), _LARGEST_GROUP):
+            if len(group := distinct[start : start + _LARGEST_GROUP]) >= effort.smallest_group:
+                yield group
+
+
+def covered(summary: str, statements: Sequence[str]) -> list[int]:
+    """Which statements a summary consists of, by their places; none unless it says those and nothing else.
+
+    It must give each whole and in its own words, leaving out at most the opening that it shares with the one before.
+    """
+    sources = [_words(statement) for statement in statements]
+
+    def read(rest: list[str], order: list[int]) -> list[int]:
+        if not rest:
+            return order
+        for number, words in enumerate(sources):
+            before = sources[order[-1]] if order else []
+            for dropped in () if number in order else range(len(words)):
+                if words[:dropped] != before[:dropped]:
+                    break
+                part = words[dropped:]
+                if rest[: len(part)] == part and (found := read(rest[len(part) :], [*order, number])):
+                    return found
+        return []
+
+    return sorted(read(_words(summary), []))
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def _words(text: str) -> list[str]:
+    """Words, numbers and symbols, less those that joining sentences adds or drops. Japanese goes by character."""
+    return [word for word in _WORD.findall(_fold(text)) if word not in _JOINERS]
+
+
+def _without_numbers(words: Sequence[str]) -> tuple[str, ...]:
+    return tuple(word for word in words if not any(map(str.isdigit, word)))
