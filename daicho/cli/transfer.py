@@ -110,6 +110,8 @@ def export(
     file: Annotated[Path | None, typer.Argument(help="Where to write; standard output if not given.")] = None,
 ) -> None:
     """Write all that the identity holds as JSON Lines, in plain text. `daicho import` reads it back."""
+    if file and not file.parent.is_dir():
+        raise Invalid(f"there is no folder {file.parent}")
     with session.client.download("/v1/export") as response:
         if file is None or str(file) == "-":
             sys.stdout.buffer.writelines(response.iter_bytes())

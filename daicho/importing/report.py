@@ -1,6 +1,6 @@
 """What an import did."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -28,7 +28,7 @@ class Report(BaseModel):
     held: int = 0
     skipped: int = 0
     bad: int = 0
-    reasons: dict[str, Counter[str]] = Field(default_factory=lambda: defaultdict(Counter))
+    reasons: dict[str, Counter[str]] = Field(default_factory=dict)
     problems: list[Problem] = []
     warnings: list[str] = []
 
@@ -41,9 +41,9 @@ class Report(BaseModel):
         setattr(self, outcome, getattr(self, outcome) + times)
         for reason in reasons or ():
             if reason.startswith("masked:"):
-                self.reasons["masked"][reason.removeprefix("masked:")] += times
+                self.reasons.setdefault("masked", Counter())[reason.removeprefix("masked:")] += times
             else:
-                self.reasons[outcome][reason] += times
+                self.reasons.setdefault(outcome, Counter())[reason] += times
 
     def note(self, file: str, line: int, reason: str) -> None:
         if len(self.problems) < MOST_PROBLEMS:

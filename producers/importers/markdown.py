@@ -16,7 +16,9 @@ from daicho.producers.importers.decoding import UNDECODABLE, UNDECODABLE_REASON,
 from daicho.producers.importers.items import BadLine, Hints, Item, Memory, MemoryType, Skipped, Unreadable
 from daicho.producers.importers.sources import Source
 
-MAX_CHARS = 2 * 2**20  # a document is parsed whole, at some 100 bytes a character
+# A document is parsed whole, at about 3 kB a line.
+MAX_LINES = 100_000
+MAX_CHARS = 8 * 2**20
 
 _LISTS = ("bullet_list", "ordered_list")
 _CODE = ("fence", "code_block")
@@ -51,8 +53,8 @@ def looks_like_markdown(head: str) -> bool:
 def read(source: Source, hints: Hints) -> Iterator[Item]:
     with source.text() as stream:
         text = stream.read(MAX_CHARS + 1)
-    if len(text) > MAX_CHARS:
-        raise TooLarge(f"a Markdown file may have {MAX_CHARS:,} characters: split it")
+    if len(text) > MAX_CHARS or text.count("\n") > MAX_LINES:
+        raise TooLarge(f"a Markdown file may have {MAX_LINES:,} lines and {MAX_CHARS:,} characters: split it")
     text = tidy(text)
     if front := _FRONT_MATTER.match(text):
         text = "\n" * front[0].count("\n") + text[front.end() :]

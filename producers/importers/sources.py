@@ -73,7 +73,7 @@ def find(path: Path, encoding: str | None = None) -> Iterator[list[Source]]:
     if path.is_dir():
         files = (file for file in path.rglob("*") if _is_candidate(file.relative_to(path).as_posix()))
         yield _choose(path, [Source.of_file(file, encoding) for file in files if file.is_file()])
-    elif path.exists() and not path.is_file():
+    elif str(path) == "-" or (path.exists() and not path.is_file()):
         raise Invalid(f"{path} is a pipe or a device, and a file is read more than once: save it to a file first")
     elif _starts_as_zip(path):
         with _open_zip(path) as archive:
