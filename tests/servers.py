@@ -62,6 +62,12 @@ def fresh_database(server_url):
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+def delete_topics(admin, prefix):
+    if made := [topic for topic in admin.list_topics(timeout=30).topics if topic.startswith(prefix)]:
+        for deletion in admin.delete_topics(made).values():
+            deletion.exception()
+
+
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
     """The shared broker, at `kafka.bootstrap`."""
@@ -94,9 +100,7 @@ def kafka_topic(kafka_admin):
     """A name that no topic has. Topics whose names start with it are deleted after the test."""
     name = f"test-{uuid.uuid4().hex[:16]}"
     yield name
-    if made := [topic for topic in kafka_admin.list_topics(timeout=30).topics if topic.startswith(name)]:
-        for deletion in kafka_admin.delete_topics(made).values():
-            deletion.exception()
+    delete_topics(kafka_admin, name)
 
 
 @pytest.fixture
