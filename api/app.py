@@ -12,8 +12,12 @@ from fastapi import FastAPI
 
 from daicho.api import routes
 from daicho.api.door import OPEN_FOLDERS, OPEN_PATHS, Door
+from daicho.api.mcp.endpoint import McpEndpoint
+from daicho.api.measuring import Measuring
 from daicho.api.problems import MEDIA_TYPE, Problem, answer_failures
 from daicho.api.services import Services
+
+_BUSIEST = {"recall": -2, "memories": -1}  # routers are tried in turn
 
 
 class _App(FastAPI):
@@ -55,8 +59,10 @@ def create_app(services: Services) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
-    for module in pkgutil.iter_modules(routes.__path__):
+    for module in sorted(pkgutil.iter_modules(routes.__path__), key=lambda module: _BUSIEST.get(module.name, 0)):
         app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
     answer_failures(app, services)
+    app.add_middleware(McpEndpoint, services=services)
     app.add_middleware(Door, services=services)
+    app.add_middleware(Measuring, metrics=services.metrics)
     return app

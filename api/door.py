@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from daicho.api.mcp.resource import challenge
 from daicho.api.problems import problem
 from daicho.api.services import Services
 from daicho.api.throttle import Throttle
@@ -63,13 +65,20 @@ class Door:
                     if isinstance(error, DaichoError)
                     else DaichoError(f"internal error; see {request_id} in the log")
                 )
-                await problem(failure)(scope, receive, send_labelled)
+                response = problem(failure)
+                if isinstance(failure, Unauthenticated):
+                    response.headers["WWW-Authenticate"] = challenge(HTTPConnection(scope), self._services.settings)
+                await response(scope, receive, send_labelled)
 
     async def _authenticate(self, headers: Headers, request_id: str) -> Caller:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not token.strip():
             raise Unauthenticated("send a key as `Authorization: Bearer KEY`; `daicho key create` makes one")
-        caller = await run_in_threadpool(self._services.authenticator.authenticate, token.strip())
+        authenticator = self._services.authenticator
+        if self._services.settings.keystore is None and authenticator.other_tokens is None:
+            caller = authenticator.authenticate(token.strip())  # one read of a local file costs less than a thread
+        else:
+            caller = await run_in_threadpool(authenticator.authenticate, token.strip())
         key = headers.get("idempotency-key") or None
         if key and len(key) > _LONGEST_IDEMPOTENCY_KEY:
             raise Invalid(f"Idempotency-Key: over the limit of {_LONGEST_IDEMPOTENCY_KEY} characters")

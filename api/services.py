@@ -6,6 +6,7 @@ from daicho.ledger.credentials import Authenticator
 from daicho.models.llm import Llms
 from daicho.processors.cluster import Cluster
 from daicho.processors.lifecycle import Lifecycle
+from daicho.processors.metrics import Metrics
 from daicho.processors.status import StatusBoard
 from daicho.producers.consent import Consent
 from daicho.producers.continuity import Continuity
@@ -50,3 +51,4 @@ class Services:
     erasures: Erasures
     keys: KeyAdmin
     board: StatusBoard
+    metrics: Metrics

@@ -8,8 +8,6 @@ from daicho.api.client.endpoint import RemoteEndpoint
 from daicho.local import LocalEndpoint
 from daicho.schemas.words import Role
 
-DEFAULT_URL = "http://127.0.0.1:8420"
-
 
 def connect(
     url: str | None = None, key: str | None = None, *, identity: str | None = None, timeout: float | None = 180
@@ -18,14 +16,14 @@ def connect(
 
     The key says whose memory it is. `identity` names another, for which the key's holder has a grant.
     """
-    return Client(_remote(url, key), identity, timeout)
+    return Client(RemoteEndpoint.named(url, key), identity, timeout)
 
 
 def connect_async(
     url: str | None = None, key: str | None = None, *, identity: str | None = None, timeout: float | None = 180
 ) -> AsyncClient:
     """`connect`, for asyncio."""
-    return AsyncClient(_remote(url, key), identity, timeout)
+    return AsyncClient(RemoteEndpoint.named(url, key), identity, timeout)
 
 
 def open(data: str | os.PathLike[str], identity: str, *, role: Role = "owner", **settings: Any) -> Client:
@@ -39,9 +37,3 @@ def open(data: str | os.PathLike[str], identity: str, *, role: Role = "owner", *
 def open_async(data: str | os.PathLike[str], identity: str, *, role: Role = "owner", **settings: Any) -> AsyncClient:
     """`open`, for asyncio."""
     return AsyncClient(LocalEndpoint(data, identity, role, settings), timeout=None)
-
-
-def _remote(url: str | None, key: str | None) -> RemoteEndpoint:
-    return RemoteEndpoint(
-        url or os.environ.get("DAICHO_URL") or DEFAULT_URL, os.environ.get("DAICHO_KEY", "") if key is None else key
-    )

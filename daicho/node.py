@@ -25,6 +25,7 @@ from daicho.processors.extraction import ExtractionLoop
 from daicho.processors.generations import Generations
 from daicho.processors.indexer import LoadEmbedder
 from daicho.processors.lifecycle import Lifecycle
+from daicho.processors.metrics import Metrics
 from daicho.processors.projection import Projection
 from daicho.processors.projector import Progress
 from daicho.processors.retention import Retention
@@ -151,6 +152,9 @@ class Node:
         recalls.observers.append(lifecycle.recall_log.observe)
         self.generations.listeners.append(lifecycle.note)
         self.workers += lifecycle.workers
+        board = StatusBoard(self.id, read_models, self.generations, self.workers)
+        metrics = Metrics(read_models, board, lifecycle, self.llms)
+        self.generations.listeners.append(metrics.note)
 
         memories, messages = Memories(writer, gate, settings), Messages(writer, gate, settings)
         feedback = Feedback(writer, lifecycle.recall_log, clustered=bool(settings.kafka))
@@ -180,7 +184,8 @@ class Node:
             consent=Consent(writer, gate),
             erasures=erasures,
             keys=keys,
-            board=StatusBoard(self.id, read_models, self.generations, self.workers),
+            board=board,
+            metrics=metrics,
         )
 
     def _generations(self, embedders: LoadEmbedder) -> Generations:

@@ -16,6 +16,7 @@ from daicho.schemas.events import ExtractionRequested, MessageStored
 logger = logging.getLogger(__name__)
 
 _LINGER = 0.05  # seconds for a burst of messages to gather into one batch
+_LONGEST_LINGER = 3.0
 _IDLE = 5.0
 _FIRST_RETRY = 0.5
 _LAST_RETRY = 300.0
@@ -35,6 +36,7 @@ class ExtractionLoop(Worker):
         self._setbacks: dict[str, _Setback] = {}
         super().__init__("extraction", self._dispatch)
         self._extractor = extractor
+        self._noticed_at = 0.0
         self._read_models = read_models
         self._lanes = ThreadPoolExecutor(lanes, "daicho-extraction")
         self._running: dict[str, Future[bool]] = {}
@@ -56,6 +58,7 @@ class ExtractionLoop(Worker):
 
     def notice(self, facts: Sequence[Fact]) -> None:
         if any(isinstance(event, MessageStored | ExtractionRequested) for fact in facts for event in fact.events):
+            self._noticed_at = time.monotonic()
             self.wake()
 
     def stop(self) -> None:
@@ -66,7 +69,12 @@ class ExtractionLoop(Worker):
     def _dispatch(self) -> float:
         for subject in [subject for subject, work in self._running.items() if work.done()]:
             self._conclude(subject, self._running.pop(subject).exception())
-        if self.stopping.wait(_LINGER):
+        # Whoever is ingesting waits for the same interpreter, so a burst goes first.
+        deadline = time.monotonic() + _LONGEST_LINGER
+        while not self.stopping.wait(_LINGER):
+            if time.monotonic() > min(self._noticed_at + _LINGER, deadline):
+                break
+        if self.stopping.is_set():
             return 0
         with self._read_models.live() as generation:
             backlog = generation.facts.backlog("extract")

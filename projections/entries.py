@@ -4,7 +4,7 @@ from datetime import datetime
 
 from daicho.ledger.clock import BEGINNING
 from daicho.projections.outbox import is_searchable
-from daicho.projections.score import STARTING_SCORE, score
+from daicho.projections.score import ranking_weight
 from daicho.projections.search.entry import Entry, texts_to_embed
 from daicho.projections.state import Document, Memory, Message, State
 from daicho.schemas.payloads import Manuscript, Payload, Statement, Utterance
@@ -58,7 +58,7 @@ def _memory_entry(memory: Memory, now: datetime) -> Entry:
         questions=statement.questions,
         since=memory.since,
         until=min(filter(None, [*ends, memory.closed_at]), default=None),
-        weight=2 * (score(memory, now) - STARTING_SCORE),
+        weight=ranking_weight(memory),
     )
 
 

@@ -52,7 +52,16 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
         case events.MemoryStored() if isinstance(payload, Statement):
             at = payload.written_at or fact.at
             state.memories[id] = Memory(
-                id, payload, revision, fact.actor, at, at, fact.at, event.cites, event.derived_from, activity=state.activity
+                id,
+                payload,
+                revision,
+                fact.actor,
+                at,
+                at,
+                fact.at,
+                event.cites,
+                event.derived_from,
+                activity=state.activity,
             )
         case events.MemoryUpdated() if isinstance(payload, Statement) and (memory := state.memories.get(id)):
             memory.earlier_wordings += (memory.statement.content,)
@@ -60,6 +69,8 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
             memory.updated_at = payload.written_at or fact.at
             if payload.content != memory.earlier_wordings[-1]:
                 memory.harmed = 0.0  # the reports were about what it used to say
+            if memory.forgotten and memory.forgotten.cause == "expired":
+                memory.forgotten = memory.forgotten_at = None  # the new version's own `expires_at` decides
             _use(memory, fact.at)
             memory.version += 1
         case events.MessageStored() if isinstance(payload, Utterance):

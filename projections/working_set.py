@@ -16,6 +16,7 @@ from daicho.projections.lookup import Lookup
 from daicho.projections.search.index import Match, Query, SearchIndex
 from daicho.projections.state import State
 from daicho.projections.vector_store import Vectors, VectorStore
+from daicho.schemas.events import RecallServed
 from daicho.settings.recall import RecallSettings
 
 
@@ -115,7 +116,8 @@ class WorkingSet:
         evolve(self.state, news)
         if self.state.epoch != epoch:
             self._lookup = self._index = None
-        touched = dict.fromkeys(id for event in news.events for id in event.mentions())
+        changes = (event for event in news.events if not isinstance(event, RecallServed))
+        touched = dict.fromkeys(id for event in changes for id in event.mentions())
         if self._lookup is not None and news.version is not None:
             self._lookup.refresh(touched)
         if self._index is not None:

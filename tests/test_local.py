@@ -60,6 +60,18 @@ def test_a_directory_opens_for_asyncio_too(tmp_path):
 
 
 def test_the_client_loads_no_database_model_or_broker_library():
-    heavy = ["duckdb", "lancedb", "pyarrow", "numpy", "onnxruntime", "confluent_kafka", "faust", "psycopg", "sqlite3", "fastapi", "torch"]
+    heavy = [
+        "duckdb",
+        "lancedb",
+        "pyarrow",
+        "numpy",
+        "onnxruntime",
+        "confluent_kafka",
+        "faust",
+        "psycopg",
+        "sqlite3",
+        "fastapi",
+        "torch",
+    ]
     code = f"import sys, daicho; daicho.connect('http://127.0.0.1:1', key='k'); print(set(sys.modules) & {set(heavy)})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

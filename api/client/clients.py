@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
 from daicho.api.client.calls import Call, Result
-from daicho.api.client.endpoint import Endpoint, failure_of
+from daicho.api.client.endpoint import Endpoint, connection_options, failure_of, unreachable
 from daicho.api.client.verbs import Verbs
-from daicho.errors import DaichoError, Invalid, Overloaded, Unavailable
+from daicho.errors import DaichoError, Invalid, Overloaded
 
 _FIRST_PAUSE = 0.05
 
@@ -29,14 +29,7 @@ class _Base(Verbs):
         self._timeout = httpx.Timeout(timeout, connect=10)
 
     def _options(self, url: str) -> dict[str, Any]:
-        """Plain HTTP skips loading the certificates, which is slow; loopback skips any proxy."""
-        parsed = httpx.URL(url)
-        local = parsed.host in ("127.0.0.1", "localhost", "::1")
-        return {
-            "timeout": self._timeout,
-            "verify": parsed.scheme == "https",
-            "trust_env": parsed.scheme == "https" or not local,
-        }
+        return {"timeout": self._timeout, **connection_options(url)}
 
     def _request(self, target: tuple[str, str], call: Call[Any], idempotency_key: str) -> httpx.Request:
         url, token = target
@@ -69,13 +62,8 @@ class _Base(Verbs):
         if isinstance(error, DaichoError):
             raise error
         if last or isinstance(error, httpx.TimeoutException):
-            raise _unreachable(url, error) from None
+            raise unreachable(url, error) from None
         return _FIRST_PAUSE * (attempt + 1)
-
-
-def _unreachable(url: str, error: Exception) -> Unavailable:
-    place = httpx.URL(url).netloc.decode()
-    return Unavailable(f"no whole reply from the node at {place} ({str(error) or type(error).__name__})")
 
 
 def _parsed(call: Call[Result], response: httpx.Response) -> Result:
@@ -102,7 +90,7 @@ class Client(_Base):
         try:
             yield response
         except httpx.TransportError as error:
-            raise _unreachable(str(response.url), error) from None
+            raise unreachable(str(response.url), error) from None
         finally:
             response.close()
 
@@ -155,7 +143,7 @@ class AsyncClient(_Base):
         try:
             yield response
         except httpx.TransportError as error:
-            raise _unreachable(str(response.url), error) from None
+            raise unreachable(str(response.url), error) from None
         finally:
             await response.aclose()
 

@@ -1,12 +1,14 @@
 """Where a client's requests go, and how its failures read."""
 
 import base64
-from typing import Protocol
+import os
+from typing import Any, Protocol, Self
 
 import httpx
 
 from daicho import errors
 
+DEFAULT_URL = "http://127.0.0.1:8420"
 _BY_CODE = {kind.code: kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, Exception)}
 
 
@@ -34,6 +36,12 @@ class RemoteEndpoint:
             raise errors.Unauthenticated("key: give one that `daicho key create` printed, or set DAICHO_KEY")
         self._target = (url.rstrip("/"), key)
 
+    @classmethod
+    def named(cls, url: str | None, key: str | None) -> Self:
+        """What is not given comes from DAICHO_URL and DAICHO_KEY."""
+        key = os.environ.get("DAICHO_KEY", "") if key is None else key
+        return cls(url or os.environ.get("DAICHO_URL") or DEFAULT_URL, key)
+
     def resolve(self) -> tuple[str, str]:
         return self._target
 
@@ -44,6 +52,18 @@ class RemoteEndpoint:
 def local_token(secret: str, role: str, identity: str) -> str:
     """What a client that can read a node's data directory shows in place of a key."""
     return f"local.{secret}.{role}.{base64.urlsafe_b64encode(identity.encode()).decode()}"
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    """Plain HTTP skips loading the certificates, which is slow; loopback skips any proxy."""
+    parsed = httpx.URL(url)
+    local = parsed.host in ("127.0.0.1", "localhost", "::1")
+    return {"verify": parsed.scheme == "https", "trust_env": parsed.scheme == "https" or not local}
+
+
+def unreachable(url: str, error: Exception) -> errors.Unavailable:
+    place = httpx.URL(url).netloc.decode()
+    return errors.Unavailable(f"no whole reply from the node at {place} ({str(error) or type(error).__name__})")
 
 
 def failure_of(response: httpx.Response) -> errors.DaichoError:

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from daicho.api.dependencies import Node, Who, WhoByQuery
+from daicho.api.replies import as_json
 from daicho.schemas.wire.fields import Name, Reason, Written
 from daicho.schemas.wire.memories import (
     History,
@@ -22,10 +23,10 @@ from daicho.schemas.wire.privacy import Erased, EraseRequest
 router = APIRouter(prefix="/v1", tags=["memories"])
 
 
-@router.post("/memories")
-def remember(request: RememberRequest, caller: Who, node: Node) -> Remembered:
+@router.post("/memories", response_model=Remembered)
+def remember(request: RememberRequest, caller: Who, node: Node) -> Response:
     """Propose a memory. The reply is the gate's verdict."""
-    return node.memories.remember(caller, request)
+    return as_json(node.memories.remember(caller, request))
 
 
 @router.get("/memories")

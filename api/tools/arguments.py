@@ -6,6 +6,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, create_model
 
 from daicho.schemas.wire.continuity import BriefingRequest, Decision, HandoffRequest, Lines
 from daicho.schemas.wire.fields import Name, Reason, Text
+from daicho.schemas.wire.lifecycle import FeedbackRequest
 from daicho.schemas.wire.memories import ListRequest, Memory, Remembered, RememberRequest
 from daicho.schemas.wire.messages import IngestRequest
 from daicho.schemas.wire.recall import RecallRequest
@@ -37,6 +38,7 @@ RecallArguments = _arguments_of(RecallRequest)
 ListArguments = _arguments_of(ListRequest)
 IngestArguments = _arguments_of(IngestRequest)
 BriefingArguments = _arguments_of(BriefingRequest)
+FeedbackArguments = _arguments_of(FeedbackRequest, idempotency_key=(str | None, _RETRY_KEY))
 HandoffArguments = _arguments_of(HandoffRequest, idempotency_key=(str | None, _RETRY_KEY))
 
 
@@ -46,13 +48,6 @@ class GetArguments(_Arguments):
 
 class ForgetArguments(GetArguments):
     reason: Reason | None = Field(None, description="Why, for the history")
-
-
-class FeedbackArguments(_Arguments):
-    outcome: float = Field(ge=-1, le=1, description="From -1, it misled, to 1, it helped")
-    recall_id: Name | None = Field(None, description="Rates all that one recall returned")
-    memory_ids: list[Name] | None = Field(None, description="Rates these memories")
-    idempotency_key: str | None = _RETRY_KEY
 
 
 class RememberResult(Remembered):

@@ -12,6 +12,7 @@ from daicho.errors import Invalid
 from daicho.schemas.wire.continuity import Briefing, HandoffRecorded
 from daicho.schemas.wire.documents import Document
 from daicho.schemas.wire.fields import Written
+from daicho.schemas.wire.lifecycle import FeedbackTaken
 from daicho.schemas.wire.memories import Memory, MemoryPage
 from daicho.schemas.wire.messages import Ingested, Message
 from daicho.schemas.wire.recall import Recalled
@@ -42,6 +43,8 @@ def _remember(fields: _Fields) -> Call[Any]:
     if fields.pop("type", "decision") != "decision":
         raise Invalid("type: why, rejected and constraints go with the type `decision`; a memory takes `reason`")
     fields = {name: value for name, value in fields.items() if value}
+    if unfit := sorted(fields.keys() & {"attributes", "occurred_at", "expires_at", "source"}):
+        raise Invalid(f"{', '.join(unfit)}: a decision has no such field")
     return Call("POST", "/v1/decisions", arguments.RememberResult, fields, idempotency_key=retry_key)
 
 
@@ -61,12 +64,12 @@ def _forget(fields: _Fields) -> Call[Written]:
     return Call("DELETE", f"/v1/memories/{segment(id)}", Written, fields)
 
 
-def _feedback(fields: _Fields) -> Call[Written]:
+def _feedback(fields: _Fields) -> Call[FeedbackTaken]:
     """A retry has a new request id, so the arguments stand in for one: for good with a recall, else for the hour."""
     retry_key = fields.pop("idempotency_key", None)
     hour = None if "recall_id" in fields else time.time() // 3600
     retry_key = retry_key or hashlib.sha256(json.dumps([fields, hour], sort_keys=True).encode()).hexdigest()
-    return Call("POST", "/v1/feedback", Written, fields, idempotency_key=retry_key)
+    return Call("POST", "/v1/feedback", FeedbackTaken, fields, idempotency_key=retry_key)
 
 
 def _handoff(fields: _Fields) -> Call[HandoffRecorded]:
@@ -164,7 +167,7 @@ _TOOLS = (
         "Once you know whether recalled memories helped or misled, say so, by `recall_id` or `memory_ids`. Those "
         "that help rank higher, and those that mislead fade.",
         arguments.FeedbackArguments,
-        (Written,),
+        (FeedbackTaken,),
         _feedback,
     ),
 )

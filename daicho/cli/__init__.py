@@ -23,6 +23,7 @@ MODULES = {
     "mcp": ["mcp"],
     "hook": ["hook"],
     "transfer": ["ingest", "import", "export"],
+    "lifecycle": ["feedback", "recalls", "health", "consolidate", "promote"],
     "privacy": ["erase", "erasures", "proposals", "consent"],
 }
 """Each module of this package, whose `app` has these commands."""

@@ -1,5 +1,6 @@
 """The serve command."""
 
+import gc
 import logging
 import signal
 import sys
@@ -15,6 +16,7 @@ app = typer.Typer()
 logger = logging.getLogger("daicho")
 
 _HANDOVER_SECONDS = 60.0
+_ALLOCATIONS_PER_COLLECTION = 20_000  # working sets are many long-lived objects, which each collection walks
 _SWITCH_SECONDS = 0.001  # a request crosses several threads, and each would wait 5 ms for a busy one by default
 
 
@@ -38,6 +40,7 @@ def serve(
     settings = load_settings(data=data, host=host, port=port, kafka=kafka, keystore=keystore)
     configure_logging(settings)
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, _exit_once)
     listener = listen(settings.host, settings.port)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from daicho.api.client import Client
+    from daicho.api.client.endpoint import Endpoint
 
 DEFAULT_DATA = "daicho-data"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -49,9 +50,29 @@ class Session:
     @cached_property
     def client(self) -> "Client":
         """A client of the identity's memory."""
+        self.require_identity()
+        return self._connect()
+
+    @cached_property
+    def endpoint(self) -> "Endpoint":
+        """The identity's node, with no more than an agent's role on a data directory. This loads no pydantic."""
+        self.require_identity()
+        if self.data and self.identity:
+            from daicho.local import LocalEndpoint
+
+            return LocalEndpoint(self.data, self.identity, "agent", {})
+        from daicho.api.client.endpoint import RemoteEndpoint
+
+        return RemoteEndpoint.named(self.url, self.key)
+
+    @property
+    def named_identity(self) -> str | None:
+        """The identity that requests to `endpoint` must name, since the key is another's."""
+        return None if self.data else self.identity
+
+    def require_identity(self) -> None:
         if self.data and not self.identity:
             raise typer.BadParameter("say whose memory, with --identity NAME; or give --url and --key")
-        return self._connect()
 
     @cached_property
     def operator(self) -> "Client":
@@ -68,7 +89,7 @@ class Session:
             say("\n".join(lines))
 
     def close(self) -> None:
-        for name in ("client", "operator"):
+        for name in ("client", "operator", "endpoint"):
             if name in vars(self):
                 getattr(self, name).close()
 

@@ -79,6 +79,10 @@ class SqliteFile:
                     raise Unavailable(f"another program is holding a read open on {self.name}")
                 time.sleep(0.01)
 
+    def drop_cached_pages(self) -> None:
+        """Each reading connection caches pages, and so would not see damage done to them on the disk."""
+        self._close_idle()
+
     def close(self) -> None:
         self._closed = True
         self._close_idle()

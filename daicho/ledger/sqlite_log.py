@@ -56,6 +56,7 @@ class SqliteLog:
         return int(self._file.query(END)[0][0]) if partition == 0 else 0
 
     def reader(self, offsets: Mapping[int, int]) -> LogReader:
+        self._file.drop_cached_pages()  # so that a check of the ledger reads what is on the disk now
         return _Reader(self._file, self._appends, offsets.get(0, 0))
 
     def close(self) -> None:
@@ -115,18 +116,20 @@ class _Reader:
         """The intact records from the cursor on. Damage is raised only once those before it have been read."""
         entries: list[Entry] = []
         size = 0
-        with self._file.rows(READ, (self._next, limit)) as rows:
-            for expected, (offset, key, value, crc) in enumerate(rows, self._next):
-                typed = isinstance(key, str) and isinstance(value, bytes)
-                if offset != expected or not typed or crc != _checksum(key, value):
-                    if entries:
+        try:
+            with self._file.rows(READ, (self._next, limit)) as rows:
+                for expected, (offset, key, value, crc) in enumerate(rows, self._next):
+                    typed = isinstance(key, str) and isinstance(value, bytes)
+                    if offset != expected or not typed or crc != _checksum(key, value):
+                        fault = "missing from" if offset != expected else "corrupt in"
+                        raise Damaged(f"record 0-{expected} is {fault} {self._file.name}: restore it from a backup")
+                    entries.append(Entry(Position(0, offset), key, value))
+                    size += len(value)
+                    if size >= BATCH_BYTES:
                         break
-                    fault = "missing from" if offset != expected else "corrupt in"
-                    raise Damaged(f"record 0-{expected} is {fault} {self._file.name}: restore it from a backup")
-                entries.append(Entry(Position(0, offset), key, value))
-                size += len(value)
-                if size >= BATCH_BYTES:
-                    break
+        except Damaged:
+            if not entries:
+                raise
         return entries
 
 

@@ -187,6 +187,18 @@ class QueryAnalysis(Reply):
     hypothetical: str
 
 
+SUMMARY = f"""\
+Join those of `memories` that are about the same thing into one short `summary`, in their language. Name the subject
+once, then give the rest of each memory whole and in its own words, joined by commas or "and": "The cache runs on Redis"
+and "The cache is cleared nightly" become "The cache runs on Redis and is cleared nightly." Add nothing, and reword
+nothing. Leave out a memory that contradicts another. If fewer than two belong together, reply with "".
+{_DATA}"""
+
+
+class Summary(Reply):
+    summary: str
+
+
 ANSWER = f"""\
 Answer `question` from `memories` and from nothing else, briefly and in the language of the question. Each memory has
 the date on which it was said or happened: count words such as "yesterday" from that date, and where memories disagree

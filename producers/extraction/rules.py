@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from daicho.producers.extraction import rules_english, rules_japanese
 from daicho.producers.extraction.candidates import Candidate, Turn
@@ -26,7 +27,7 @@ def extract_by_rules(turns: Iterable[Turn]) -> list[Candidate]:
     for turn in turns:
         if turn.role == "user":
             candidates = (_candidate(reading, turn) for reading in _readings(own_words(turn.content)))
-            found += list(dict.fromkeys(filter(None, candidates)))[:_MOST_PER_TURN]
+            found += dict.fromkeys(islice(filter(None, candidates), _MOST_PER_TURN))
     return found
 
 

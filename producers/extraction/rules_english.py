@@ -22,7 +22,7 @@ _LEAD_IN = _pattern(
 )
 _REQUEST = _pattern(
     r"(?P<asks>(?:can|could|will|would) you )?(?:please |I (?:want|need) you to )?"
-    r"(?:(?:remember|memori[sz]e|keep in mind|bear in mind|(?:don't|do not) forget|make a note)"
+    r"(?:(?:remember|memori[sz]e|keep in mind|bear in mind|(?:don't|do not) forget|make a note|(?<=please )note)"
     r"(?: this| the following)?(?: that(?! (?:time|day|night|one)\b)|:| -"
     r"|,?(?= (?:I|we|(?:my|our|the) [\w -]{1,40} (?:is|are))\b))|for future reference[,:]|for the record[,:]) "
 )
@@ -31,12 +31,16 @@ _TASK = _pattern(
     r"(?:remind me (?:(?P<when>[\w :]{1,30}?) )??to|(?:remember|don't forget) to(?! .*\byour?(?:self)?\b)"
     r"|to-?do:|action item:) (?P<what>.+)"
 )
-_NEED = _pattern(rf"(?:I|we)(?: {_ADVERBS}(?:need to|have to|must)|'ve got to) (?P<errand>{ERRAND} )?")
+_NEED = _pattern(
+    rf"(?:I|we)(?: {_ADVERBS}(?:need to|have to|must)|'ve got to) (?P<errand>{ERRAND} )?|I(?:'ll| will) (?=.* by )"
+)
 _INSTRUCTION = _pattern(
     r"(?:please |you (?:should|must) |I (?:want|need) you to |(?:make sure|remember) to |(?:in|for) [\w ./-]{1,40}, )?"
     rf"(?:always|never|(?:don't|do not) ever) {DIRECTIVE}\b"
     r"|(?:from now on|going forward|in (?:the )?future|from here on),? "
     rf"(?:please |you (?:should|must) |I want you to )?(?:always |never |only |don't |do not )?{DIRECTIVE}\b"
+    r"|(?:from now on|going forward),? (?:all |your )*(?:answers|replies|responses) (?:should|must) "
+    rf"|(?:please )?(?:don't |do not )?{DIRECTIVE} .* in (?:all )?your (?:answers|replies|responses)\W*$"
     rf"|(?:please )?(?:only |don't |do not )?{DIRECTIVE} .* (?:from now on|going forward)\W*$"
     rf"|(?:whenever|every time|any ?time|when(?= I ask| .*, (?:always|never) )) [^,]{{3,120}}, "
     rf"(?:please )?(?:always |never )?{DIRECTIVE}\b"
@@ -63,6 +67,7 @@ _DECISION = _pattern(
     rf"(?:I|we|(?:the|my|our) team)(?:'ve| have| has)? {_ADVERBS}"
     r"(?:decided|agreed (?:to|on|that)|chose|chosen|settled on|opted|(?:switched|migrated) (?:to|from)) (?P<object>.+)"
     r"|(?:(?:we|I)(?:'re|'m| are| am) going|(?:we|I)(?:'ll| will) go|let's go) with (?P<choice>.+)|decision: "
+    rf"|(?:let's|we(?:'ll| will|'re going to| are going to)) use {_NAME} (?:for|as) "
 )
 _WHEN = (
     r"(?:(?:yesterday|today|tomorrow|tonight|(?:last|this|next) \w+"
@@ -73,6 +78,7 @@ _HAPPENED = _pattern(rf"{_WHEN}{_SUBJECT} {_ADVERBS}(?:was |were )?(?!wanted|wis
 _PLANNED = _pattern(
     rf"{_WHEN}(?:(?:I|we)(?:'m|'re| am| are) {_ADVERBS}"
     r"(?:going to|flying|travell?ing|moving|leaving|meeting|starting|launching|visiting|attending|presenting|getting)"
+    r"|(?:I|we)(?:'ll| will) (?:release|launch|ship|deploy|move|start|fly|meet|present) "
     r"|(?:I|we)(?: have|'ve got) (?:an?|my|our) (?:[\w-]+ ){0,2}"
     r"(?:meeting|appointment|interview|exam|flight|deadline|call|demo|presentation|trip|review|tournament)"
     r"|(?:my|our|the) (?:[\w.'-]+ ){1,4}?(?:(?:is|are) (?:due|scheduled|planned|set for|(?:on|in|next|this|tomorrow)\b"
@@ -89,7 +95,7 @@ _POINTS_ELSEWHERE = _pattern(
 )
 _LOOSE_WORD = _pattern(
     r"\b(?:you|your|yours|these|those|this(?! (?:past|coming|week|month|year|morning|afternoon|evening|summer|winter"
-    r"|spring|fall|autumn|weekend|\w+day)))\b"
+    r"|spring|fall|autumn|weekend|\w+day|project|repo|team)))\b"
 )
 _CLAUSE_END = _pattern(
     r"\s?[-–—] |(?<=\w{3}), (?!I\b|we\b|my\b)| (?:and|but|so|because|since|when|where|which|who|after) "

@@ -34,6 +34,7 @@ _STANDING = re.compile(r"今後|これからは|以後|以降は|次回から|�
 _ORDER = re.compile(
     rf"(?:[てで](?:ください|下さい|ほしい(?:です)?|欲しい(?:です)?)|[しっえいけせめ]て|ないで|[るいうす]こと|でお願いします){_END}"
 )
+_NOT_STANDING = re.compile(r"よろしく|[こそあ]れを|今日|明日|までに")
 _CALL_ME = re.compile(rf"(?:今後は?|これからは)?、?(?:{_ME}(?:のこと)?[はを])?[^はを]{{1,20}}と呼んで{_PLEASE}{_END}")
 _TOPICS = {
     "name": re.compile(rf"(?:{_ME}の名前は.{{1,20}}です|[^はがの]{{1,20}}と申します){_END}"),
@@ -54,7 +55,7 @@ _DECISION = re.compile(
 )
 _HAPPENED = re.compile(rf"(?:(?<!かっ)(?<!でし)(?<!だっ)た|んだ)(?:んです)?{_END}")
 _PLANNED = re.compile(
-    rf"(?:予定{_COPULA}|があります|(?<!い)(?<!あり)(?<!思い)ます){_END}"
+    rf"(?:予定{_COPULA}|があります|^.{{4,24}}する|(?<!い)(?<!あり)(?<!思い)ます){_END}"
     rf"|(?:締め?切り?|期限|納期|会議|打ち合わせ|リリース|発売|面接|試験|出張)日?は.+(?:です|だ){_END}"
 )
 _QUESTION = re.compile(r"[?？]|(?:か|かな|っけ|でしょう)[。.]*$")
@@ -62,7 +63,7 @@ _UNSURE = re.compile(
     r"もし|たら|なら[、ば]|かも|たぶん|多分|おそらく|らしい|そうです|だろう|と思|例えば|たとえば|仮に|冗談"
 )
 _COURTESY = re.compile(
-    r"ありがとう|お疲れ|おつかれ|よろしく|失礼|すみません|申し訳|お世話|お願い|わかりました|分かりました|了解|承知"
+    r"ありがとう|疲れ|おつかれ|よろしく|失礼|すみません|申し訳|お世話|お願い|わかりました|分かりました|了解|承知"
 )
 _POINTS_ELSEWHERE = re.compile(r"それ|これ(?!から)|あれ|その|そこ|そちら|こちら|そっち|こっち|あなた|彼")
 _SOMEONE_ELSE = re.compile(r"(?:さん|くん|君|ちゃん|氏|チーム|たち|人|彼|彼女)[はも]")
@@ -80,7 +81,7 @@ def read(sentence: str, requested: bool = False) -> Reading | None:
         requested, text = True, request["after"] or request["before"]
     if _CALL_ME.match(text):
         return Reading(text, "instruction", "called")
-    if _STANDING.search(text) and _ORDER.search(text) and "よろしく" not in text:
+    if _STANDING.search(text) and _ORDER.search(text) and not _NOT_STANDING.search(text):
         return Reading(text, "instruction")
     reading = _statement(text)
     if requested:

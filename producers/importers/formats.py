@@ -16,6 +16,7 @@ from daicho.producers.importers import (
     mcp_memory,
     mem0,
     own_export,
+    progress_files,
     table,
 )
 from daicho.producers.importers.items import BadLine, Hints, Item, Notice
@@ -54,6 +55,8 @@ def detect(source: Source, hints: Hints) -> Format:
     if not head.strip() and len(head) < 2**16:
         raise Invalid("the file is empty")
     suffix = source.path.suffix.lower()
+    if progress_files.recognises(head):
+        return Format("daicho-progress", progress_files.read)
     if suffix in (".md", ".markdown"):
         return MARKDOWN
     is_json = looks_like_json(head)

@@ -3,7 +3,7 @@
 from daicho.errors import Invalid, TooLarge
 from daicho.ledger.access import Caller
 from daicho.producers.gate.gate import Gate
-from daicho.producers.imports import documents, memories, messages, statements
+from daicho.producers.imports import continuity, documents, memories, messages, statements
 from daicho.producers.imports.steps import Context, Step
 from daicho.producers.limits import check_size
 from daicho.producers.writer import Writer
@@ -46,8 +46,10 @@ class Imports:
 def _plan(context: Context, fields: dict[str, object]) -> list[Step] | Invalid:
     """A line of an export names its own authors and times, so only an owner may send one."""
     try:
+        if str(fields.get("kind")) in continuity.KINDS:
+            return continuity.steps(context, fields)
         if (model := LINE_TYPES.get(str(fields.get("kind")))) is None:
-            raise Invalid(f"kind: must be one of {', '.join(LINE_TYPES)}")
+            raise Invalid(f"kind: must be one of {', '.join([*LINE_TYPES, *continuity.KINDS])}")
         line = parse(model, fields)
         context.caller.require("agent" if isinstance(line, StatementLine) else "owner", line.domain)
         match line:

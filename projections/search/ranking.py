@@ -39,7 +39,7 @@ WEIGHTS = {
     "first_person": 0.15,
     "opener": 0.15,
     "substance": 0.3,
-    "standing": 0.2,
+    "standing": 1.0,
 }
 """What each part of a score is worth at its best. docs/benchmarks.md says what each adds."""
 

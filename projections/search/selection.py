@@ -8,6 +8,7 @@ from daicho.projections.search.query import Match
 from daicho.projections.search.ranking import Ranking
 from daicho.text.tokens import telling_terms, terms
 
+_DOUBTED = -0.1  # a standing that takes bad feedback; disuse alone stays above it
 _SAME_SHARE = 0.5
 
 
@@ -51,7 +52,7 @@ def _stand_ins(corpus: Corpus, ranking: Ranking, message: Match) -> Iterator[Mat
     for row in sorted((corpus.spans[id].start for id in corpus.citers.get(message.entry.id, ())), key=corpus.arrival):
         memory, passage, channels = corpus.entry(row), corpus.passage(row), _channels(ranking, row)
         alone = len(memory.cites) == 1
-        if channels and alone and memory.weight >= 0 and _covers(corpus, ranking, passage, message.passage):
+        if channels and alone and memory.weight > _DOUBTED and _covers(corpus, ranking, passage, message.passage):
             yield replace(
                 message, entry=memory, passage=passage, channels=tuple(dict.fromkeys(channels + message.channels))
             )

@@ -48,7 +48,7 @@ def _named(*names: str, about: str, **options: Any) -> Any:
 
 Line = Annotated[Text | None, BeforeValidator(_as_text)]
 Lines = Annotated[list[Text], BeforeValidator(_as_lines), Field(default_factory=list, max_length=1000)]
-Checks = Annotated[dict[Name, bool], BeforeValidator(_as_checks), Field(default_factory=dict, max_length=1000)]
+Checks = Annotated[dict[Name, bool], Field(default_factory=dict, max_length=1000), BeforeValidator(_as_checks)]
 _COMMIT = ("commit", "git_commit", "commit_sha", "commit_hash", "sha")
 
 
@@ -106,6 +106,7 @@ class HandoffRequest(HandoffFields, Request):
 class DecisionRequest(DecisionFields, Request):
     domain: Domain = DEFAULT_DOMAIN
     supersedes: Name | None = Field(None, description="The id of the decision that this one replaces")
+    dry_run: bool = Field(False, description="Give the verdict and store nothing")
 
 
 class VerificationRequest(VerificationFields, Request):
@@ -149,28 +150,28 @@ class Handoff(Kept):
     summary: str | None = None
     commit: str | None = None
     branch: str | None = None
-    uncommitted: list[str] = []
+    uncommitted: list[str] = Field(default_factory=list)
     tests: str | None = None
     lint: str | None = None
-    done: list[str] = []
-    in_progress: list[str] = []
-    blocked: list[str] = []
-    known_issues: list[str] = []
-    next_steps: list[str] = []
+    done: list[str] = Field(default_factory=list)
+    in_progress: list[str] = Field(default_factory=list)
+    blocked: list[str] = Field(default_factory=list)
+    known_issues: list[str] = Field(default_factory=list)
+    next_steps: list[str] = Field(default_factory=list)
 
 
 class Decision(Kept):
     what: str
     why: str = ""
-    rejected: list[str] = []
-    constraints: list[str] = []
+    rejected: list[str] = Field(default_factory=list)
+    constraints: list[str] = Field(default_factory=list)
     key: str | None = None
 
 
 class Verification(Kept):
     commit: str | None = None
-    passed: list[str] = []
-    failed: list[str] = []
+    passed: list[str] = Field(default_factory=list)
+    failed: list[str] = Field(default_factory=list)
     notes: str | None = None
 
 

@@ -26,7 +26,9 @@ def daicho(node):
 
 def test_every_command_is_listed_under_its_module():
     listed = CliRunner().invoke(application(), ["--help"]).stdout.partition("Commands:")[2]
-    assert sorted(line.split()[0] for line in listed.strip().splitlines()) == sorted(functools.reduce(operator.iadd, MODULES.values(), []))
+    assert sorted(line.split()[0] for line in listed.strip().splitlines()) == sorted(
+        functools.reduce(operator.iadd, MODULES.values(), [])
+    )
 
 
 def test_a_memorys_life(daicho):

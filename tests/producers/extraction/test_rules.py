@@ -34,6 +34,10 @@ def extract(text, name=None, role="user"):
         ("I prefer pytest, so can you rewrite the tests?", "fact", "I prefer pytest"),
         ("We decided to use PostgreSQL 16.", "fact", None),
         ("We shipped v2.1 yesterday.", "event", "We shipped v2.1 yesterday (2024-02-29)."),
+        ("We've decided to go with Postgres for this project.", "fact", None),
+        ("Let's use Redis for caching.", "fact", None),
+        ("Please don't use emojis in your answers.", "instruction", None),
+        ("I'll send the report by March 8.", "task", None),
         ("The launch is in May", "event", None),
         (
             "I have a dentist appointment next Tuesday.",
@@ -76,6 +80,7 @@ def test_a_plain_statement_becomes_one_typed_memory_that_cites_its_turn(said, ki
         "The treaty ended in 1648.",
         "田中さんはタブが好きです。タブが好きですか？",
         "昨日はありがとうございました。今後ともよろしくお願いします。",
+        "これを必ず直してください。今日は疲れた。",
         "もし明日晴れたら出かけます。それが好きです。",
         "戦争は1945年に終わった。8月15日に放送された。",
     ],

@@ -1,0 +1,114 @@
+"""The commands that record handoffs, decisions and verification results, with the facts that git can give."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daicho.cli.session import Session, with_session
+from daicho.coding.repository import Repository
+
+if TYPE_CHECKING:
+    from daicho.schemas.wire.continuity import Kept, Recorded
+
+app = typer.Typer()
+
+Domain = Annotated[str | None, typer.Option(envvar="DAICHO_DOMAIN", help="The repository's if not given.")]
+Repo = Annotated[Path, typer.Option(exists=True, file_okay=False, help="A folder of the repository.")]
+Commit = Annotated[str | None, typer.Option(help="HEAD if not given.")]
+
+
+@app.command()
+@with_session
+def handoff(
+    session: Session,
+    summary: Annotated[str | None, typer.Argument(help="Where the work stands.")] = None,
+    done: Annotated[list[str] | None, typer.Option(help="Something that is finished.")] = None,
+    in_progress: Annotated[list[str] | None, typer.Option(help="Something that is started.")] = None,
+    blocked: Annotated[list[str] | None, typer.Option(help="Something that can't go on.")] = None,
+    known_issues: Annotated[
+        list[str] | None, typer.Option("--known-issue", "--known-issues", help="A fault or trap that remains.")
+    ] = None,
+    next_steps: Annotated[
+        list[str] | None, typer.Option("--next", "--next-step", "--next-steps", help="What to do next.")
+    ] = None,
+    tests: Annotated[str | None, typer.Option(help="Such as `41 pass, 2 fail`.")] = None,
+    lint: Annotated[str | None, typer.Option(help="Such as `clean`.")] = None,
+    commit: Commit = None,
+    domain: Domain = None,
+    repo: Repo = Path(),
+) -> None:
+    """Record where the work stands, with the commit, branch and uncommitted files. List options may be repeated."""
+    repository = Repository.holding(repo)
+    reply = session.client.handoff(
+        summary,
+        commit=_commit(commit, repository),
+        branch=repository.branch() if repository else None,
+        uncommitted=repository.uncommitted() if repository else None,
+        tests=tests,
+        lint=lint,
+        done=done,
+        in_progress=in_progress,
+        blocked=blocked,
+        known_issues=known_issues,
+        next_steps=next_steps,
+        domain=_domain(domain, repository),
+    )
+    _show(session, reply, reply.handoff)
+
+
+@app.command()
+@with_session
+def decide(
+    session: Session,
+    what: Annotated[str, typer.Argument(help="What was decided.")],
+    why: Annotated[str, typer.Option(help="The reasons. They are kept word for word.")],
+    rejected: Annotated[list[str] | None, typer.Option(help="An alternative that lost. May be repeated.")] = None,
+    constraint: Annotated[list[str] | None, typer.Option(help="What must hold. May be repeated.")] = None,
+    topic: Annotated[str | None, typer.Option(help="Its key: a newer decision on a topic replaces the older.")] = None,
+    supersedes: Annotated[str | None, typer.Option(help="The id of the decision that this replaces.")] = None,
+    domain: Domain = None,
+    repo: Repo = Path(),
+) -> None:
+    """Record a decision with its reasons."""
+    domain = _domain(domain, Repository.holding(repo))
+    reply = session.client.record_decision(
+        what, why, rejected=rejected, constraints=constraint, key=topic, supersedes=supersedes, domain=domain
+    )
+    _show(session, reply, reply.decision)
+
+
+@app.command()
+@with_session
+def checks(
+    session: Session,
+    passed: Annotated[list[str] | None, typer.Option(help="A check that passed. May be repeated.")] = None,
+    failed: Annotated[list[str] | None, typer.Option(help="A check that failed. May be repeated.")] = None,
+    notes: Annotated[str | None, typer.Option(help="What a reader should know of the run.")] = None,
+    commit: Commit = None,
+    domain: Domain = None,
+    repo: Repo = Path(),
+) -> None:
+    """Record which checks passed and failed at a commit."""
+    repository = Repository.holding(repo)
+    reply = session.client.record_verification(
+        _commit(commit, repository), passed=passed, failed=failed, notes=notes, domain=_domain(domain, repository)
+    )
+    _show(session, reply, reply.verification)
+
+
+def _commit(given: str | None, repository: Repository | None) -> str | None:
+    return given or (repository.commit() if repository else None)
+
+
+def _domain(given: str | None, repository: Repository | None) -> str | None:
+    return given or (repository.domain() if repository else None)
+
+
+def _show(session: Session, reply: "Recorded", kept: "Kept | None") -> None:
+    """Exits 1 if the gate refused it."""
+    named = f"{kept.id} in {kept.domain}" if kept else reply.proposal_id
+    reasons = f"({', '.join(reply.reasons)})" if reply.reasons else None
+    session.show(reply, " ".join(filter(None, [reply.status, named, reasons])))
+    if reply.status == "rejected":
+        raise typer.Exit(1)

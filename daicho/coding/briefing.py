@@ -1,0 +1,62 @@
+"""Fetches the briefing for a repository. It starts every session, so it does without pydantic and the client."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from daicho.api.client.endpoint import Endpoint, connection_options, failure_of, unreachable
+from daicho.coding.repository import Repository
+from daicho.errors import Forbidden
+from daicho.schemas.words import DEFAULT_DOMAIN
+
+_TIMEOUT = httpx.Timeout(60, connect=10)
+
+
+@dataclass(frozen=True)
+class Brief:
+    """`reply` is the route's. The first of `domains` is the one to write to."""
+
+    reply: dict[str, Any]
+    domains: list[str]
+    drift: str | None
+
+
+def fetch_brief(
+    endpoint: Endpoint, identity: str | None, repository: Repository | None, domains: list[str], max_tokens: int | None
+) -> Brief:
+    """With no `domains`, the repository's and then the general one, where a write that names none goes."""
+    query = {
+        name: value for name, value in {"identity": identity, "max_tokens": max_tokens}.items() if value is not None
+    }
+    read = domains or [*([repository.domain()] if repository else []), DEFAULT_DOMAIN]
+    try:
+        reply = _get(endpoint, query | {"domain": read})
+    except Forbidden:
+        if domains or not repository:
+            raise
+        read = read[:1]  # the key may be limited to the repository's domain
+        reply = _get(endpoint, query | {"domain": read})
+    return Brief(reply, read, repository.drift(reply["commit"]) if repository else None)
+
+
+def _get(endpoint: Endpoint, query: dict[str, Any]) -> dict[str, Any]:
+    attempt = 1
+    while True:
+        url, token = endpoint.resolve()
+        headers = {"authorization": f"Bearer {token}"}
+        try:
+            response = httpx.get(
+                f"{url}/v1/briefing", params=query, headers=headers, timeout=_TIMEOUT, **connection_options(url)
+            )
+            break
+        except httpx.TransportError as error:
+            if attempt >= endpoint.attempts or isinstance(error, httpx.TimeoutException):
+                raise unreachable(url, error) from None
+        time.sleep(0.05 * attempt)
+        attempt += 1
+    if not response.is_success or response.headers.get("content-type") != "application/json":
+        raise failure_of(response)
+    reply: dict[str, Any] = response.json()
+    return reply

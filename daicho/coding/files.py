@@ -1,0 +1,40 @@
+"""Writes PROGRESS.md and DECISIONS.md. They hold everything, whatever the briefing's budget."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from daicho.api.client import Client
+from daicho.coding.replacing import replace_text
+from daicho.errors import Conflict
+from daicho.projections.continuity import latest_checks
+from daicho.text.progress_files import MARK, decisions_text, progress_text
+
+
+def write_progress_files(client: Client, domains: list[str], folder: Path, force: bool) -> list[Path]:
+    """Neither is written if either is the user's own, unless by `force`."""
+    progress, decisions = folder / "PROGRESS.md", folder / "DECISIONS.md"
+    for path in (progress, decisions):
+        if not force and path.exists() and (text := path.read_bytes().strip()) and MARK.encode() not in text[:100]:
+            raise Conflict(f"{path} is not one that Daicho wrote: `daicho import` it, and then pass --force")
+
+    def everything(page_of: Callable[..., Any], field: str) -> list[Any]:
+        pages = [page_of(domain=domains, limit=1000)]
+        while pages[-1].cursor:
+            pages.append(page_of(domain=domains, limit=1000, cursor=pages[-1].cursor))
+        return [item for page in pages for item in getattr(page, field)]
+
+    def contents(type: Any) -> list[str]:
+        return [memory.content for memory in everything(partial(client.list, type=type), "memories")]
+
+    handoffs = sorted(everything(client.handoffs, "handoffs"), key=lambda each: each.recorded_at, reverse=True)
+    handoff = next((each for domain in domains for each in handoffs if domain in (each.domain, "*")), None)
+    checks = latest_checks(client.verifications(domain=domains, limit=1000).verifications)
+    texts = {
+        progress: progress_text(handoff, checks, contents("task"), contents("instruction")),
+        decisions: decisions_text(reversed(everything(client.decisions, "decisions"))),
+    }
+    for path, text in texts.items():
+        replace_text(path, text)
+    return list(texts)

@@ -1,0 +1,75 @@
+"""PROGRESS.md and DECISIONS.md as `daicho brief --write` makes them, with any edits that a person has made since."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from daicho.producers.importers.decoding import UNDECODABLE, UNDECODABLE_REASON
+from daicho.producers.importers.items import BadLine, Exported, Hints, Item, Memory, Skipped
+from daicho.producers.importers.sources import Source
+from daicho.text import bullets, progress_files
+
+_CHECK_BOX = re.compile(r"\[([ xX])\] ")
+_RECORDS = {
+    progress_files.LAST_HANDOFF: ("handoff", bullets.HANDOFF),
+    progress_files.LAST_VERIFICATION: ("verification", bullets.VERIFICATION),
+}
+
+
+@dataclass
+class _Section:
+    title: str
+    heading: str
+    line: int
+    texts: dict[int, str] = field(default_factory=dict)
+
+
+def recognises(head: str) -> bool:
+    return head.lstrip().startswith(progress_files.MARK)
+
+
+def read(source: Source, hints: Hints) -> Iterator[Item]:
+    yield Skipped("file header")
+    for section in _sections(source):
+        if UNDECODABLE in "".join([section.heading, *section.texts.values()]):
+            yield BadLine(section.line, UNDECODABLE_REASON)
+        elif section.heading and section.title == progress_files.DECISIONS_TITLE:
+            fields = bullets.fields_of(bullets.DECISION, section.texts.values(), unlabelled="why")
+            yield Exported({"kind": "decision", "what": section.heading} | fields, section.line)
+        elif section.heading in _RECORDS:
+            kind, labels = _RECORDS[section.heading]
+            unlabelled = "summary" if kind == "handoff" else "notes"
+            yield Exported(
+                {"kind": kind, **bullets.fields_of(labels, section.texts.values(), unlabelled)}, section.line
+            )
+        else:
+            yield from (_memory(section.heading, text, line) for line, text in section.texts.items())
+
+
+def _memory(heading: str, text: str, line: int) -> Memory:
+    if heading == progress_files.STANDING_INSTRUCTIONS:
+        return Memory(text, "instruction", line=line)
+    if box := _CHECK_BOX.match(text):
+        return Memory(text[box.end() :], "task", closed=box[1] != " ", line=line)
+    if heading == progress_files.OPEN_TASKS:
+        return Memory(text, "task", line=line)
+    return Memory(f"{heading}: {text}" if heading else text, line=line)
+
+
+def _sections(source: Source) -> list[_Section]:
+    """A bullet goes on while its lines are indented or empty. Any other line starts a text of its own."""
+    sections = [_Section("", "", 1)]
+    with source.text() as stream:
+        for number, line in enumerate(stream, 1):
+            line, section = line.rstrip("\r\n"), sections[-1]
+            if line.startswith("# "):
+                sections.append(_Section(line[2:].strip(), "", number))
+            elif line.startswith("## "):
+                sections.append(_Section(section.title, line[3:].strip(), number))
+            elif section.texts and (line.startswith("  ") or not line.strip()):
+                section.texts[next(reversed(section.texts))] += "\n" + line[2:]
+            elif line.strip() and not recognises(line):
+                section.texts[number] = line[2:] if line.startswith(("- ", "* ")) else line
+    for section in sections:
+        section.texts = {number: text.strip() for number, text in section.texts.items() if text.strip()}
+    return sections
