@@ -49,10 +49,7 @@ class RecallLog:
     def observe(self, caller: Caller, request: RecallRequest, recalled: Recalled) -> None:
         """Queue a recall. This never waits for the ledger."""
         ids = tuple(hit.id for hit in recalled.hits)
-        self.add(caller, RecallServed(recall_id=recalled.recall_id, item_ids=ids, tokens=recalled.tokens))
-
-    def add(self, caller: Caller, recall: RecallServed) -> None:
-        """Queue any other use of items, such as a briefing."""
+        recall = RecallServed(recall_id=recalled.recall_id, item_ids=ids, tokens=recalled.tokens)
         with self._lock:
             if _size(recall) > self._room:
                 self.dropped += 1
@@ -93,6 +90,9 @@ class RecallLog:
             return [batch for batch in self._batches.values() if subject in (None, batch.caller.subject)]
 
     def _append(self, batch: _Batch) -> None:
+        with self._lock:  # to the back of the queue, so that one which keeps failing holds up no other identity's
+            if self._batches.pop(batch.command_id, None):
+                self._batches[batch.command_id] = batch
         self._writer.run(batch.caller, Command(batch.command_id, partial(_decide, batch.recalls), "free", frozenset()))
         with self._lock:
             if self._batches.pop(batch.command_id, None):

@@ -13,8 +13,9 @@ from daicho.models.llm import Llm, LlmFailed
 from daicho.models.summary import sum_up
 from daicho.producers.command import Command, Decision
 from daicho.producers.consolidation.effort import STRONG, USUAL, Effort
-from daicho.producers.consolidation.merges import can_merge, find_merges, may_replace
-from daicho.producers.consolidation.summaries import covered, find_groups
+from daicho.producers.consolidation.merges import can_merge, find_merges
+from daicho.producers.consolidation.summaries import covered, find_groups, may_sum_up
+from daicho.producers.consolidation.undoing import undoing
 from daicho.producers.gate.gate import Gate
 from daicho.producers.writer import Writer
 from daicho.projections import views
@@ -76,7 +77,7 @@ class Consolidator:
             groups = find_groups([memory for memory in memories if memory.id not in standing_in], now, effort)
             try:
                 for summary, sources in self._drafted(self._llm, groups, effort):
-                    id, statement, command = self._summing_up(caller, summary, sources)
+                    id, statement, command = self._summing_up(caller, summary, sources, effort)
                     if self._carry_out(caller, command, request.dry_run):
                         done.append(_view(None if request.dry_run else id, statement, sources, now))
             except LlmFailed as failure:
@@ -104,12 +105,9 @@ class Consolidator:
         def decide(working_set: WorkingSet, now: datetime) -> Decision:
             state = working_set.state
             keeper = views.find(caller, state, state.memories, id, "consolidation")
-            undoing: list[events.Event] = [events.MemoryRestored(item_id=each.id) for each in _sources(state)[id]]
-            if not undoing:
+            if not (sources := _sources(state)[id]):
                 raise NotFound("this memory stands in for no others")
-            if keeper.derived_from and keeper.version == 1 and not keeper.forgotten:
-                undoing.append(events.MemoryForgotten(item_id=id))
-            return Decision(undoing)
+            return Decision(undoing(keeper, sources))
 
         receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "unconsolidate", id), decide))
         return Written(position=str(receipt.position))
@@ -147,7 +145,9 @@ class Consolidator:
             if not (budget := budget - 1):
                 return
 
-    def _summing_up(self, caller: Caller, summary: str, sources: Sequence[Memory]) -> tuple[str, Statement, Command]:
+    def _summing_up(
+        self, caller: Caller, summary: str, sources: Sequence[Memory], effort: Effort
+    ) -> tuple[str, Statement, Command]:
         id, model = new_id("mem"), sources[0].statement
         statement = Statement(
             content=summary,
@@ -164,7 +164,7 @@ class Consolidator:
 
         def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
             present = _unchanged(working_set.state, sources)
-            if len(present) < len(sources) or not all(may_replace(source, now) for source in present):
+            if len(present) < len(sources) or not all(may_sum_up(source, now, effort) for source in present):
                 return None
             verdict = self._gate.judge(working_set, now, submission)
             if submission.item.content != summary or not any(

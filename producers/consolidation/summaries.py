@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
+from itertools import pairwise
 
 from daicho.producers.consolidation.effort import Effort
 from daicho.producers.consolidation.merges import may_replace
@@ -16,8 +17,10 @@ from daicho.text.sentences import sentences
 _LARGEST_GROUP = 6
 _LONGEST_SOURCE = 300
 _CJK = "々ぁ-ヿ一-鿿"
-_WORD = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+(?:[.,:]\d+)*|[^\w\s,.;!、。]")
-_JOINERS = frozenset(["and", "also", "a", "an", "the", *"はがもでありますしてだるいたっう"])
+_WORD = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+(?:[.,:]\d+)*|[^\w\s]")
+_ARTICLES = frozenset(["a", "an", "the"])
+_JOINERS = frozenset(["and", "also", *",.;!、。", *"はがもでありますしてだるいたっう"])
+_SHARED_BY_RIVALS = 0.6
 _SUBJECT = re.compile(rf"(?:(?:the|an?) )?([々ァ-ヿ一-鿿]+|[^\W{_CJK}]+)")
 # A negation or a reason changes its reach when its sentence is joined to another.
 _DELICATE = re.compile(
@@ -42,7 +45,7 @@ def may_sum_up(memory: Memory, now: datetime, effort: Effort) -> bool:
 
 
 def find_groups(memories: Sequence[Memory], now: datetime, effort: Effort) -> Iterator[list[Memory]]:
-    """Small groups about one subject, alike in all but their words. None holds two that differ only in a number."""
+    """Small groups about one subject, alike in all but their words. Those that may contradict each other stay out."""
     related: defaultdict[Hashable, list[tuple[list[str], Memory]]] = defaultdict(list)
     for memory in memories:
         said = memory.statement
@@ -53,7 +56,8 @@ def find_groups(memories: Sequence[Memory], now: datetime, effort: Effort) -> It
     for members in related.values():
         shapes = Counter(_without_numbers(words) for words, _ in members)
         members.sort(key=lambda member: member[0])
-        distinct = [memory for words, memory in members if shapes[_without_numbers(words)] == 1]
+        rivals = {each.id for (a, one), (b, two) in pairwise(members) if _are_rivals(a, b) for each in (one, two)}
+        distinct = [each for words, each in members if shapes[_without_numbers(words)] == 1 and each.id not in rivals]
         for start in range(0, len(distinct), _LARGEST_GROUP):
             if len(group := distinct[start : start + _LARGEST_GROUP]) >= effort.smallest_group:
                 yield group
@@ -62,13 +66,17 @@ def find_groups(memories: Sequence[Memory], now: datetime, effort: Effort) -> It
 def covered(summary: str, statements: Sequence[str]) -> list[int]:
     """Which statements a summary consists of, by their places; none unless it says those and nothing else.
 
-    It must give each whole and in its own words, leaving out at most the opening that it shares with the one before.
+    It must give each whole and in its own words, leaving out at most the opening that it shares with the one before,
+    and must part them by a comma or a conjunction.
     """
     sources = [_words(statement) for statement in statements]
+    marked = list(_marked_words(summary))
 
     def read(rest: list[str], order: list[int]) -> list[int]:
         if not rest:
             return order
+        if not marked[-len(rest)][1]:
+            return []
         for number, words in enumerate(sources):
             before = sources[order[-1]] if order else []
             for dropped in () if number in order else range(len(words)):
@@ -88,7 +96,28 @@ def _fold(text: str) -> str:
 
 def _words(text: str) -> list[str]:
     """Words, numbers and symbols, less those that joining sentences adds or drops. Japanese goes by character."""
-    return [word for word in _WORD.findall(_fold(text)) if word not in _JOINERS]
+    return [word for word, _ in _marked_words(text)]
+
+
+def _marked_words(text: str) -> Iterator[tuple[str, bool]]:
+    """Each word, and whether a clause can begin with it."""
+    begins = True
+    for word in _WORD.findall(_fold(text)):
+        if word in _JOINERS:
+            begins = True
+        elif word not in _ARTICLES:
+            yield word, begins
+            begins = False
+
+
+def _are_rivals(a: Sequence[str], b: Sequence[str]) -> bool:
+    """Whether they fill one slot differently, as "is in Paris" and "is in Lyon" do. Only dates say which holds."""
+    shared = _common_start(a, b) + _common_start(a[::-1], b[::-1])
+    return shared >= _SHARED_BY_RIVALS * min(len(a), len(b))
+
+
+def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
+    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def _without_numbers(words: Sequence[str]) -> tuple[str, ...]:
