@@ -1,8 +1,8 @@
-"""An identity's holdings as JSON Lines: messages, then documents, then the memories that cite them."""
+"""An identity's holdings as JSON Lines: standing consent, messages, documents, and then the memories that cite them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +14,36 @@ from daicho.projections.read_models import ReadModels
 from daicho.projections.state import Document, Memory, Message
 from daicho.schemas import events
 from daicho.schemas.payloads import Item, Manuscript, Note, Statement
-from daicho.schemas.wire.transfer import DocumentLine, Forgetting, Line, MemoryLine, MessageLine, Supersession, Wording
+from daicho.schemas.wire.transfer import (
+    ConsentLine,
+    DocumentLine,
+    Forgetting,
+    Line,
+    MemoryLine,
+    MessageLine,
+    Supersession,
+    Wording,
+)
+from daicho.schemas.words import ALL_DOMAINS
+
+
+@dataclass
+class _Past:
+    """What an export needs from the history. `consented` has the revisions that the owner allowed one by one."""
+
+    facts: defaultdict[str, list[Fact]] = field(default_factory=lambda: defaultdict(list))
+    consented: set[str | None] = field(default_factory=set)
+    standing: ConsentLine | None = None
+
+    def note(self, fact: Fact, wanted: set[str]) -> None:
+        told = [event for event in fact.events if not isinstance(event, events.RecallServed)]
+        for id in wanted.intersection(id for event in told for id in event.mentions()):
+            self.facts[id].append(fact)
+        for event in told:
+            if isinstance(event, events.ConsentGiven):
+                self.consented.add(fact.key_id)
+            elif isinstance(event, events.StandingConsentChanged):
+                self.standing = ConsentLine(id=fact.command_id, categories=list(event.categories))
 
 
 class Exporter:
@@ -28,16 +57,17 @@ class Exporter:
             with generation.working_set(caller.subject).held() as working_set:
                 state = working_set.state
                 now = self._read_models.now(state)
+                has_standing_consent = bool(state.standing_consent) and caller.sees(ALL_DOMAINS)
                 messages = [replace(m) for m in state.messages.values() if caller.sees(m.utterance.domain)]
                 documents = [replace(d) for d in state.documents.values() if caller.sees(d.manuscript.domain)]
                 memories = [replace(m) for m in state.memories.values() if caller.sees(m.statement.domain)]
             ids = {each.id for each in documents} | {each.id for each in memories}
             ids |= {each.id for each in messages if each.forgotten}
-            past: defaultdict[str, list[Fact]] = defaultdict(list)
+            past = _Past()
             for fact in generation.facts.applied(caller.subject):
-                told = (event for event in fact.events if not isinstance(event, events.RecallServed))
-                for id in ids.intersection(id for event in told for id in event.mentions()):
-                    past[id].append(fact)
+                past.note(fact, ids)
+        if not has_standing_consent:
+            past.standing = None
         return (line.model_dump_json() + "\n" for line in _lines(messages, documents, memories, past, now))
 
 
@@ -45,29 +75,35 @@ def _lines(
     messages: list[Message],
     documents: list[Document],
     memories: list[Memory],
-    past: dict[str, list[Fact]],
+    past: _Past,
     now: datetime,
 ) -> Iterator[Line]:
+    if past.standing:
+        yield past.standing
+    allowed = {message.id for message in messages if message.revision in past.consented}
     for message in messages:
         yield MessageLine.model_construct(
             **_fields(message.utterance, message.created_at),
             id=message.id,
             extract="none" if message.extracted_by else message.extract,
-            forgotten=_forgetting(message, past.get(message.id, [])),
+            forgotten=_forgetting(message, past.facts.get(message.id, [])),
+            consented=message.id in allowed,
         )
     for document in documents:
-        yield from _document_lines(document, past[document.id])
+        yield from _document_lines(document, past)
     on_key: Counter[tuple[str, str]] = Counter()
     for memory in memories:
-        line, statement = _memory_line(memory, past[memory.id], now), memory.statement
+        line, statement = _memory_line(memory, past, now), memory.statement
+        if (first := (line.earlier or [line])[0]).origin == "extracted" and not allowed.isdisjoint(memory.cites):
+            first.consented = True  # the consent to a message covers what was drawn from it
         if statement.key and statement.type in ("fact", "instruction"):
             line.earlier_on_key = on_key[statement.domain, statement.key]
             on_key[statement.domain, statement.key] += 1
         yield line
 
 
-def _document_lines(document: Document, facts: list[Fact]) -> Iterator[DocumentLine]:
-    for number, fact in enumerate(_versions(document.id, facts)[: document.version], 1):
+def _document_lines(document: Document, past: _Past) -> Iterator[DocumentLine]:
+    for number, fact in enumerate(_versions(document.id, past.facts[document.id])[: document.version], 1):
         if isinstance(fact.payload, Manuscript):
             yield DocumentLine.model_construct(
                 **_fields(fact.payload, fact.at),
@@ -76,17 +112,19 @@ def _document_lines(document: Document, facts: list[Fact]) -> Iterator[DocumentL
                 created_at=document.created_at,
                 last_name=document.manuscript.name,
                 deleted=document.deleted,
+                consented=fact.key_id in past.consented,
             )
 
 
-def _memory_line(memory: Memory, facts: list[Fact], now: datetime) -> MemoryLine:
+def _memory_line(memory: Memory, past: _Past, now: datetime) -> MemoryLine:
+    facts = past.facts[memory.id]
     earlier = [
-        _wording(fact.payload, fact.at)
+        _wording(fact.payload, fact.at, fact.key_id in past.consented)
         for fact in _versions(memory.id, facts)[: memory.version - 1]
         if isinstance(fact.payload, Statement)
     ]
     return MemoryLine.model_construct(
-        **vars(_wording(memory.statement, memory.updated_at)),
+        **vars(_wording(memory.statement, memory.updated_at, memory.revision in past.consented)),
         id=memory.id,
         domain=memory.statement.domain,
         earlier=earlier,
@@ -103,8 +141,8 @@ def _memory_line(memory: Memory, facts: list[Fact], now: datetime) -> MemoryLine
     )
 
 
-def _wording(statement: Statement, at: datetime) -> Wording:
-    return Wording.model_construct(**_fields(statement, at))
+def _wording(statement: Statement, at: datetime, consented: bool) -> Wording:
+    return Wording.model_construct(**_fields(statement, at), consented=consented)
 
 
 def _fields(item: Item, at: datetime) -> dict[str, Any]:

@@ -129,6 +129,8 @@ def export(
                     os.fsync(stream.fileno())
                 draft.replace(file)
             _warn(f"wrote {file}")
+    if session.client.proposals(status="needs_consent", domain="*", limit=1).proposals:
+        _warn("warning: what is waiting for your consent is not in the export; `daicho proposals` lists it")
 
 
 def _conversation(source: "Source") -> tuple[str | None, list[dict[str, Any]]]:

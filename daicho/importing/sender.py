@@ -124,6 +124,9 @@ class Sender:
                 self._fail(line, "bad" if verdict.status == "invalid" else "refused", verdict.reasons[0])
                 continue
             self._count(line, verdict.status, verdict.reasons)
+            if fields["kind"] == "consent" and verdict.status == "stored":
+                allowed = ", ".join(fields["categories"])
+                self._report.warnings.append(f"{self._source.name} gives standing consent to store: {allowed}")
             # The node finds a cited message by its turn id. One that has none, it can't.
             if fields["kind"] == "message" and not fields.get("turn_id") and verdict.id:
                 self._message_ids[fields["id"]] = verdict.id

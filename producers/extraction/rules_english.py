@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from daicho.producers.extraction.english_verbs import ADVERB, DIRECTIVE, ERRAND, PAST
+from daicho.producers.extraction.english_verbs import ADVERB, DIRECTIVE, ERRAND, PAST, STANDING_DIRECTIVE
 from daicho.producers.extraction.reading import Reading
 
 
@@ -24,7 +24,7 @@ _REQUEST = _pattern(
     r"(?P<asks>(?:can|could|will|would) you )?(?:please |I (?:want|need) you to )?"
     r"(?:(?:remember|memori[sz]e|keep in mind|bear in mind|(?:don't|do not) forget|make a note|(?<=please )note)"
     r"(?: this| the following)?(?: that(?! (?:time|day|night|one)\b)|:| -"
-    r"|,?(?= (?:I|we|(?:my|our|the) [\w -]{1,40} (?:is|are))\b))|for future reference[,:]|for the record[,:]) "
+    r"|,?(?= (?:I|we|(?:my|our|the) [\w '-]{1,40} (?:is|are))\b))|for future reference[,:]|for the record[,:]) "
 )
 _TASK = _pattern(
     r"(?:(?:can|could|will|would) you )?(?:please )?"
@@ -35,8 +35,12 @@ _NEED = _pattern(
     rf"(?:I|we)(?: {_ADVERBS}(?:need to|have to|must)|'ve got to) (?P<errand>{ERRAND} )?|I(?:'ll| will) (?=.* by )"
 )
 _INSTRUCTION = _pattern(
-    r"(?:please |you (?:should|must) |I (?:want|need) you to |(?:make sure|remember) to |(?:in|for) [\w ./-]{1,40}, )?"
-    rf"(?:always|never|(?:don't|do not) ever) {DIRECTIVE}\b"
+    r"(?:(?:in|for|before|after) [\w ./-]{1,40}, )?"
+    r"(?:please |you (?:should|must) |I (?:want|need) you to |(?:make sure|be sure|remember) (?:to|you) )?"
+    rf"(?:always|never|(?:don't|do not) ever) {STANDING_DIRECTIVE}\b"
+    rf"|(?:before|after|for|on) (?:every|each) [\w ./-]{{1,40}}, (?:please )?{DIRECTIVE}\b"
+    rf"|(?:please )?{DIRECTIVE} .* (?:before|after) (?:every|each) (?:commit|push|merge|release|deploy|change|edit)"
+    r"|(?:please )?(?:only |don't |do not )?use .* (?:in|for) this (?:repo|repository|project|codebase)\W*$"
     r"|(?:from now on|going forward|in (?:the )?future|from here on),? "
     rf"(?:please |you (?:should|must) |I want you to )?(?:always |never |only |don't |do not )?{DIRECTIVE}\b"
     r"|(?:from now on|going forward),? (?:all |your )*(?:answers|replies|responses) (?:should|must) "
@@ -55,18 +59,22 @@ _TOPICS = {
     "time_zone": _pattern(r"my time ?zone is "),
     "birthday": _pattern(r"my birthday is (?=.*\d)"),
 }
-_FAVOURITE = _pattern(r"my (?:all-time )?favou?rite (?P<thing>[a-z]+(?: [a-z]+)?) is (?:now )?(?P<object>.+)")
+_FAVOURITE = _pattern(
+    r"my (?:(?:all-time )?favou?rite|preferred) (?P<thing>[a-z]+(?: [a-z]+)?) is (?:now )?(?P<object>.+)"
+)
 _ADDS = _pattern(r"\b(?:also|too|as well|another|not|no longer)\b")
 _PREFERENCE = _pattern(
     rf"(?:I|we) {_ADVERBS}(?:(?:don't|do not|no longer) {_ADVERBS})?"
     r"(?:prefer|(?:like|love)(?! the )|enjoy|hate|dislike|can't stand) (?P<object>.+)"
     r"|I(?:'m| am) (?:allergic to |(?:a )?(?:vegetarian|vegan)\b|a (?:big |huge )?fan of (?!that|this|it|you))"
     rf"|(?:I|we) (?:(?:always|never) (?:use|eat|drink)|(?:don't|do not) (?:eat|drink)) (?!it|that|this|them)"
+    r"|we (?:always|never) (?:deploy|release|ship|merge|rebase|squash|commit|push) "
 )
 _DECISION = _pattern(
     rf"(?:I|we|(?:the|my|our) team)(?:'ve| have| has)? {_ADVERBS}"
     r"(?:decided|agreed (?:to|on|that)|chose|chosen|settled on|opted|(?:switched|migrated) (?:to|from)) (?P<object>.+)"
     r"|(?:(?:we|I)(?:'re|'m| are| am) going|(?:we|I)(?:'ll| will) go|let's go) with (?P<choice>.+)|decision: "
+    rf"|(?:we|I) picked {_NAME} (?:for|as|over) "
     rf"|(?:let's|we(?:'ll| will|'re going to| are going to)) use {_NAME} (?:for|as) "
 )
 _WHEN = (
@@ -118,7 +126,7 @@ def read(sentence: str, requested: bool = False) -> Reading | None:
     if request := _REQUEST.match(text):
         requested, text = True, text[request.end() :].rstrip("?" if request["asks"] else "")
     reading = _kind(text, requested)
-    if reading is None or reading.text.endswith(("?", ":")) or len(text.split()) < 3:
+    if reading is None or reading.text.endswith(("?", ":")) or len(text.split()) < (2 if requested else 3):
         return None
     return replace(reading, text=_tidy(reading.text))
 
@@ -163,4 +171,4 @@ def _statement(text: str) -> Reading | None:
 
 def _tidy(text: str) -> str:
     first = text.split(" ", 1)[0]
-    return text[0].upper() + text[1:] if first.isalpha() and first.islower() else text
+    return text[0].upper() + text[1:] if first.replace("'", "").isalpha() and first.islower() else text

@@ -9,7 +9,7 @@ from daicho.producers.importers.sources import Source
 
 
 def recognises(fields: dict[str, Any]) -> bool:
-    return fields.get("kind") in ("memory", "message", "document") and "format" in fields and "id" in fields
+    return fields.get("kind") in ("memory", "message", "document", "consent") and "format" in fields and "id" in fields
 
 
 def read(source: Source, hints: Hints) -> Iterator[Item]:

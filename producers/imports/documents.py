@@ -44,7 +44,7 @@ def steps(context: Context, line: DocumentLine) -> list[Step]:
             return LineVerdict(status="needs_consent", reasons=list(held.answer.reasons), id=id), None
         if asked.item_id in state.erased:
             return duplicate(id)
-        verdict, decision = context.judge(working_set, now, replace(submission, asked=asked))
+        verdict, decision = context.judge(working_set, now, replace(submission, asked=asked), line.consented)
         if verdict and decision and line.deleted and verdict.status == "stored":
             decision = with_events(decision, deletion)
         return verdict, decision

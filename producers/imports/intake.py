@@ -3,13 +3,14 @@
 from daicho.errors import Invalid, TooLarge
 from daicho.ledger.access import Caller
 from daicho.producers.gate.gate import Gate
-from daicho.producers.imports import continuity, documents, memories, messages, statements
+from daicho.producers.imports import consent, continuity, documents, memories, messages, statements
 from daicho.producers.imports.steps import Context, Step
 from daicho.producers.limits import check_size
 from daicho.producers.writer import Writer
 from daicho.schemas.wire.fields import parse
 from daicho.schemas.wire.transfer import (
     LINE_TYPES,
+    ConsentLine,
     DocumentLine,
     Imported,
     ImportRequest,
@@ -18,6 +19,7 @@ from daicho.schemas.wire.transfer import (
     MessageLine,
     StatementLine,
 )
+from daicho.schemas.words import ALL_DOMAINS
 from daicho.settings.all import Settings
 
 _WORST_FIRST = ("rejected", "needs_consent", "stored", "duplicate")
@@ -51,8 +53,11 @@ def _plan(context: Context, fields: dict[str, object]) -> list[Step] | Invalid:
         if (model := LINE_TYPES.get(str(fields.get("kind")))) is None:
             raise Invalid(f"kind: must be one of {', '.join([*LINE_TYPES, *continuity.KINDS])}")
         line = parse(model, fields)
-        context.caller.require("agent" if isinstance(line, StatementLine) else "owner", line.domain)
+        domain = ALL_DOMAINS if isinstance(line, ConsentLine) else line.domain
+        context.caller.require("agent" if isinstance(line, StatementLine) else "owner", domain)
         match line:
+            case ConsentLine():
+                return consent.steps(context, line)
             case StatementLine():
                 return statements.steps(context, line)
             case MemoryLine():

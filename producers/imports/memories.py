@@ -67,7 +67,8 @@ class _Arrival:
         asked = submission.asked.model_copy(update=changes)
         if asked.item_id in state.erased:
             return duplicate(self._id)
-        verdict, decision = self._context.judge(working_set, now, replace(submission, asked=asked))
+        consented = [*self._line.earlier, self._line][number - 1].consented
+        verdict, decision = self._context.judge(working_set, now, replace(submission, asked=asked), consented)
         if not (verdict and decision and verdict.status == "stored"):
             return verdict, decision
         # The export says what superseded what, which an earlier version's key and time would get wrong.

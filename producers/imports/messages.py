@@ -26,7 +26,7 @@ def steps(context: Context, line: MessageLine) -> list[Step]:
         nonlocal is_new
         if holds(working_set.state, id):
             return duplicate(id)
-        verdict, decision = context.judge(working_set, now, submission)
+        verdict, decision = context.judge(working_set, now, submission, line.consented)
         if verdict and decision and line.forgotten and verdict.status == "stored":
             is_new = True
             decision = with_events(decision, context.forgetting(working_set.state, id, line.forgotten).events)

@@ -13,7 +13,7 @@ from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.submission import Submission
 from daicho.projections.state import State
 from daicho.projections.working_set import WorkingSet
-from daicho.schemas.events import Event, MemoryForgotten
+from daicho.schemas.events import ConsentGiven, Event, MemoryForgotten
 from daicho.schemas.payloads import Item, Note
 from daicho.schemas.wire.transfer import Forgetting, LineVerdict
 from daicho.settings.all import Settings
@@ -40,10 +40,20 @@ class Context:
         """The id here of a memory in an export, which may have been made from this very identity."""
         return exported if holds(state, exported) else self.id("mem", exported)
 
-    def judge(self, working_set: WorkingSet, now: datetime, submission: Submission[Item]) -> Outcome:
-        """The gate's verdict. One that it has given before is not recorded again."""
+    def judge(
+        self, working_set: WorkingSet, now: datetime, submission: Submission[Item], consented: bool = False
+    ) -> Outcome:
+        """The gate's verdict. One that it has given before is not recorded again.
+
+        `consented` is an owner's answer from an export. It stands only where this node would have asked the owner.
+        """
+        answered = consented and submission.findings.categories and self.settings.sensitive == "ask"
+        if answered:
+            submission = replace(submission, findings=replace(submission.findings, categories=()))
         decision = self.gate.judge(working_set, now, submission)
         answer = answer_of(decision)
+        if answered and answer.status == "stored":
+            decision = replace(decision, events=[ConsentGiven(item_id=submission.asked.item_id), *decision.events])
         id = decision.item_id if answer.status == "stored" else answer.item_id or decision.item_id
         earlier = working_set.state.proposals.get(submission.asked.item_id)
         repeated = earlier and answer.status != "stored" and answer.status in (earlier.answer.verdict, "needs_consent")
@@ -64,10 +74,11 @@ class Step:
         decide: Callable[[WorkingSet, datetime], Outcome],
         touches: frozenset[Hashable] | None,
         mode: Mode = "checked",
+        id: str | None = None,
     ) -> None:
         self.verdict: LineVerdict | None = None
         self._decide = decide
-        self.command = Command(secrets.token_hex(16), self._noting_verdict, mode, touches)
+        self.command = Command(id or secrets.token_hex(16), self._noting_verdict, mode, touches)
 
     def _noting_verdict(self, working_set: WorkingSet, now: datetime) -> Decision | None:
         self.verdict, decision = self._decide(working_set, now)

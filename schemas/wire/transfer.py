@@ -11,6 +11,7 @@ from daicho.schemas.words import DEFAULT_DOMAIN, Extraction, ForgetCause, Memory
 
 Names = Annotated[list[Name], Field(max_length=2000)]
 Tally = Annotated[float, Field(ge=0, le=1e12)]
+Consented = Annotated[bool, Field(description="The owner allowed this sensitive text, and is not asked again")]
 
 
 class Part(BaseModel):
@@ -50,6 +51,7 @@ class Wording(Part):
     questions: Annotated[list[Reason], Field(max_length=20)] = []
     reason: AnyText | None = None
     written_at: Time
+    consented: Consented = False
 
 
 class MemoryLine(Wording):
@@ -88,6 +90,7 @@ class MessageLine(Part):
     written_at: Time
     extract: Extraction = Field("none", description="The extraction that was still to be done")
     forgotten: Forgetting | None = None
+    consented: Consented = False
 
 
 class DocumentLine(Part):
@@ -109,6 +112,16 @@ class DocumentLine(Part):
     created_at: Time = Field(description="When its first version was written")
     last_name: DocumentName = Field(description="The name of its newest version")
     deleted: bool = False
+    consented: Consented = False
+
+
+class ConsentLine(Part):
+    """The sensitive categories that the identity stores without asking."""
+
+    kind: Literal["consent"] = "consent"
+    format: Literal[1] = 1
+    id: Name
+    categories: Names
 
 
 class StatementLine(Part):
@@ -128,11 +141,12 @@ class StatementLine(Part):
     repeat: int = Field(0, description="How often the file said this before, for a key that returns to an old value")
 
 
-Line = MemoryLine | MessageLine | DocumentLine | StatementLine
+Line = MemoryLine | MessageLine | DocumentLine | ConsentLine | StatementLine
 LINE_TYPES: dict[str, type[Line]] = {
     "memory": MemoryLine,
     "message": MessageLine,
     "document": DocumentLine,
+    "consent": ConsentLine,
     "statement": StatementLine,
 }
 

@@ -7,7 +7,7 @@ import pytest
 
 from daicho.errors import Conflict, Forbidden
 from daicho.importing.files import Options, import_files
-from tests.nodes import FakeClock
+from tests.nodes import FakeClock, run_cli
 from tests.producers.importers.reading import json_lines
 
 TALK = [
@@ -146,6 +146,46 @@ def test_an_export_meets_the_privacy_gate_again(start_node, load):
     bob.consent(bob.proposals(status="needs_consent").proposals[0].id)
     load(bob, lines)
     assert [memory.pinned for memory in bob.list().memories] == [True]
+
+
+def test_what_the_owner_consented_to_is_not_asked_about_again_unless_the_node_refuses_it(start_node, node, load):
+    alice, bob = node.client(), node.client("bob")
+    alice.remember("I was diagnosed with diabetes")
+    alice.ingest("talk", [{"role": "user", "content": "Remember that I was diagnosed with asthma.", "id": "t1"}])
+    alice.put_document("files", "a.md", "I was diagnosed with epilepsy")
+    for proposal in alice.proposals(status="needs_consent").proposals:
+        alice.consent(proposal.id)
+    node.settle()
+
+    report = load(bob, alice.export())
+
+    assert (report.stored, report.held) == (4, 0)
+    assert holdings(bob) == holdings(alice)
+    assert load(start_node("strict", sensitive="refuse").client(), alice.export()).refused == 4
+
+
+def test_standing_consent_is_carried_once_and_said_so_and_a_withdrawal_stands(node, load):
+    alice, bob = node.client(), node.client("bob")
+    alice.standing_consent(["health"])
+    alice.remember("I was diagnosed with diabetes")
+    export = list(alice.export())
+
+    report = load(bob, export)
+
+    assert (report.stored, bob.standing_consent().categories) == (2, ["health"])
+    assert report.warnings[0].endswith("gives standing consent to store: health")
+    for client in (alice, bob):
+        client.standing_consent([])
+        assert (load(client, export).duplicate, client.standing_consent().categories) == (2, [])
+    alice.standing_consent(["health"])
+    assert [line["kind"] for line in node.client(domains=["general"]).export()] == ["memory"]
+
+
+def test_the_command_says_that_text_awaiting_consent_is_left_out(node):
+    node.client().remember("I was diagnosed with diabetes", domain="home")
+    done = run_cli("export", "--url", node.url, "--key", node.key())
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "waiting for your consent" in done.stderr
 
 
 def test_only_an_owner_may_import_an_export(node, load):
