@@ -1,27 +1,33 @@
-"""How much memory `daicho import` needs for a large ChatGPT export, against a tiny one.
+"""How much memory `daicho import --data` needs for a large ChatGPT export, against a tiny one.
 
-python -m benchmarks.import_memory --megabytes 500
+No node is running, so the one process both reads the file and is the node.
 """
 
 import argparse
 import json
 import os
 import random
-import socket
+import string
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import psutil
+_TARGET = 500
 
-_DAICHO = [sys.executable, "-m", "daicho"]
-_ENVIRONMENT = os.environ | {"DAICHO_EMBEDDER": "none"}
-_WORDS = ["ledger", "river", "build", "ticket", "west", "plan", "review", "deploy", "締め日", "quota", "the", "of"]
+
+def _vocabulary(size: int) -> list[str]:
+    """Made-up words, which compress no better than prose. One is Japanese, which widens Python's strings."""
+    rng = random.Random(0)
+    words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 8))) for _ in range(size)]
+    words[10] = "締め日"
+    return words
+
+
+_WORDS = _vocabulary(20_000)
+_ZIPF = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
 
 
 def conversation(number: int, rng: random.Random) -> dict[str, Any]:
@@ -30,7 +36,7 @@ def conversation(number: int, rng: random.Random) -> dict[str, Any]:
     parent = None
     for turn, (role, words) in enumerate([("user", 30), ("tool", 1700), ("assistant", 250)] * 10):
         id = f"{number}-{turn}"
-        content = {"content_type": "text", "parts": [" ".join(rng.choices(_WORDS, k=words))]}
+        content = {"content_type": "text", "parts": [" ".join(rng.choices(_WORDS, cum_weights=_ZIPF, k=words))]}
         message = {"id": id, "author": {"role": role}, "create_time": 1.7e9 + number + turn, "content": content}
         mapping[id], parent = {"id": id, "parent": parent, "message": message}, id
     return {"conversation_id": f"c{number}", "current_node": parent, "mapping": mapping}
@@ -46,47 +52,32 @@ def write_export(path: Path, size: int) -> None:
         file.write(b"]")
 
 
-@contextmanager
-def node(data: Path) -> Iterator[tuple[list[str], psutil.Process]]:
-    """A running node's options, and its process."""
-    create = [*_DAICHO, "key", "create", "--identity", "bench", "--data", str(data)]
-    key = subprocess.run(create, env=_ENVIRONMENT, capture_output=True, text=True, check=True).stdout.strip()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    serve = [*_DAICHO, "serve", "--data", str(data), "--port", str(port)]
-    options = ["--url", f"http://127.0.0.1:{port}", "--key", key]
-    with subprocess.Popen(serve, env=_ENVIRONMENT, stderr=subprocess.DEVNULL) as process:
-        try:
-            while subprocess.run([*_DAICHO, "list", *options], capture_output=True).returncode:
-                if process.poll() is not None:
-                    raise SystemExit("the node did not start")
-            yield options, psutil.Process(process.pid)
-        finally:
-            process.terminate()
-
-
-def measure(path: Path, options: list[str], server: psutil.Process) -> tuple[int, int, int]:
-    """The peak resident megabytes of the command and of the node, and how many messages were stored."""
-    command = psutil.Popen([*_DAICHO, "import", str(path), "--json", *options], stdout=subprocess.PIPE)
-    own = nodes = 0
-    while command.poll() is None:
-        own, nodes = max(own, command.memory_info().rss), max(nodes, server.memory_info().rss)
-        time.sleep(0.02)
-    if command.returncode:
+def measure(path: Path, data: Path, embedder: str) -> tuple[int, int]:
+    """How many messages were stored, and the command's peak resident megabytes."""
+    command = [sys.executable, "-m", "daicho", "import", str(path), "--json", "--data", str(data), "--identity", "me"]
+    with subprocess.Popen(command, env=os.environ | {"DAICHO_EMBEDDER": embedder}, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        report = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
         raise SystemExit("the import failed")
-    return own // 10**6, nodes // 10**6, json.load(command.stdout)["stored"]
+    return json.loads(report)["stored"], usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) // 10**6
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=500)
-    megabytes = parser.parse_args().megabytes
-    with tempfile.TemporaryDirectory() as folder, node(Path(folder, "data")) as (options, server):
-        for label, size in (("one conversation", 1), (f"{megabytes} MB", megabytes * 10**6)):
+    parser.add_argument("--embedder", default="none")
+    options = parser.parse_args()
+    rows, peaks = ["| Export | Messages stored | Peak memory |", "|---|---|---|"], []
+    for label, size in (("One conversation", 1), (f"{options.megabytes} MB", options.megabytes * 10**6)):
+        with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "conversations.json")
             write_export(path, size)
-            own, nodes, stored = measure(path, options, server)
-            print(f"{label}: {stored:,} messages stored; peak {own} MB in the command, {nodes} MB in the node")
+            stored, peak = measure(path, Path(folder, "data"), options.embedder)
+        rows.append(f"| {label} | {stored:,} | {peak:,} MB |")
+        peaks.append(peak)
+    print(*rows, f"\nIt grew by {peaks[1] - peaks[0]} MB; the target for 500 MB is under {_TARGET}.", sep="\n")
 
 
 if __name__ == "__main__":

@@ -29,10 +29,11 @@ def main() -> None:
         }
         # The commands take turns, so that other load on the machine falls on all alike.
         timings = [{name: _seconds(command, repository) for name, command in commands.items()} for _ in range(rounds)]
-    print(f"Medians of {rounds} rounds; the target is a ratio of at most {_TARGET:g}.")
+    print(f"Medians of {rounds} rounds; the target is a ratio of at most {_TARGET:g}.\n")
+    print("| Command | Time | Ratio |\n|---|---|---|")
     for name in commands:
         ratio = statistics.median(each[name] / each[_BASELINE] for each in timings)
-        print(f"{name:28}{statistics.median(each[name] for each in timings) * 1000:6.0f} ms{ratio:7.2f}")
+        print(f"| `{name}` | {statistics.median(each[name] for each in timings) * 1000:.0f} ms | {ratio:.2f} |")
 
 
 def _drifted(repository: str) -> str:

@@ -1,3 +1,3 @@
 .PHONY: bench-import
 bench-import: $(INSTALLED) ## Measure the memory that importing a 500 MB export takes
-	$(PYTHON) -m benchmarks.import_memory
+	$(BIN)/python -m benchmarks.import_memory

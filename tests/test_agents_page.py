@@ -71,9 +71,12 @@ def test_the_other_snippets_run_in_order(node, variables, tmp_path):
     runners = {"sh": lambda text: text, "python": lambda text: f"python -c {shlex.quote(text)}\n"}
     script = "".join(runners[language](text) for language, text in SNIPPETS if (language, text) not in SET_UPS)
 
+    # The page makes a key for HTTP clients. Left set, it could lead a command to a node that is not this test's.
+    script = script.replace("export DAICHO_DATA", "unset DAICHO_KEY\nexport DAICHO_DATA")
+
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Next step: Convert the totals") == 3
-    assert "Floats lose cents." in node.client("colleague").briefing().context
+    assert "Floats lose cents." in node.client("colleague").briefing(domain=f"repo:{tmp_path}").context
     assert (tmp_path / ".claude" / "settings.local.json").exists()

@@ -17,7 +17,9 @@ class _Arguments(BaseModel):
 
 
 def _arguments_of(request: type[BaseModel], **more: Any) -> type[BaseModel]:
-    fields = {name: (field.annotation, field) for name, field in request.model_fields.items() if name != "identity"}
+    fields: dict[str, Any] = {
+        name: (field.annotation, field) for name, field in request.model_fields.items() if name != "identity"
+    }
     return create_model(f"{request.__name__}Arguments", __base__=_Arguments, **(fields | more))
 
 

@@ -38,8 +38,16 @@ def handoff(
     domain: Domain = None,
     repo: Repo = Path(),
 ) -> None:
-    """Record where the work stands, with the commit, branch and uncommitted files. List options may be repeated."""
+    """Record where the work stands, with the commit, branch and uncommitted files. List options may be repeated.
+
+    With nothing said, the last handoff's summary and lists are kept, and its test and lint state is dropped.
+    """
     repository = Repository.holding(repo)
+    domain = _domain(domain, repository)
+    if not any([summary, done, in_progress, blocked, known_issues, next_steps, tests, lint]):
+        for last in session.client.handoffs(domain=domain, limit=1).handoffs:
+            summary, done, in_progress = last.summary, last.done, last.in_progress
+            blocked, known_issues, next_steps = last.blocked, last.known_issues, last.next_steps
     reply = session.client.handoff(
         summary,
         commit=_commit(commit, repository),
@@ -52,7 +60,7 @@ def handoff(
         blocked=blocked,
         known_issues=known_issues,
         next_steps=next_steps,
-        domain=_domain(domain, repository),
+        domain=domain,
     )
     _show(session, reply, reply.handoff)
 

@@ -42,7 +42,8 @@ def mcp(
             client()
 
     async def send_call(call: Call[Any]) -> BaseModel:
-        return await anyio.to_thread.run_sync(lambda: client().send(call))
+        reply: BaseModel = await anyio.to_thread.run_sync(lambda: client().send(call))
+        return reply
 
     threading.Thread(target=warm_up, name="daicho-warm-up", daemon=True).start()
     anyio.run(serve_stdio, send_call, domain)

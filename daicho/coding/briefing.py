@@ -1,4 +1,4 @@
-"""Fetches the briefing for a repository. It starts every session, so it does without pydantic and the client."""
+"""Fetches the briefing for a repository. It starts every session, so it does without the client and its models."""
 
 import time
 from dataclasses import dataclass

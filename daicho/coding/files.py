@@ -9,6 +9,7 @@ from daicho.api.client import Client
 from daicho.coding.replacing import replace_text
 from daicho.errors import Conflict
 from daicho.projections.continuity import latest_checks
+from daicho.schemas.words import ALL_DOMAINS, DEFAULT_DOMAIN
 from daicho.text.progress_files import MARK, decisions_text, progress_text
 
 
@@ -16,7 +17,7 @@ def write_progress_files(client: Client, domains: list[str], folder: Path, force
     """Neither is written if either is the user's own, unless by `force`."""
     progress, decisions = folder / "PROGRESS.md", folder / "DECISIONS.md"
     for path in (progress, decisions):
-        if not force and path.exists() and (text := path.read_bytes().strip()) and MARK.encode() not in text[:100]:
+        if not force and path.exists() and (old := path.read_bytes().strip()) and MARK.encode() not in old[:100]:
             raise Conflict(f"{path} is not one that Daicho wrote: `daicho import` it, and then pass --force")
 
     def everything(page_of: Callable[..., Any], field: str) -> list[Any]:
@@ -25,15 +26,16 @@ def write_progress_files(client: Client, domains: list[str], folder: Path, force
             pages.append(page_of(domain=domains, limit=1000, cursor=pages[-1].cursor))
         return [item for page in pages for item in getattr(page, field)]
 
-    def contents(type: Any) -> list[str]:
-        return [memory.content for memory in everything(partial(client.list, type=type), "memories")]
+    def memories(type: Any) -> list[Any]:
+        return everything(partial(client.list, type=type), "memories")
 
+    home = DEFAULT_DOMAIN if domains[0] == ALL_DOMAINS else domains[0]
     handoffs = sorted(everything(client.handoffs, "handoffs"), key=lambda each: each.recorded_at, reverse=True)
     handoff = next((each for domain in domains for each in handoffs if domain in (each.domain, "*")), None)
     checks = latest_checks(client.verifications(domain=domains, limit=1000).verifications)
     texts = {
-        progress: progress_text(handoff, checks, contents("task"), contents("instruction")),
-        decisions: decisions_text(reversed(everything(client.decisions, "decisions"))),
+        progress: progress_text(home, handoff, checks, memories("task"), memories("instruction")),
+        decisions: decisions_text(home, reversed(everything(client.decisions, "decisions"))),
     }
     for path, text in texts.items():
         replace_text(path, text)

@@ -75,7 +75,7 @@ class Sender:
         names = ("content", "type", "key", "attributes", "occurred_at", "expires_at", "closed")
         fields = {name: getattr(memory, name) for name in names}
         fields |= {"kind": "statement", "session_id": self._source.path.name[-200:], "turn_id": str(memory.line)}
-        if domain := memory.domain or self._domain:
+        if domain := memory.domain or self._domain or memory.home:
             fields["domain"] = domain
         if memory.key and not memory.occurred_at:
             said = hash((domain, memory.key, memory.content))

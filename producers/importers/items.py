@@ -32,7 +32,10 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """One statement. `closed` marks a task that is already done."""
+    """One statement. `closed` marks a task that is already done.
+
+    `home` is the domain that Daicho wrote it out of. Unlike `domain`, it gives way to one that the user asks for.
+    """
 
     content: str
     type: MemoryType = "fact"
@@ -42,6 +45,7 @@ class Memory:
     occurred_at: datetime | None = None
     expires_at: datetime | None = None
     closed: bool = False
+    home: str | None = None
     line: int = field(default=0, compare=False)
 
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from daicho.producers.importers.decoding import UNDECODABLE, UNDECODABLE_REASON
 from daicho.producers.importers.items import BadLine, Exported, Hints, Item, Memory, Skipped
 from daicho.producers.importers.sources import Source
+from daicho.schemas.words import DEFAULT_DOMAIN
 from daicho.text import bullets, progress_files
 
 _CHECK_BOX = re.compile(r"\[([ xX])\] ")
@@ -20,6 +21,7 @@ _RECORDS = {
 class _Section:
     title: str
     heading: str
+    domain: str
     line: int
     texts: dict[int, str] = field(default_factory=dict)
 
@@ -35,15 +37,17 @@ def read(source: Source, hints: Hints) -> Iterator[Item]:
             yield BadLine(section.line, UNDECODABLE_REASON)
         elif section.heading and section.title == progress_files.DECISIONS_TITLE:
             fields = bullets.fields_of(bullets.DECISION, section.texts.values(), unlabelled="why")
-            yield Exported({"kind": "decision", "what": section.heading} | fields, section.line)
+            yield Exported(
+                {"kind": "decision", "what": section.heading, "domain": section.domain} | fields, section.line
+            )
         elif section.heading in _RECORDS:
             kind, labels = _RECORDS[section.heading]
             unlabelled = "summary" if kind == "handoff" else "notes"
-            yield Exported(
-                {"kind": kind, **bullets.fields_of(labels, section.texts.values(), unlabelled)}, section.line
-            )
+            fields = bullets.fields_of(labels, section.texts.values(), unlabelled)
+            yield Exported({"kind": kind, "domain": section.domain} | fields, section.line)
         else:
-            yield from (_memory(section.heading, text, line) for line, text in section.texts.items())
+            for line, text in section.texts.items():
+                yield replace(_memory(section.heading, text, line), home=section.domain)
 
 
 def _memory(heading: str, text: str, line: int) -> Memory:
@@ -58,14 +62,17 @@ def _memory(heading: str, text: str, line: int) -> Memory:
 
 def _sections(source: Source) -> list[_Section]:
     """A bullet goes on while its lines are indented or empty. Any other line starts a text of its own."""
-    sections = [_Section("", "", 1)]
+    home = DEFAULT_DOMAIN
+    sections = [_Section("", "", home, 1)]
     with source.text() as stream:
         for number, line in enumerate(stream, 1):
             line, section = line.rstrip("\r\n"), sections[-1]
             if line.startswith("# "):
-                sections.append(_Section(line[2:].strip(), "", number))
+                title, domain = progress_files.split_heading(line[2:])
+                sections.append(_Section(title, "", home := domain or home, number))
             elif line.startswith("## "):
-                sections.append(_Section(section.title, line[3:].strip(), number))
+                heading, domain = progress_files.split_heading(line[3:])
+                sections.append(_Section(section.title, heading, domain or home, number))
             elif section.texts and (line.startswith("  ") or not line.strip()):
                 section.texts[next(reversed(section.texts))] += "\n" + line[2:]
             elif line.strip() and not recognises(line):

@@ -17,13 +17,12 @@ def steps(context: Context, line: ConsentLine) -> list[Step]:
         raise Invalid(f"categories: the categories are {', '.join(CATEGORIES)}")
 
     def decide(working_set: WorkingSet, now: datetime) -> Outcome:
-        if line.id in working_set.receipts or id in working_set.receipts:
+        if line.id in working_set.receipts:  # the export is this identity's own
             return duplicate(None)
         standing = working_set.state.standing_consent
         change = Decision([StandingConsentChanged(categories=tuple(sorted(standing.union(line.categories))))])
         return LineVerdict(status="duplicate" if standing.issuperset(line.categories) else "stored"), change
 
-    id = context.id("cmd", line.id)
-    step = Step(decide, None, id=id)
+    step = Step(decide, None, id=context.id("cmd", line.id))
     step.verdict = LineVerdict(status="duplicate")  # a command that has applied before is not decided again
     return [step]

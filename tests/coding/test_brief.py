@@ -33,14 +33,14 @@ def test_handoff_fills_in_the_git_facts_and_brief_warns_once_the_repository_move
     assert "It is short." in (repo / "DECISIONS.md").read_text()
 
 
-def test_brief_loads_no_pydantic_and_makes_do_with_a_key_for_one_domain(node, name, memory, repo):
+def test_brief_loads_no_models_or_stores_and_makes_do_with_a_key_for_one_domain(node, name, memory, repo):
     memory.handoff("Half done.", domain=f"repo:{repo}")
     key = node.key(name, "reader", domains=[f"repo:{repo}"])
     command = [sys.executable, "-X", "importtime", "-m", "daicho", "brief", "--url", node.url, "--key", key]
     done = subprocess.run(command, cwd=repo, capture_output=True, text=True)
     assert "Half done." in done.stdout
     assert "httpx" in done.stderr
-    assert "pydantic" not in done.stderr
+    assert not any(heavy in done.stderr for heavy in ("daicho.schemas.wire", "fastapi", "duckdb", "numpy"))
 
 
 def holdings(memory):
@@ -80,6 +80,34 @@ def test_edits_to_the_files_are_read_back(memory, tmp_path):
     assert memory.handoffs().handoffs[0].next_steps == ["Printer"]
     assert [(each.what, each.why) for each in memory.decisions().decisions] == [("Use uv", "It is quick.")]
     assert [problem.reason for problem in report.problems] == ["why: Field required"]
+
+
+def test_each_item_goes_back_to_the_domain_that_it_came_from_unless_one_is_given(node, name, memory, tmp_path):
+    shop = "repo:/srv/the 店 -->"
+    memory.ingest("talk", [{"role": "user", "content": "Remind me to port the parser."}], domain=shop)
+    memory.remember("Keep commits small.", type="instruction")
+    memory.handoff(next_steps="Parser", domain=shop)
+    memory.record_decision("Use uv <!-- domain: other -->", "It is quick.", domain=shop)
+    memory.record_decision("Write in English.", "All read it.")
+    node.settle()
+    paths = progress, _ = write_progress_files(memory, [shop, "general"], tmp_path, force=False)
+    assert (read_back(memory, paths).stored, len(memory.list(domain="*").memories)) == (0, 2)
+
+    fresh = node.client(f"{name}-fresh")
+    import_files(lambda: fresh, paths, Options(domain="mine"))
+    assert [line["domain"] for line in fresh.export()] == ["mine"] * 5
+
+    progress.write_text(progress.read_text().replace("[ ]", "[x]").replace("Parser", "Printer"))
+    read_back(memory, [progress])
+    assert memory.list(domain=shop).memories == []
+    assert memory.handoffs(domain=shop).handoffs[0].next_steps == ["Printer"]
+
+
+def test_a_handoff_that_says_nothing_keeps_the_last_ones_lists_but_not_its_test_state(memory, place, repo):
+    memory.handoff(next_steps="Parser", tests="4 pass", commit=COMMIT, domain=f"repo:{repo}")
+    handoff = json.loads(run_cli("handoff", "--json", *place, cwd=repo).stdout)["handoff"]
+    assert (handoff["next_steps"], handoff["tests"]) == (["Parser"], None)
+    assert handoff["commit"] == git(repo, "rev-parse", "HEAD")
 
 
 def test_a_users_own_file_is_not_written_over(memory, tmp_path):

@@ -65,7 +65,11 @@ def test_it_ingests_before_compaction_and_at_the_end_and_tells_of_masking(memory
     assert "masked: 1" in hook(event("SessionEnd"), *place)["systemMessage"]
 
     hits = memory.recall("Kestrel", domain=f"repo:{repo}", kind="message").hits
-    assert sorted(hit.content for hit in hits) == ["Is Kestrel's owner [EMAIL]?", "Why is Kestrel slow?"]
+    assert sorted(hit.content for hit in hits) == [
+        "Is Kestrel's owner [EMAIL]?",
+        "Its cache is off.",
+        "Why is Kestrel slow?",
+    ]
 
 
 def test_the_ingest_outlives_a_hook_that_does_not_wait(memory, place, event):

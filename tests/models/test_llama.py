@@ -33,6 +33,7 @@ class LlamaServer(Server):
 
     def launch(self):
         options = f"--host 127.0.0.1 --port {self.port} --ctx-size 8192 --api-key {KEY} --repeat-penalty 1.15".split()
+        options += ["--threads", "1"]  # its threads spin for each other, which stalls it on a busy machine
         self._spawn([os.environ["LLAMA_SERVER"], "--model", os.environ["LLAMA_MODEL"], *options])
 
 

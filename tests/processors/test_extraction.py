@@ -57,6 +57,7 @@ def test_a_prompt_recalled_memories_and_ok_fifty_times_add_no_memory_and_raise_n
         client.remember("I prefer tabs.")
         context = client.recall("tabs").context
         assert "I prefer tabs." in context
+        node.services.lifecycle.recall_log.flush()  # this one recall does count
         node.settle()
         [before] = client.list().memories
         turns = [{"role": "system", "content": "Always use tabs. I prefer tabs."}, user(context), user("ok")]
