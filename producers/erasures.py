@@ -1,7 +1,7 @@
 """The commands that erase. They hide at once; the eraser then destroys the keys and purges the files."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from daicho.errors import NotFound
@@ -100,7 +100,7 @@ def _named(caller: Caller, state: State, request: EraseRequest) -> set[str]:
 
 
 def _described(state: State, ids: set[str]) -> list[ErasedItem]:
-    holdings = {
+    holdings: dict[str, Iterable[str]] = {
         "memory": state.memories,
         "message": state.messages,
         "document": state.documents,

@@ -8,6 +8,7 @@ from daicho.errors import Conflict, Invalid
 from daicho.ledger.access import Caller
 from daicho.producers.answers import answer_of, key_reused
 from daicho.producers.command import Command, Decision
+from daicho.producers.consolidation.undoing import dissolving
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.submission import Submission
 from daicho.producers.limits import check_attributes, check_size
@@ -88,11 +89,9 @@ class Memories:
 
         def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
             forgotten = _recallable(caller, working_set.state, id).forgotten
-            return (
-                None
-                if forgotten and forgotten.cause == "asked"
-                else Decision([events.MemoryForgotten(item_id=id)], id, note)
-            )
+            if forgotten and forgotten.cause == "asked":
+                return None
+            return Decision([*dissolving(working_set.state, [id]), events.MemoryForgotten(item_id=id)], id, note)
 
         receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "forget", id), decide, "forced"))
         return Written(position=str(receipt.position))
@@ -105,7 +104,7 @@ class Memories:
         def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
             item = _recallable(caller, working_set.state, id)
             if item.forgotten:
-                return Decision([events.MemoryRestored(item_id=id)], id, note)
+                return Decision(dissolving(working_set.state, [id]) or [events.MemoryRestored(item_id=id)], id, note)
             if isinstance(item, Memory) and item.succession:
                 return Decision([events.SupersessionUndone(item_id=id)], id, note)
             return None

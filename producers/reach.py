@@ -13,6 +13,7 @@ def of_item(state: State, id: str) -> set[str]:
     """An item; for a message, the memories drawn from it; and for each memory, its sources and copies."""
     taken = {id} | {memory.id for memory in state.memories.values() if id in memory.cites}
     taken |= {proposal.id for proposal in state.proposals.values() if id in proposal.asked.cites}
+    taken.update(list(_keepers(state, taken)))
     while merged := {m.id for m in state.memories.values() if m.forgotten and m.forgotten.merged_into in taken} - taken:
         taken |= merged
     for memory in [state.memories[each] for each in taken if each in state.memories]:
@@ -53,6 +54,14 @@ def dependants(state: State, gone: set[str]) -> set[str]:
         if more <= parents:
             return found
         found |= more - gone
+
+
+def _keepers(state: State, ids: set[str]) -> Iterator[str]:
+    """The memories into which these were merged as repeats, and which therefore hold their text."""
+    for memory in filter(None, map(state.memories.get, ids)):
+        keeper = state.memories.get(memory.forgotten.merged_into or "") if memory.forgotten else None
+        if keeper and not keeper.derived_from:
+            yield keeper.id
 
 
 def _copies(state: State, memory: Memory) -> Iterator[str]:

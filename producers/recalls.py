@@ -37,7 +37,7 @@ class Recalls:
         recalled = self._recaller.recall(caller, request, self._hyde(caller, request))
         if request.answer and self._large:
             recalled = self._answered(self._large, request, recalled)
-        for observe in self.observers:
+        for observe in () if request.dry_run else self.observers:
             observe(caller, request, recalled)
         return recalled
 

@@ -24,7 +24,7 @@ from daicho.schemas.events import ErasureRequested
 _TABLES = Path(__file__).with_name("tables.sql")
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
-    "memory_limit": "384MB",
+    "memory_limit": "256MB",
     "threads": 2,
     "python_enable_replacements": False,
 }
@@ -225,8 +225,8 @@ def _write(db: duckdb.DuckDBPyConnection, facts: list[tuple[int, Fact]], heads: 
     _insert(db, "INSERT INTO outbox FROM incoming", [job for seq, fact in applied for job in jobs_opened(fact, seq)])
     _insert(
         db,
-        "DELETE FROM outbox USING incoming WHERE task = c0 AND name = c1",
-        [job for _, fact in applied for job in jobs_closed(fact)],
+        "DELETE FROM outbox USING incoming WHERE task = c0 AND name = c1 AND seq <= c2",
+        [(*job, seq) for seq, fact in applied for job in jobs_closed(fact)],
     )
     for seq, fact in applied:
         for event in fact.events:

@@ -44,7 +44,7 @@ class Fact:
 
 
 class Receipt(NamedTuple):
-    """What a command did, from which its reply can be given again."""
+    """What a command did, from which its reply can be given again. A plain "stored" keeps no verdict, to save room."""
 
     position: Position
     item_id: str | None
@@ -53,7 +53,8 @@ class Receipt(NamedTuple):
     @classmethod
     def of(cls, fact: Fact) -> "Receipt":
         verdict = next((event for event in fact.events if isinstance(event, VerdictReached)), None)
-        return cls(fact.position, fact.item_id, verdict)
+        is_plain = verdict and verdict.verdict == "stored" and not verdict.reasons
+        return cls(fact.position, fact.item_id, None if is_plain else verdict)
 
 
 class Row(NamedTuple):

@@ -21,8 +21,6 @@ from daicho.schemas.codec import decode_record
 from daicho.schemas.record import Record
 from daicho.settings.all import Settings
 
-_WORKING_SET_OVERHEAD = 20  # an empty one takes about as much memory as this many records
-
 
 class Generation:
     """One thread calls `fold`; any may read."""
@@ -136,10 +134,10 @@ class Generation:
     def trim_cache(self) -> None:
         """Drop the working sets that were used longest ago, until the rest fit. The newest stays, whatever its size."""
         with self._folded:
-            sizes = [len(working_set.receipts) + _WORKING_SET_OVERHEAD for working_set in self._cache.values()]
+            sizes = [working_set.size for working_set in self._cache.values()]
             total = sum(sizes)
             for size in sizes[:-1]:
-                if total <= self.settings.cache_items:
+                if total <= self.settings.cache_mb * 1_000_000:
                     break
                 self._cache.popitem(last=False)
                 total -= size

@@ -1,6 +1,7 @@
 """The plain reads: get, list and history."""
 
 import heapq
+import unicodedata
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -44,6 +45,7 @@ class Queries:
 
     def memories(self, caller: Caller, request: ListRequest) -> MemoryPage:
         domains = caller.readable(request.domain)
+        words = _folded(request.contains or "").split()
         with self._read_models.reading(caller.subject, request.after) as working_set:
             state = working_set.state
             now = self._read_models.now(state)
@@ -52,7 +54,9 @@ class Queries:
                 for memory in state.memories.values()
                 if (domains is None or memory.statement.domain in domains)
                 and request.type in (None, memory.statement.type)
+                and request.pinned in (None, memory.pinned)
                 and request.state in ("all", memory.state(now))
+                and (not words or _holds(memory.statement, words))
             )
             page, cursor = _page(state, wanted, request.limit, request.cursor, request.newest_first)
             return MemoryPage(memories=[views.memory_view(memory, now) for memory in page], cursor=cursor)
@@ -152,6 +156,14 @@ class Queries:
             if erasure := working_set.state.erasures.get(id):
                 return views.erasure_view(erasure)
         raise NotFound("there is no such erasure")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _holds(statement: Statement, words: list[str]) -> bool:
+    return all(map(_folded(f"{statement.content} {statement.key or ''}").__contains__, words))
 
 
 def _page(

@@ -18,6 +18,8 @@ from daicho.errors import DaichoError, Damaged, Unavailable
 
 _TABLE = "vectors"
 _APPENDS_PER_COMPACTION = 64
+# By default each compaction would rewrite up to a million rows, which is the whole table.
+_COMPACTION = {"target_rows_per_fragment": 16_384, "num_threads": 1, "batch_size": 2048, "io_buffer_size": 16 << 20}
 _SUGGESTIONS = 200
 _PROBES = 32
 _FEWEST_TO_INDEX = 1000
@@ -65,7 +67,7 @@ class VectorStore:
             table = self._table(create_like=data)
             table.add(data)
             if table.version % _APPENDS_PER_COMPACTION == 0:
-                table.optimize(cleanup_older_than=_READERS_GRACE)
+                table.optimize(cleanup_older_than=_READERS_GRACE, compaction_options=_COMPACTION)
 
     def of(self, subject: str | None) -> Iterator[Vectors]:
         """The intact vectors of one subject, or of all, streamed. Damaged ones are reported and left out."""

@@ -17,7 +17,14 @@ from daicho.projections.search.index import Match, Query, SearchIndex
 from daicho.projections.state import State
 from daicho.projections.vector_store import Vectors, VectorStore
 from daicho.schemas.events import RecallServed
+from daicho.schemas.payloads import Item
 from daicho.settings.recall import RecallSettings
+
+# What a set takes in memory with its indexes, as measured with 384-dimensional vectors.
+_BYTES_WHEN_EMPTY = 50_000
+_BYTES_PER_RECORD = 500
+_BYTES_PER_PAYLOAD = 3500
+_BYTES_PER_CHARACTER = 6
 
 
 class WorkingSet:
@@ -32,6 +39,8 @@ class WorkingSet:
         self.receipts: dict[str, Receipt] = {}
         """The commands that have applied. Complete once `loaded`, and readable without holding the set."""
         self.loaded = False
+        self.size = _BYTES_WHEN_EMPTY
+        """Roughly how many bytes it takes."""
         self.doubts = Doubts()
         """Follows `index`."""
         self._facts = facts
@@ -47,7 +56,7 @@ class WorkingSet:
     def tell(self, news: Fact | Vectors) -> None:
         """Leave an applied fact, or vectors that have been stored. This never waits."""
         if isinstance(news, Fact):
-            self.receipts[news.command_id] = Receipt.of(news)
+            self._keep(news)
         self._news.append(news)
 
     @contextmanager
@@ -104,8 +113,14 @@ class WorkingSet:
         self.state = State()
         for fact in self._facts.applied(self.subject, self._stored_through):
             evolve(self.state, fact)
-            self.receipts[fact.command_id] = Receipt.of(fact)
+            self._keep(fact)
         self.loaded = True
+
+    def _keep(self, fact: Fact) -> None:
+        self.receipts[fact.command_id] = Receipt.of(fact)
+        self.size += _BYTES_PER_RECORD
+        if isinstance(fact.payload, Item):
+            self.size += _BYTES_PER_PAYLOAD + _BYTES_PER_CHARACTER * len(fact.payload.compacted().content)
 
     def _take_in(self, news: Fact | Vectors) -> None:
         if isinstance(news, Vectors):

@@ -2,7 +2,8 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any
+from functools import cache
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -21,6 +22,16 @@ class Payload(BaseModel):
     """The base of all that can be sealed."""
 
     model_config = ConfigDict(frozen=True)
+
+    def compacted(self) -> Self:
+        """For one that has all its fields and is to be kept: pydantic's own list of them is half of its memory."""
+        object.__setattr__(self, "__pydantic_fields_set__", _all_fields(type(self)))
+        return self
+
+
+@cache
+def _all_fields(kind: type[Payload]) -> set[str]:
+    return set(kind.model_fields)
 
 
 class Statement(Payload):

@@ -9,7 +9,9 @@ import httpx
 from daicho import errors
 
 DEFAULT_URL = "http://127.0.0.1:8420"
-_BY_CODE = {kind.code: kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, Exception)}
+_BY_CODE = {
+    kind.code: kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, errors.DaichoError)
+}
 
 
 class Endpoint(Protocol):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from daicho.api.client.calls import Call, When, given, segment, verb
+from daicho.schemas.wire.domains import DomainSummaries
 from daicho.schemas.wire.fields import Written
 from daicho.schemas.wire.memories import History, Memory, MemoryPage, Remembered, Updated
 from daicho.schemas.wire.messages import Ingested, Message, Turn
@@ -53,6 +54,8 @@ class MemoryVerbs:
         domain: str | Sequence[str] | None = None,
         type: MemoryType | None = None,
         state: str | None = None,
+        contains: str | None = None,
+        pinned: bool | None = None,
         newest_first: bool | None = None,
         limit: int | None = None,
         cursor: str | None = None,
@@ -60,6 +63,11 @@ class MemoryVerbs:
     ) -> Call[MemoryPage]:
         """A page of the current memories. Pass its `cursor` for the next."""
         return Call("GET", "/v1/memories", MemoryPage, given(locals()))
+
+    @verb
+    def domains(self) -> Call[DomainSummaries]:
+        """The domains that hold anything, each with its number of current memories."""
+        return Call("GET", "/v1/domains", DomainSummaries)
 
     @verb
     def get(self, id: str) -> Call[Memory]:
@@ -75,7 +83,7 @@ class MemoryVerbs:
         return Call("GET", f"/v1/memories/{segment(id)}/history", History)
 
     @verb
-    def update(self, id: str, **changes: Any) -> Call[Updated]:
+    def update(self, /, id: str, **changes: Any) -> Call[Updated]:
         """Change `content`, `type`, `key`, `attributes`, `occurred_at`, `expires_at`, `pinned` or `closed`.
 
         None clears a key or a time, and `reason` goes into the history.

@@ -28,6 +28,7 @@ class RecallVerbs:
         form: Literal["full", "index"] | None = None,
         explain: bool | None = None,
         answer: bool | None = None,
+        dry_run: bool | None = None,
     ) -> Call[Recalled]:
         """Find what bears on a query. `context` is ready for a prompt."""
         return Call("POST", "/v1/recall", Recalled, given(locals()))

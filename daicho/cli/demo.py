@@ -3,7 +3,7 @@
 import tempfile
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -45,7 +45,7 @@ def demo() -> None:
 
     logging.basicConfig(level=logging.WARNING, format="  (%(message)s)")
     with tempfile.TemporaryDirectory(prefix="daicho-demo-") as folder:
-        embedded = {"kafka": "", "keystore": ""}
+        embedded: dict[str, Any] = {"kafka": "", "keystore": ""}
         print("6:00  An agent of the identity `support` works on a ticket, and disconnects.")
         with daicho.open(folder, "support", **embedded) as morning:
             _learn(morning)

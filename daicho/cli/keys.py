@@ -70,15 +70,11 @@ def _issue_with_no_node(data: Path, keystore: str | None, request: "KeyRequest")
 def list_keys(session: Session) -> None:
     """List the keys, without their secrets."""
     reply = session.operator.keys()
-    session.show(
-        reply,
-        *(
-            "  ".join(
-                filter(None, [k.id, k.identity, k.role, ",".join(k.domains or ()), k.label, k.revoked_at and "revoked"])
-            )
-            for k in reply.keys
-        ),
-    )
+    rows = [
+        [key.id, key.identity, key.role, ",".join(key.domains or ()), key.label, "revoked" if key.revoked_at else None]
+        for key in reply.keys
+    ]
+    session.show(reply, *("  ".join(filter(None, row)) for row in rows))
 
 
 @key.command("revoke")

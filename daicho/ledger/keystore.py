@@ -67,7 +67,7 @@ class KeyStore(Protocol):
         """Every key and tombstone, streamed."""
 
     def destroy(self, ids: Collection[str], erasure_id: str) -> None:
-        """Replace keys with tombstones, leaving no copy that the back end lets us reach. Tombstones stay as they are."""
+        """Replace keys with tombstones, leaving no copy that the back end lets us reach. Old tombstones stay."""
 
     def destroy_epochs(self, subject: str, through: int, erasure_id: str) -> None:
         """Destroy every key of a subject whose epoch is `through` or earlier."""

@@ -18,7 +18,7 @@ class NodeSettings(BaseModel):
         10, gt=0, description="Seconds for which a request waits for its turn, or for the node to catch up."
     )
     stale_reads: bool = Field(False, description="Serve reads from what the node has when the broker is down.")
-    cache_items: int = Field(200_000, ge=1, description="How many records the cached working sets may hold in all.")
+    cache_mb: int = Field(700, ge=0, description="Roughly how much memory the cached working sets may take in all.")
     require_source: bool = Field(False, description="Refuse a memory that names no source turn.")
     purge_seconds: float = Field(60, ge=0, description="The longest that an erasure waits for its purge to start.")
     message_days: float | None = Field(None, gt=0, description="Erase raw messages after this many days.")

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from daicho.errors import Conflict
 from daicho.producers.command import Decision
+from daicho.producers.consolidation.undoing import dissolving
 from daicho.producers.gate import succession
 from daicho.producers.gate.repeats import repeated_memory, says_no_more
 from daicho.producers.gate.submission import Submission
@@ -51,6 +52,7 @@ def _store(working_set: WorkingSet, now: datetime, submission: Submission[Item])
         changes = succession.correction(working_set, working_set.state.memories[id], item)
         return id, [events.MemoryUpdated(item_id=id), *changes]
     changes = succession.arrival(working_set, id, item, item.occurred_at or item.written_at or now, asked.supersedes)
+    changes += dissolving(working_set.state, asked.supersedes)
     return id, [events.MemoryStored(item_id=id, cites=asked.cites, derived_from=asked.derived_from), *changes]
 
 

@@ -66,6 +66,8 @@ class ListRequest(Request):
     domain: Domains = DEFAULT_DOMAIN
     type: MemoryType | None = None
     state: MemoryState | Literal["all"] = "current"
+    contains: Name | None = Field(None, description="Words that its content or key must hold, in any case or width")
+    pinned: bool | None = None
     newest_first: bool = False
     limit: PageSize = 100
     cursor: Name | None = None

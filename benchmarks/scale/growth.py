@@ -1,0 +1,89 @@
+"""Latency, memory, restart time, replay time and disk at two sizes of one ledger."""
+
+import argparse
+import random
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.scale.population import IDENTITIES, LARGE, question, share
+from benchmarks.scale.site import Site, percentile_ms
+from benchmarks.scale.stand_in import WordSums
+from daicho.projections.vector_store import VectorStore
+
+_SAMPLE = range(1, IDENTITIES, 20)
+_ANN_QUERIES = 100
+_MEGABYTE = 1_000_000
+
+
+def measure(site: Site, size: int) -> dict[str, float]:
+    figures: dict[str, float] = {}
+    with site.running():
+        site.grow_to(size)
+    with site.running():
+        figures["Restart, s"] = site.start_seconds
+        site.recall_seconds([IDENTITIES - 1])  # loads the libraries, which no identity's first recall should stand for
+        figures["Small identity, cold recall p50, ms"] = percentile_ms(site.recall_seconds(_SAMPLE), 50)
+        warm = site.recall_seconds(_SAMPLE, 40)
+        figures["Small identity, warm recall p50, ms"] = percentile_ms(warm, 50)
+        figures["Small identity, warm recall p95, ms"] = percentile_ms(warm, 95)
+        figures["Large identity, cold recall, ms"] = percentile_ms(site.recall_seconds([LARGE]), 50)
+        figures["Large identity, exact search p95, ms"] = percentile_ms(site.recall_seconds([LARGE], 200), 95)
+        site.recall_seconds([*range(1, IDENTITIES, 3), LARGE])  # more than the cache holds, at a million
+    store = VectorStore(next((site.data / "read-models").glob("*/vectors")))
+    figures["Large identity, ANN recall@10, %"] = _ann_recall(store, site.large_subject, share(LARGE, size))
+    with site.running(exact_search_items=share(LARGE, size) // 2):
+        site.recall_seconds([LARGE], 20)
+        figures["Large identity, ANN search p95, ms"] = percentile_ms(site.recall_seconds([LARGE], 200), 95)
+    for folder in ("ledger", "keys", "read-models"):
+        figures[f"Disk, `{folder}/`, MB"] = _bytes_in(site.data / folder) / _MEGABYTE
+    figures["Replay of the facts, s"] = _replay_seconds(site)
+    figures["Peak memory of the node, MB"] = site.peak_bytes / _MEGABYTE
+    return figures
+
+
+def _ann_recall(store: VectorStore, subject: str, held: int) -> float:
+    """The share of the exact ten nearest that the index also puts first. This builds the index, as a node would."""
+    items = list(store.of(subject))
+    matrix = np.concatenate([item.matrix for item in items])
+    embedder, draw, found = WordSums(), random.Random(1), 0
+    store.nearest(subject, matrix[0])
+    store.build_index()
+    for _ in range(_ANN_QUERIES):
+        vector = embedder.embed_query(question(LARGE, held, draw))
+        exact = {items[row].item_id for row in np.argsort(matrix @ vector)[-10:]}
+        found += len(exact & {id for id, _, _ in store.nearest(subject, vector)[:10]})
+    return 100 * found / (10 * _ANN_QUERIES)
+
+
+def _replay_seconds(site: Site) -> float:
+    """From a start with no read models until reads are served. The old ones are put back, to spare the embedding."""
+    live = site.data / "read-models"
+    kept = live.rename(site.data.with_name("kept"))
+    with site.running():
+        seconds = site.start_seconds
+    shutil.rmtree(live)
+    kept.rename(live)
+    return seconds
+
+
+def _bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale.growth", description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000], metavar="N")
+    sizes = parser.parse_args().sizes
+    with tempfile.TemporaryDirectory() as folder:
+        site = Site(Path(folder))
+        small, large = (measure(site, size) for size in sizes)
+    print(f"| | {sizes[0]:,} | {sizes[1]:,} | Ratio |\n|---|---|---|---|")
+    for name in small:
+        print(f"| {name} | {small[name]:,.1f} | {large[name]:,.1f} | {large[name] / small[name]:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
