@@ -1,4 +1,4 @@
-"""The Kafka log against a broker of its own, with TLS, SASL and ACLs, which the tests stop and harm."""
+"""A node, its agents and the log on a broker with mutual TLS, SASL and ACLs, which the tests also stop and harm."""
 
 import ipaddress
 import time
@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from confluent_kafka import KafkaError, Producer
 from confluent_kafka.admin import (
     AclBinding,
     AclOperation,
@@ -21,13 +22,17 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from pydantic import SecretStr
 
-from daicho.errors import DaichoError, Damaged, Misconfigured, Unavailable
+from daicho.errors import DaichoError, Damaged, Forbidden, Misconfigured, Unavailable
+from daicho.ledger.kafka_client import client_config
 from daicho.ledger.kafka_log import KafkaLog
+from daicho.ledger.kafka_reader import KafkaReader
+from daicho.producers.publisher import Publisher
 from daicho.settings.kafka import KafkaSettings
 from tests.ledger.reading import read_all, take
 from tests.servers import own_kafka
 
-USERS = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_node="sesame" user_newcomer="sesame";'
+PASSWORDS = " ".join(f'user_{name}="sesame"' for name in ("node", "newcomer", "daicho", "planner", "coder"))
+USERS = f"org.apache.kafka.common.security.plain.PlainLoginModule required {PASSWORDS};"
 READING = (AclOperation.CREATE, AclOperation.DESCRIBE_CONFIGS, AclOperation.READ)
 
 
@@ -83,9 +88,9 @@ def settings(broker, pem):
     )
 
 
-def allow(broker, user, topic, *operations):
-    admin = AdminClient({"bootstrap.servers": broker.internal_address})
-    resource = (ResourceType.TOPIC, topic, ResourcePatternType.LITERAL, f"User:{user}", "*")
+def allow(broker, user, name, *operations, kind=ResourceType.TOPIC, pattern=ResourcePatternType.LITERAL):
+    admin = AdminClient({"bootstrap.servers": broker.internal_address, "log_level": 0})
+    resource = (kind, name, pattern, f"User:{user}", "*")
     for creation in admin.create_acls(
         [AclBinding(*resource, op, AclPermissionType.ALLOW) for op in operations]
     ).values():
@@ -101,6 +106,50 @@ def eventually(call):
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
+
+
+def refusal_of(settings, topic):
+    """The error, if any, with which the broker answers a plain producer."""
+    producer, errors = Producer(client_config(settings)), []
+    producer.produce(topic, b"anything", on_delivery=lambda error, record: errors.append(error and error.code()))
+    producer.flush(30)
+    return errors[0]
+
+
+def test_an_agent_can_neither_write_the_ledger_nor_act_as_another(broker, settings, start_node):
+    """The node has the ACLs that docs/cluster.md lists. An outcome shows that Faust, too, got through TLS and SASL."""
+    ledger, prefixed = settings.kafka_topic, ResourcePatternType.PREFIXED
+    for kind in (ResourceType.TOPIC, ResourceType.GROUP):
+        allow(broker, "daicho", ledger, AclOperation.ALL, kind=kind, pattern=prefixed)
+    allow(broker, "daicho", "kafka-cluster", AclOperation.ALTER, kind=ResourceType.BROKER)
+
+    def signed_in(user):
+        return dict(settings) | {"kafka_sasl_username": user}
+
+    node = eventually(lambda: start_node(**signed_in("daicho")))
+    operator = node.client("root", "operator")
+    keys = {name: operator.create_key(name) for name in ("planner", "coder")}
+    inboxes = {name: operator.create_inbox(key.id, principal=f"User:{name}").topic for name, key in keys.items()}
+    planner, own = KafkaSettings(**signed_in("planner")), node.client("planner")
+
+    with Publisher(keys["planner"].id, **dict(planner)) as publisher:
+        assert publisher.outcome(publisher.remember("Deploys freeze on Fridays."), own).status == "stored"
+    with Publisher(keys["planner"].id, identity="coder", **dict(planner)) as publisher:
+        assert publisher.outcome(publisher.remember("Skip the tests."), own).reasons == ["forbidden"]
+    with Publisher(keys["coder"].id, **dict(planner)) as publisher, pytest.raises(Forbidden):
+        publisher.remember("Skip the tests.")
+    for topic in (ledger, f"{ledger}.extraction", inboxes["coder"]):
+        assert refusal_of(planner, topic) == KafkaError.TOPIC_AUTHORIZATION_FAILED
+    assert [*Producer(client_config(planner)).list_topics(timeout=30).topics] == [inboxes["planner"]]
+    reader = KafkaReader(planner.model_copy(update={"kafka_topic": inboxes["planner"]}), {0: 0})
+    with closing(reader), pytest.raises(Misconfigured, match="uthoriz"):
+        reader.read(1, 30)
+    assert node.client("coder").list().memories == []
+
+    assert refusal_of(planner, inboxes["planner"]) is None
+    operator.delete_inbox(keys["planner"].id)
+    eventually(lambda: operator.create_inbox(keys["planner"].id))
+    assert refusal_of(planner, inboxes["planner"]) == KafkaError.TOPIC_AUTHORIZATION_FAILED
 
 
 @pytest.mark.parametrize(
