@@ -10,6 +10,7 @@ from pathlib import Path
 
 from daicho.errors import Conflict, DaichoError, Damaged, Misconfigured, Unavailable
 from daicho.ledger.keystore import KeyStore
+from daicho.models.embedder import Embedder
 from daicho.processors.projection import Projection
 from daicho.processors.projector import Progress
 from daicho.processors.roster import Choice, Roster, StandbyRole
@@ -129,14 +130,16 @@ class Generations:
         for purge in self.on_purge:
             purge()
 
-    def add_candidate(self, shape: Shape) -> None:
+    def add_candidate(self, shape: Shape, embedder: Embedder | None = None) -> None:
         """Start to build a generation with other settings. `feed_standby` takes it on to its vectors."""
         with self._building:
             assert self.live is not None
             if self.standby:
                 raise Conflict("a migration is already under way")
             self.standby_role = "candidate"
-            self._arrange(self.live, self._new(shape))
+            candidate = self._new(shape)
+            candidate.generation.embedder = embedder
+            self._arrange(self.live, candidate)
 
     def feed_standby(self) -> None:
         """Once the standby has its facts, start on its vectors, taking the live one's where the model is the same."""

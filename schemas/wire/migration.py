@@ -1,9 +1,9 @@
 """Migration: to another generation of the read models, or from another system."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
 
 from daicho.schemas.wire.fields import Domain, IdentityName, Name, Reply, Request
 from daicho.schemas.words import DEFAULT_DOMAIN
@@ -44,6 +44,19 @@ class SourceRequest(Request):
     time_column: SqlName | None = None
     attributes_column: SqlName | None = None
     embedder: ModelName | None = Field(None, description="The model that made the table's vectors; else the node's")
+    distance: Literal["cosine", "l2", "inner"] = Field("cosine", description="How the table is searched today")
+
+    @model_validator(mode="after")
+    def _says_whose(self) -> Self:
+        if self.kind == "mcp" and (unused := self.model_fields_set - {"kind", "into", "domain", "identity"}):
+            raise ValueError(f"{min(unused)} is for pgvector")
+        if self.kind == "mcp" and not self.into:
+            raise ValueError("into must name the identity that gets the server's memories")
+        if self.kind == "pgvector" and not self.table:
+            raise ValueError("table must be given")
+        if bool(self.into) == bool(self.identity_column):
+            raise ValueError("give either into or identity_column")
+        return self
 
 
 class CutOverRequest(Request):
@@ -52,7 +65,11 @@ class CutOverRequest(Request):
 
 
 class Force(Request):
-    force: bool = Field(False, description="Go on though the other system has not caught up")
+    force: bool = Field(False, description="Go on though the other side has not caught up")
+
+
+class SyncRequest(Request):
+    force: bool = Field(False, description="Forget what the other system has lost, even if that is most of it")
 
 
 class Generation(Reply):
@@ -79,7 +96,7 @@ class Source(Reply):
     verdicts: dict[str, int] = Field(description="Its rows, by the gate's verdict; `invalid` ones never reached it")
     reasons: dict[str, int] = Field(description="Why rows were refused, held or masked")
     unowned: int = Field(description="Rows with no usable identity, which are left where they are")
-    failed_writes: int = Field(description="Shadow writes that failed at first")
+    failed_writes: int = Field(description="Attempts to carry writes over, either way, that failed")
     behind: int = Field(description="Identities that have writes still to be carried over")
 
 
@@ -91,7 +108,10 @@ class Figures(Reply):
     old_only: int = 0
     new_only: int = 0
     overlap: float | None = Field(None, description="Mean overlap@k, where k is each recall's limit")
-    loss: float | None = Field(None, description="The share of the old side's hits that the new side lacks")
+    loss: float | None = Field(
+        None, description="The mean share of the old side's hits that the new lacks; a hit counts half the one above"
+    )
+    gain: float | None = Field(None, description="The same, of the new side's hits that the old side lacks")
     only_old_answered: int = 0
     only_new_answered: int = 0
 
@@ -102,8 +122,11 @@ class Latency(Reply):
 
 
 class Summary(Figures):
-    probes: int = Field(0, description="How many of the recalls were made up from stored text")
-    skipped: int = Field(0, description="Recalls that found the queue full, or a side not ready")
+    """The figures are those of real recalls."""
+
+    probes: Figures = Field(default_factory=Figures, description="Those of recalls made up from stored text")
+    queued: int = Field(0, description="Recalls that wait to be compared")
+    skipped: int = Field(0, description="Recalls that found the queue full, or that the old side can't take")
     failed: int = 0
     old_latency: Latency | None = None
     new_latency: Latency | None = None
@@ -116,8 +139,9 @@ class ExampleHit(Reply):
 
 class Example(Reply):
     identity: str
-    query: str | None = Field(description="Held in memory only, so null after a restart")
+    query: str | None = Field(description="Held in memory only, so null after a restart or an erasure")
     overlap: float
+    loss: float
     old_only: list[ExampleHit]
     new_only: list[ExampleHit]
 
@@ -139,6 +163,11 @@ class Diff(Summary):
     refusals: list[Refusal] = Field(description="The first 1,000")
 
 
+class Probed(Reply):
+    identities: int = Field(description="How many were compared for the first time")
+    remaining: int
+
+
 class Migration(Reply):
     """`kind`, `stage` and `diff` are null when no migration is under way."""
 
@@ -147,4 +176,5 @@ class Migration(Reply):
     generations: list[Generation]
     source: Source | None
     diff: Summary | None
+    max_loss: float = Field(description="Cut-over refuses above this")
     problems: dict[str, str]

@@ -1,0 +1,1 @@
+"""Migration in four stages, to another generation or from another system."""

@@ -1,0 +1,181 @@
+"""A migration between generations. Its state is the roster's, so it goes on wherever a node starts."""
+
+import time
+from dataclasses import dataclass
+
+from daicho.errors import Conflict, DaichoError, Invalid, Unavailable
+from daicho.ledger.access import Caller
+from daicho.processors.generations import Generations
+from daicho.processors.indexer import LoadEmbedder
+from daicho.processors.migration.move import Answer, ask
+from daicho.processors.projection import Projection
+from daicho.processors.worker import Worker
+from daicho.projections.generation import Generation, ends_of
+from daicho.projections.manifest import Shape, shape_of
+from daicho.projections.read_models import ReadModels
+from daicho.schemas.wire import migration as wire
+from daicho.schemas.wire.recall import RecallRequest
+from daicho.settings.all import Settings
+
+_BUILDING = 0.2
+_IDLE = 5.0
+_PATIENCE = 30.0
+_HOLDERS = "SELECT DISTINCT subject FROM facts WHERE payload_type IS NOT NULL AND regexp_matches(types, ?)"
+_STORING = "MemoryStored|MessageStored|DocumentWritten"
+
+
+@dataclass
+class _Build:
+    """A standby is built once it has the vectors of all that the ledger held when it caught up."""
+
+    standby: Projection
+    through: int
+    done: bool = False
+
+
+class Regeneration:
+    kind: wire.Kind = "generation"
+
+    def __init__(
+        self, generations: Generations, read_models: ReadModels, embedders: LoadEmbedder, settings: Settings
+    ) -> None:
+        self.worker = Worker("standby", self._step)
+        self._generations = generations
+        self._read_models = read_models
+        self._embedders = embedders
+        self._settings = settings
+        self._build: _Build | None = None
+
+    @property
+    def label(self) -> str:
+        sides = filter(None, [self._generations.live, self._generations.standby])
+        return " ".join(sorted(shape_of(side.generation.manifest).model_dump_json() for side in sides))
+
+    def stage(self) -> wire.Stage | None:
+        standby, build = self._generations.standby, self._build
+        if standby is None:
+            return None
+        if self._generations.standby_role == "previous":
+            return "cut-over"
+        return "parallel-read" if build and build.done else "shadow-write"
+
+    def begin(self, request: wire.CandidateRequest) -> None:
+        """The models are loaded first, so that a wrong name is an error here and not a candidate that never builds."""
+        with self._read_models.live() as generation:
+            live = shape_of(generation.manifest)
+        shape = _reshaped(live, request)
+        if shape == live:
+            raise Invalid("the candidate would be the same as the live generation: name a setting that differs")
+        try:
+            embedder = None
+            if shape.embedder not in (live.embedder, "none"):
+                if self._settings.embedder == "none":
+                    raise Invalid("vectors are off on this node: start it without DAICHO_EMBEDDER=none")
+                embedder = self._embedders(self._settings.model_copy(update=dict(shape)))
+            self._build = None
+            self._generations.add_candidate(shape, embedder)
+        except DaichoError as failure:
+            raise Invalid(f"the candidate can't be built: {failure}") from None
+        self.worker.wake()
+
+    def compare(self, caller: Caller, request: RecallRequest) -> tuple[Answer, Answer] | None:
+        partition = self._read_models.log.partition_of(caller.subject)
+        with self._read_models.both() as (live, standby):
+            if standby is None or not self._is_built(standby):
+                return None
+            old, new = (live, standby) if self._generations.standby_role == "candidate" else (standby, live)
+            ends = {partition: self._read_models.log.end(partition)}
+            for side in (old, new):
+                side.wait_for(ends, self._settings.ledger_timeout)
+            now = self._read_models.clock()
+            return ask(old, caller, request, now), ask(new, caller, request, now)
+
+    def holders(self) -> set[str]:
+        with self._read_models.live() as generation:
+            return {subject for (subject,) in generation.facts.query(_HOLDERS, [_STORING])}
+
+    def catch_up(self) -> None:
+        if self.stage() == "shadow-write":
+            raise Conflict("the candidate is still being built")
+        deadline, through = time.monotonic() + _PATIENCE, None
+        while time.monotonic() < deadline:
+            with self._read_models.both() as (_, standby):
+                if standby is None:
+                    return
+                if through is None:
+                    standby.wait_for(ends_of(self._read_models.log), _PATIENCE)
+                    through = standby.facts.last_seq
+                if self._has_vectors(standby, through):
+                    return
+            time.sleep(_BUILDING)
+        raise Unavailable("the other generation lacks some vectors, or its embedder has not loaded")
+
+    def turn(self) -> None:
+        self._generations.swap()
+        self.worker.wake()
+
+    def end(self) -> None:
+        self._generations.drop_standby()
+        self._build = None
+
+    def generations(self) -> list[wire.Generation]:
+        ends = ends_of(self._read_models.log)
+        with self._read_models.both() as (live, standby):
+            sides: dict[wire.Role, Generation | None] = {"live": live, self._generations.standby_role: standby}
+            return [
+                wire.Generation(
+                    **dict(shape_of(side.manifest)),
+                    name=side.name,
+                    role=role,
+                    created_at=side.manifest.created_at,
+                    lag=side.lag(ends),
+                    pending_vectors=sum(side.facts.backlog("embed").values()) if self._embeds(side) else 0,
+                )
+                for role, side in sides.items()
+                if side
+            ]
+
+    def problems(self) -> dict[str, str]:
+        standby, role = self._generations.standby, self._generations.standby_role
+        found = {f"{role} {each.name}": each.problem for each in (standby.workers if standby else [])}
+        return {name: problem for name, problem in (found | {"standby": self.worker.problem}).items() if problem}
+
+    def _step(self) -> float:
+        standby = self._generations.standby
+        if standby is None:
+            return _IDLE
+        if self._build is None or self._build.standby is not standby:
+            self._generations.feed_standby()
+            for side in filter(None, [self._generations.live, standby]):
+                side.warm_up()
+            was_built = bool(self._build and self._build.done)  # a purge or a swap, which keeps the vectors
+            self._build = _Build(standby, standby.generation.facts.last_seq, was_built)
+        build = self._build
+        with self._read_models.both() as (_, generation):
+            build.done = generation is standby.generation and self._has_vectors(generation, build.through)
+        return _IDLE if build.done else _BUILDING
+
+    def _is_built(self, standby: Generation) -> bool:
+        build = self._build
+        if build is None or build.standby.generation is not standby:
+            self.worker.wake()
+            return False
+        return build.done
+
+    def _embeds(self, generation: Generation) -> bool:
+        return "none" not in (self._settings.embedder, generation.manifest.embedder)
+
+    def _has_vectors(self, generation: Generation, through: int) -> bool:
+        waiting = "SELECT 1 FROM outbox WHERE task = 'embed' AND seq <= ? LIMIT 1"
+        if not self._embeds(generation):
+            return True
+        return generation.embedder is not None and not generation.facts.query(waiting, [through])
+
+
+def _reshaped(live: Shape, request: wire.CandidateRequest) -> Shape:
+    changes = request.model_dump(exclude={"identity"}, exclude_none=True)
+    if changes.get("embedder", live.embedder) != live.embedder:
+        changes.setdefault("embedder_languages", None)
+    if changes.get("reranker") == "none":
+        changes["reranker"] = None
+    return live.model_copy(update=changes)

@@ -1,0 +1,198 @@
+"""The operator's commands on a migration: shadow write, parallel read, cut-over and retire, and the ways back."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from daicho.errors import Conflict, DaichoError
+from daicho.ledger.access import Caller
+from daicho.ledger.keystore import KeyStore
+from daicho.processors.generations import Generations
+from daicho.processors.indexer import LoadEmbedder
+from daicho.processors.migration.inbound import Writes
+from daicho.processors.migration.mirror import Mirror
+from daicho.processors.migration.move import Move
+from daicho.processors.migration.regeneration import Regeneration
+from daicho.processors.migration.report import Reporter
+from daicho.processors.migration.takeover import Takeover
+from daicho.producers.keys import record_action
+from daicho.producers.writer import Writer
+from daicho.schemas.wire import migration as wire
+from daicho.schemas.words import ALL_DOMAINS
+
+
+class Migrations:
+    """A node runs one migration at a time. `folder` keeps what it needs to go on after a crash."""
+
+    def __init__(
+        self,
+        node_id: str,
+        folder: Path,
+        generations: Generations,
+        writer: Writer,
+        writes: Writes,
+        keys: KeyStore,
+        embedders: LoadEmbedder,
+    ) -> None:
+        self._node_id = node_id
+        self._writer = writer
+        self._max_loss = writes.settings.migrate_max_loss
+        self._regeneration = Regeneration(generations, writer.read_models, embedders, writes.settings)
+        self.takeover = Takeover(folder / "source.sqlite", node_id, writer, writes, keys, embedders)
+        self.mirror = Mirror(folder / "diff.json", self._under_way)
+        self.workers = [self._regeneration.worker, self.takeover.worker, self.mirror.worker]
+        self._reporter = Reporter(self.mirror, writer.read_models, keys, writes.gate.screen)
+        self._acting = threading.Lock()
+        generations.listeners += [self.mirror.notice, self.takeover.notice]
+
+    def status(self, caller: Caller) -> wire.Migration:
+        caller.require("operator", ALL_DOMAINS)
+        move = self._under_way()
+        problems = self._regeneration.problems() | self.takeover.problems()
+        if problem := self.mirror.worker.problem or self.mirror.problem:
+            problems["mirror"] = problem
+        return wire.Migration(
+            kind=move.kind if move else None,
+            stage=move.stage() if move else None,
+            generations=self._regeneration.generations(),
+            source=self.takeover.source(),
+            diff=self.mirror.summary(move) if move else None,
+            max_loss=self._max_loss,
+            problems=problems,
+        )
+
+    def diff(self, caller: Caller) -> wire.Diff:
+        caller.require("operator", ALL_DOMAINS)
+        return self._reporter.diff(self._move(), self.takeover.refusals())
+
+    def overview(self, caller: Caller) -> tuple[wire.Stage, wire.Summary, wire.Source | None] | None:
+        """For metrics, which must be served while the ledger is down."""
+        caller.require("operator")
+        move = self._under_way()
+        stage = move.stage() if move else None
+        return (stage, self.mirror.summary(move), self.takeover.source()) if move and stage else None
+
+    def begin_generation(self, caller: Caller, request: wire.CandidateRequest) -> wire.Migration:
+        return self._begin(caller, lambda: self._regeneration.begin(request))
+
+    def begin_source(self, caller: Caller, request: wire.SourceRequest) -> wire.Migration:
+        return self._begin(caller, lambda: self.takeover.begin(request))
+
+    def probe(self, caller: Caller) -> wire.Probed:
+        """Compare, for a few seconds, identities that no recall has."""
+        caller.require("operator", ALL_DOMAINS)
+        if (move := self._move()).stage() == "shadow-write":
+            raise Conflict("there is nothing to compare until the shadow write has caught up")
+        probed = self._reporter.probe(move)
+        self.mirror.save()
+        return probed
+
+    def sync(self, caller: Caller, request: wire.SyncRequest) -> wire.Migration:
+        with self._alone(caller):
+            self.takeover.sync(force=request.force)
+            if request.force:
+                self._record(caller, "synced", self.takeover, forced="true")
+        return self.status(caller)
+
+    def cut_over(self, caller: Caller, request: wire.CutOverRequest) -> wire.Migration:
+        with self._alone(caller):
+            if (move := self._move()).stage() != "cut-over":
+                diff = self.mirror.summary(move)
+                loss = diff.probes.loss if diff.loss is None else diff.loss
+                if not request.force:
+                    _catch_up(move)
+                    limit = self._max_loss if request.max_loss is None else request.max_loss
+                    _check_diff(diff, loss, limit, bool(move.holders()))
+                move.turn()
+                self._record(caller, "cut_over", move, forced=str(request.force).lower(), loss=str(loss).lower())
+        return self.status(caller)
+
+    def roll_back(self, caller: Caller, request: wire.Force) -> wire.Migration:
+        with self._alone(caller):
+            if (move := self._move()).stage() == "cut-over":
+                if not request.force:
+                    _catch_up(move)
+                move.turn()
+                self._record(caller, "rolled_back", move, forced=str(request.force).lower())
+        return self.status(caller)
+
+    def retire(self, caller: Caller, request: wire.Force) -> wire.Migration:
+        """Let go of the old side. There is no way back from this."""
+        with self._alone(caller):
+            if (move := self._move()).stage() != "cut-over":
+                raise Conflict("the old side still answers: cut over first, or abort")
+            self._end(caller, move, "retired", request.force)
+        return self.status(caller)
+
+    def abort(self, caller: Caller, request: wire.Force) -> wire.Migration:
+        with self._alone(caller):
+            if (move := self._move()).stage() == "cut-over":
+                raise Conflict("the new side answers: roll back first, or retire")
+            self._end(caller, move, "aborted", request.force)
+        return self.status(caller)
+
+    def close(self) -> None:
+        self.takeover.close()
+        with suppress(OSError):
+            self.mirror.save()
+
+    def _begin(self, caller: Caller, begin: Callable[[], None]) -> wire.Migration:
+        with self._alone(caller):
+            if self._under_way():
+                raise Conflict("a migration is already under way: retire or abort it first")
+            self.mirror.clear()
+            begin()
+            self._record(caller, "begun", self._move())
+        return self.status(caller)
+
+    def _end(self, caller: Caller, move: Move, action: str, force: bool) -> None:
+        """Forgets and erasures that another system has yet to get would otherwise never reach it."""
+        if move is self.takeover and not force:
+            with _unless_forced():
+                self.takeover.flush()
+        self._record(caller, action, move, forced=str(force).lower())
+        move.end()
+        self.mirror.clear()
+
+    def _under_way(self) -> Move | None:
+        moves: list[Move] = [self.takeover, self._regeneration]
+        return next((move for move in moves if move.stage()), None)
+
+    def _move(self) -> Move:
+        if (move := self._under_way()) is None:
+            raise Conflict("no migration is under way")
+        return move
+
+    @contextmanager
+    def _alone(self, caller: Caller) -> Iterator[None]:
+        caller.require("operator", ALL_DOMAINS)
+        with self._acting:
+            yield
+
+    def _record(self, caller: Caller, action: str, move: Move, **details: str) -> None:
+        record_action(self._writer, caller.actor, f"migration.{action}", node=self._node_id, kind=move.kind, **details)
+
+
+@contextmanager
+def _unless_forced() -> Iterator[None]:
+    try:
+        yield
+    except DaichoError as obstacle:
+        raise Conflict(f"{obstacle}; try again later, or force it") from None
+
+
+def _catch_up(move: Move) -> None:
+    with _unless_forced():
+        move.catch_up()
+
+
+def _check_diff(diff: wire.Summary, loss: float | None, limit: float, holds_anything: bool) -> None:
+    """Probes decide only if the old side has answered no real recall."""
+    if holds_anything and not (diff.compared or diff.probes.compared):
+        raise Conflict("no recall has been compared yet: wait for some, run `daicho migrate probe`, or force it")
+    if loss is not None and loss > limit:
+        raise Conflict(
+            f"the new side loses {loss:.1%} of the old side's hits, and the limit is {limit:.1%}: "
+            "read the diff, then raise max_loss or force it"
+        )
