@@ -7,10 +7,11 @@ import logging
 from dataclasses import replace
 
 from fastapi.concurrency import run_in_threadpool
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from daicho.api.bodies import most_bytes, read_body
 from daicho.api.mcp.resource import challenge
 from daicho.api.problems import problem
 from daicho.api.services import Services
@@ -18,7 +19,6 @@ from daicho.api.throttle import Throttle
 from daicho.errors import DaichoError, Invalid, Unauthenticated
 from daicho.ledger.access import Caller
 from daicho.processors.worker import describe
-from daicho.producers.limits import check_size
 from daicho.schemas.ids import new_id
 
 logger = logging.getLogger(__name__)
@@ -52,10 +52,11 @@ class Door:
         try:
             if scope["path"] in OPEN_PATHS or scope["path"].startswith(OPEN_FOLDERS):
                 return await self._app(scope, receive, send_labelled)
+            headers, settings = Headers(scope=scope), self._services.settings
             with self._throttle.admitting():
-                caller = scope["state"]["caller"] = await self._authenticate(Headers(scope=scope), request_id)
-                with self._throttle.serving(caller):
-                    await self._app(scope, await self._read_body(scope, receive), send_labelled)
+                caller = scope["state"]["caller"] = await self._authenticate(headers, request_id)
+                with self._throttle.serving(caller, most_bytes(headers, settings)):
+                    await self._app(scope, await read_body(scope, receive, settings), send_labelled)
         except Exception as error:
             if started or not isinstance(error, DaichoError):
                 logger.error("request failed: %s", describe(error), extra={"request_id": request_id})
@@ -83,24 +84,3 @@ class Door:
         if key and len(key) > _LONGEST_IDEMPOTENCY_KEY:
             raise Invalid(f"Idempotency-Key: over the limit of {_LONGEST_IDEMPOTENCY_KEY} characters")
         return replace(caller, request_id=request_id, idempotency_key=key)
-
-    async def _read_body(self, scope: Scope, receive: Receive) -> Receive:
-        """Read the body, stopping at the limit, and return a `receive` that gives it again."""
-        headers = MutableHeaders(scope=scope)
-        if headers.get("content-length", "").isdecimal():
-            check_size("body", int(headers["content-length"]), self._services.settings, "max_request_bytes")
-        if scope["path"].startswith("/v1/"):
-            headers["content-type"] = "application/json"  # whatever `curl -d` calls it
-        body = bytearray()
-        while (message := await receive())["type"] == "http.request":
-            body += message.get("body", b"")
-            check_size("body", len(body), self._services.settings, "max_request_bytes")
-            if not message.get("more_body"):
-                message = {"type": "http.request", "body": bytes(body)}
-                break
-        unread = [message]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return replay

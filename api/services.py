@@ -7,6 +7,7 @@ from daicho.models.llm import Llms
 from daicho.processors.cluster import Cluster
 from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.metrics import Metrics
+from daicho.processors.migration.stages import Migrations
 from daicho.processors.status import StatusBoard
 from daicho.producers.consent import Consent
 from daicho.producers.continuity import Continuity
@@ -52,3 +53,4 @@ class Services:
     keys: KeyAdmin
     board: StatusBoard
     metrics: Metrics
+    migrations: Migrations

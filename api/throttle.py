@@ -10,6 +10,7 @@ from daicho.ledger.access import Caller
 from daicho.settings.limits import LimitSettings
 
 _MOST_BUCKETS = 100_000
+_BYTES_PER_REQUEST = 1 << 20
 
 
 class Throttle:
@@ -28,18 +29,19 @@ class Throttle:
             raise Unavailable(
                 f"the node has {self._most} requests under way, its limit (DAICHO_MAX_CONCURRENT_REQUESTS)"
             )
-        with self._counted(None):
+        with self._counted(None, 1):
             yield
 
     @contextmanager
-    def serving(self, caller: Caller) -> Iterator[None]:
-        """Count a request against its credential's rate and its identity's share."""
+    def serving(self, caller: Caller, body_bytes: int) -> Iterator[None]:
+        """Count a request against its credential's rate and its identity's share. A long body counts as several."""
         self._spend((caller.actor, caller.subject))
         if self._under_way[caller.subject] >= self._most // 2:
             raise Overloaded(
                 f"this identity has {self._most // 2} requests under way, its share of DAICHO_MAX_CONCURRENT_REQUESTS"
             )
-        with self._counted(caller.subject):
+        more = body_bytes // _BYTES_PER_REQUEST
+        with self._counted(caller.subject, 1 + more), self._counted(None, more):
             yield
 
     def _spend(self, credential: tuple[str, str]) -> None:
@@ -57,11 +59,11 @@ class Throttle:
         self._buckets[credential] = (tokens - 1, now)
 
     @contextmanager
-    def _counted(self, name: str | None) -> Iterator[None]:
-        self._under_way[name] += 1
+    def _counted(self, name: str | None, weight: int) -> Iterator[None]:
+        self._under_way[name] += weight
         try:
             yield
         finally:
-            self._under_way[name] -= 1
+            self._under_way[name] -= weight
             if not self._under_way[name]:
                 del self._under_way[name]

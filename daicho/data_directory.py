@@ -30,6 +30,7 @@ class DataDirectory:
         self.keys = self.path / "keys" / "keys.sqlite"
         self.master_key = self.path / "keys" / "master.key"
         self.read_models = self.path / "read-models"
+        self.migration = self.path / "migration"
         self.node_id = self.path / "node-id"
         self.address_file = self.path / "node.json"
 

@@ -18,7 +18,6 @@ from daicho.ledger.oauth import OAuthTokens
 from daicho.models.embedder import load_embedder
 from daicho.models.judge import SensitivityJudge
 from daicho.models.llm import Llms
-from daicho.models.reranker import load_reranker
 from daicho.processors.cluster import Cluster
 from daicho.processors.eraser import Eraser
 from daicho.processors.extraction import ExtractionLoop
@@ -26,6 +25,8 @@ from daicho.processors.generations import Generations
 from daicho.processors.indexer import LoadEmbedder
 from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.metrics import Metrics
+from daicho.processors.migration.inbound import Writes
+from daicho.processors.migration.stages import Migrations
 from daicho.processors.projection import Projection
 from daicho.processors.projector import Progress
 from daicho.processors.retention import Retention
@@ -48,7 +49,7 @@ from daicho.producers.recalls import Recalls
 from daicho.producers.writer import Writer
 from daicho.projections.briefing import Briefings
 from daicho.projections.export import Exporter
-from daicho.projections.manifest import Manifest, write_whole
+from daicho.projections.manifest import Manifest, shape_of, write_whole
 from daicho.projections.queries import Queries
 from daicho.projections.read_models import ReadModels
 from daicho.projections.recall import Recaller
@@ -83,7 +84,7 @@ class Node:
             self.id = self._node_id()
             self.read_models = ReadModels(self.log, settings, clock)
             self.generations = opened.enter_context(closing(self._generations(embedders)))
-            self.services = self._wire()
+            self.services = self._wire(embedders)
             self._opened = opened.pop_all()
 
     def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> Self:
@@ -115,6 +116,7 @@ class Node:
         self.llms.close()
         for worker in self.workers:
             worker.stop()
+        self.services.migrations.close()
         self.services.lifecycle.close()
         self._opened.close()
 
@@ -124,7 +126,7 @@ class Node:
     def __exit__(self, *failure: object) -> None:
         self.close()
 
-    def _wire(self) -> Services:
+    def _wire(self, embedders: LoadEmbedder) -> Services:
         settings, read_models = self.settings, self.read_models
         authenticator = Authenticator(self.keys)
         if settings.oauth_issuer:
@@ -136,7 +138,7 @@ class Node:
         self.generations.listeners.append(self.extraction.notice)
         self.workers.append(self.extraction)
         keys = KeyAdmin(self.keys, authenticator, writer)
-        recalls = Recalls(Recaller(read_models, load_reranker(settings)), settings, self.llms, gate.screen)
+        recalls = Recalls(Recaller(read_models), settings, self.llms, gate.screen)
 
         erasures = Erasures(writer)
         self.eraser = Eraser(self.id, writer, erasures, self.keys, self.generations, settings.purge_seconds)
@@ -153,10 +155,18 @@ class Node:
         self.generations.listeners.append(lifecycle.note)
         self.workers += lifecycle.workers
         board = StatusBoard(self.id, read_models, self.generations, self.workers)
-        metrics = Metrics(read_models, board, lifecycle, self.llms)
-        self.generations.listeners.append(metrics.note)
 
         memories, messages = Memories(writer, gate, settings), Messages(writer, gate, settings)
+        writes = Writes(gate, memories, erasures, authenticator.subject_of, settings)
+        migrations = Migrations(
+            self.id, self.directory.migration, self.generations, writer, writes, self.keys, embedders
+        )
+        recalls.revise = migrations.takeover.answer
+        recalls.observers.append(migrations.mirror.observe)
+        self.workers += migrations.workers
+        metrics = Metrics(read_models, board, lifecycle, self.llms, migrations)
+        self.generations.listeners.append(metrics.note)
+
         feedback = Feedback(writer, lifecycle.recall_log, clustered=bool(settings.kafka))
         inbox = Inbox(self.keys, authenticator, writer, memories, messages, feedback)
         cluster = Cluster(self.id, inbox, self.extraction, self.generations, settings)
@@ -186,6 +196,7 @@ class Node:
             keys=keys,
             board=board,
             metrics=metrics,
+            migrations=migrations,
         )
 
     def _generations(self, embedders: LoadEmbedder) -> Generations:
@@ -194,8 +205,7 @@ class Node:
             ledger_id=self.ledger_id,
             log=log_name(settings),
             created_at=self.read_models.clock(),
-            embedder=settings.embedder,
-            tokenizer=settings.tokenizer,
+            **dict(shape_of(settings)),
         )
         project = partial(Projection, log=self.log, vault=self.vault, settings=settings, load_embedder=embedders)
         return Generations(self.directory.read_models, self.read_models, self.keys, wanted, project)

@@ -10,6 +10,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from daicho.ledger.access import Caller
 from daicho.models.llm import Llms
 from daicho.processors.lifecycle import Lifecycle
+from daicho.processors.migration.metrics import migration_metrics
+from daicho.processors.migration.stages import Migrations
 from daicho.processors.status import StatusBoard
 from daicho.projections.facts import Fact
 from daicho.projections.read_models import ReadModels
@@ -41,11 +43,14 @@ class _Scrape:
 class Metrics:
     """It has a registry of its own, since several nodes can share a process."""
 
-    def __init__(self, read_models: ReadModels, board: StatusBoard, lifecycle: Lifecycle, llms: Llms) -> None:
+    def __init__(
+        self, read_models: ReadModels, board: StatusBoard, lifecycle: Lifecycle, llms: Llms, migrations: Migrations
+    ) -> None:
         self._read_models = read_models
         self._board = board
         self._lifecycle = lifecycle
         self._llms = llms
+        self._migrations = migrations
         self._counted: dict[int, int] = {}
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -86,6 +91,7 @@ class Metrics:
         caller.require("operator")
         scrape = CollectorRegistry()
         scrape.register(_Scrape([*self._progress(caller), *self._health(caller), *self._models()]))
+        scrape.register(_Scrape(list(migration_metrics(self._migrations, caller))))
         counted = list(self._registry.collect())
         for family in counted:
             family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]

@@ -23,6 +23,8 @@ class Recalls:
         self, recaller: Recaller, settings: Settings, llms: Llms | None = None, screen: Screen | None = None
     ) -> None:
         self.observers: list[Observer] = []
+        self.revise: Callable[[Caller, RecallRequest, Recalled], Recalled] = lambda caller, request, own: own
+        """Lets another system choose the hits, until a migration from it cuts over."""
         self._recaller = recaller
         self._settings = settings
         self._screen = screen or Screen(settings)
@@ -34,7 +36,7 @@ class Recalls:
         check_attributes(request.attributes, self._settings)
         if request.answer and not self._large:
             raise Invalid("answer: this needs a large LLM, and the node has none (DAICHO_LLM_LARGE_MODEL)")
-        recalled = self._recaller.recall(caller, request, self._hyde(caller, request))
+        recalled = self.revise(caller, request, self._recaller.recall(caller, request, self._hyde(caller, request)))
         if request.answer and self._large:
             recalled = self._answered(self._large, request, recalled)
         for observe in () if request.dry_run else self.observers:

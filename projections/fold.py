@@ -122,6 +122,7 @@ def _note(state: State, event: events.Event, fact: Fact) -> None:
             day = day_of(fact.at)
             for memory in _memories(state, event.item_ids):
                 memory.recalls += 1
+            for memory in _memories(state, event.item_ids[: len(event.item_ids) - event.weak_hits]):
                 memory.days_used += memory.recalled_on != day
                 memory.recalled_on = day
                 _use(memory, fact.at)

@@ -23,14 +23,13 @@ from daicho.text.languages import ENGLISH, can_read
 
 
 class Recaller:
-    def __init__(self, read_models: ReadModels, reranker: Reranker | None = None) -> None:
+    def __init__(self, read_models: ReadModels) -> None:
         self._read_models = read_models
-        self._reranker = reranker
 
     def recall(self, caller: Caller, request: RecallRequest, hyde: str | None = None) -> Recalled:
         """`hyde` is an imagined answer to the query, whose vector is searched for too."""
         with self._read_models.current(caller.subject, request.after) as generation:
-            return recall_from(generation, caller, request, self._read_models.clock(), hyde, self._reranker)
+            return recall_from(generation, caller, request, self._read_models.clock(), hyde, generation.reranker)
 
 
 def recall_from(

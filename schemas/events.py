@@ -170,11 +170,12 @@ class ExtractionFailed(Event):
 
 
 class RecallServed(Event):
-    """A recall returned these items. The query is not kept."""
+    """A recall returned these items, of which the last `weak_hits` only filled it up. The query is not kept."""
 
     recall_id: str
     item_ids: tuple[str, ...]
     tokens: int
+    weak_hits: int = 0
 
     def mentions(self) -> tuple[str, ...]:
         return (self.recall_id, *self.item_ids)

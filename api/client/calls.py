@@ -44,16 +44,16 @@ class verb(Generic[Parameters, Result]):
     """On a `Client` the method returns the reply, and on an `AsyncClient` a coroutine."""
 
     def __init__(self, describe: Callable[Concatenate[Any, Parameters], Call[Result]]) -> None:
-        self._describe = describe
+        self.describe = describe
 
     @overload
     def __get__(self, client: "Client", owner: type) -> Callable[Parameters, Result]: ...
     @overload
     def __get__(self, client: "AsyncClient", owner: type) -> Callable[Parameters, Coroutine[Any, Any, Result]]: ...
     def __get__(self, client: Any, owner: type) -> Callable[..., Any]:
-        @wraps(self._describe)
+        @wraps(self.describe)
         def method(client: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-            return client.send(self._describe(client, *args, **kwargs))
+            return client.send(self.describe(client, *args, **kwargs))
 
         bound: Callable[..., Any] = method.__get__(client, owner)
         return bound

@@ -16,6 +16,7 @@ MODULES = {
     "extraction": ["reextract"],
     "keys": ["key", "grant"],
     "cluster": ["node", "inbox"],
+    "migrate": ["migrate"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
     "recall": ["recall"],
     "brief": ["brief"],

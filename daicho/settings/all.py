@@ -11,6 +11,7 @@ from daicho.settings.lifecycle import LifecycleSettings
 from daicho.settings.limits import LimitSettings
 from daicho.settings.llm import LlmSettings
 from daicho.settings.mcp import McpSettings
+from daicho.settings.migration import MigrationSettings
 from daicho.settings.node import NodeSettings
 from daicho.settings.oauth import OAuthSettings
 from daicho.settings.privacy import PrivacySettings
@@ -28,6 +29,7 @@ class Settings(
     RecallSettings,
     LifecycleSettings,
     LlmSettings,
+    MigrationSettings,
 ):
     model_config = SettingsConfigDict(env_prefix="DAICHO_", env_ignore_empty=True, hide_input_in_errors=True)
 

@@ -9,9 +9,14 @@ class LimitSettings(BaseModel):
     max_message_bytes: int = Field(512 * 1024, ge=1, le=900_000, description="Bytes in a message or a document.")
     max_messages: int = Field(1000, ge=1, description="Messages in one request.")
     max_request_bytes: int = Field(16 * 1024 * 1024, ge=1, description="Bytes in one request.")
+    max_request_values: int = Field(100_000, ge=1, description="JSON values in one request.")
     max_attribute_depth: int = Field(8, ge=1, le=100, description="Levels of nesting in attributes.")
     max_attribute_bytes: int = Field(
         64 * 1024, ge=1, le=400_000, description="Bytes of JSON in a memory's or query's attributes."
     )
     max_requests_per_second: float = Field(2000, gt=0, description="Requests a second from one credential.")
-    max_concurrent_requests: int = Field(256, ge=2, description="Requests under way; one identity may have half.")
+    max_concurrent_requests: int = Field(
+        256,
+        ge=2,
+        description="Requests under way, a megabyte of body counting as one more. One identity may have half.",
+    )
