@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import takewhile
 
 from daicho.errors import DaichoError, Unavailable
 from daicho.ledger.access import Caller
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 FLUSH_SECONDS = 1.0
 _MOST_QUEUED_IDS = 500_000
 _IDS_PER_RECORD = 2000
+_WEAKER_BY = 0.2  # of the best hit's score
 _PARALLEL_APPENDS = 8  # appends that wait together share one sync
 
 
@@ -49,7 +51,8 @@ class RecallLog:
     def observe(self, caller: Caller, request: RecallRequest, recalled: Recalled) -> None:
         """Queue a recall. This never waits for the ledger."""
         ids = tuple(hit.id for hit in recalled.hits)
-        recall = RecallServed(recall_id=recalled.recall_id, item_ids=ids, tokens=recalled.tokens)
+        weak = _weak_hits([hit.score for hit in recalled.hits])
+        recall = RecallServed(recall_id=recalled.recall_id, item_ids=ids, tokens=recalled.tokens, weak_hits=weak)
         with self._lock:
             if _size(recall) > self._room:
                 self.dropped += 1
@@ -97,6 +100,12 @@ class RecallLog:
         with self._lock:
             if self._batches.pop(batch.command_id, None):
                 self._room += sum(map(_size, batch.recalls))
+
+
+def _weak_hits(scores: Sequence[float]) -> int:
+    """How many of the last hits trail the best by far. Were those counted as use, stale memories would never fade."""
+    floor = max(scores, default=0) - _WEAKER_BY * abs(max(scores, default=0))
+    return len(list(takewhile(lambda score: score < floor, reversed(scores))))
 
 
 def _size(recall: RecallServed) -> int:
