@@ -1,70 +1,65 @@
-"""Where damaged read models are kept for inspection. They hold plain text, so every erasure's purge empties it."""
+"""What a node knows of damage to its read models: the generations set aside, and notices of what is still to mend."""
 
-import secrets
+import re
 import shutil
-import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from pydantic_core import to_json
-
-from daicho.projections.facts import Row
-from daicho.projections.manifest import write_whole
-
-QUARANTINE = "quarantine"
 WHOLE_STORE = "*"
+_SCRATCH = "scratch-"
 _MOST_GENERATIONS = 3
-_changing = threading.Lock()
+_MOST_NOTICES = 100
 
 
 class Notice(NamedTuple):
-    """Damage that the ledger has yet to be told of. It is an empty file's name, so it outlasts a crash."""
+    """Damage that has yet to be recorded and repaired. It is an empty file's name, so it outlasts a crash."""
 
-    id: str
+    generation: str
     store: str
-    position: str
+    position: str = WHOLE_STORE
+
+    @property
+    def name(self) -> str:
+        return ".".join(re.sub(r"[^\w-]", "", part) for part in self)
 
 
 class Quarantine:
+    """Its folder holds plain text, so every erasure's purge empties it. The notices hold none, and lie beside it."""
+
     def __init__(self, read_models: Path) -> None:
-        self.folder = read_models / QUARANTINE
-
-    def keep_row(self, seq: int, row: Row) -> None:
-        with _changing:
-            self.folder.mkdir(exist_ok=True, mode=0o700)
-            text = to_json({"seq": seq} | row._asdict(), bytes_mode="hex", indent=2).decode()
-            write_whole(self.folder / f"row-{seq}-{secrets.token_hex(4)}.json", text)
-
-    def keep_generation(self, folder: Path) -> None:
-        """Move a closed generation here. Only the newest few are kept, or a failing disk would fill up."""
-        with _changing:
-            self.folder.mkdir(exist_ok=True, mode=0o700)
-            for old in sorted(path for path in self.kept() if path.is_dir())[: 1 - _MOST_GENERATIONS]:
-                shutil.rmtree(old)
-            if folder.is_dir():
-                folder.rename(self.folder / f"{folder.name}-{secrets.token_hex(2)}")
-
-    def set_aside(self, folder: Path) -> None:
-        """Keep a generation that won't open, and have that recorded."""
-        self.give_notice("facts", WHOLE_STORE)
-        self.keep_generation(folder)
+        self.folder = read_models / "quarantine"
+        self._read_models = read_models
 
     def kept(self) -> list[Path]:
-        return sorted(path for path in self.folder.glob("*") if path.suffix != ".notice")
+        """The generations, oldest first."""
+        return sorted(path for path in self.folder.glob("*") if not path.name.startswith(_SCRATCH))
 
-    def empty(self) -> None:
-        with _changing:
-            for path in self.kept():
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-    def give_notice(self, store: str, position: str) -> None:
+    def keep(self, generation: Path) -> None:
         self.folder.mkdir(exist_ok=True, mode=0o700)
-        (self.folder / f"{secrets.token_hex(8)}.{store}.{position.strip(WHOLE_STORE)}.notice").touch()
+        generation.rename(self.folder / generation.name)
+
+    def prune(self) -> None:
+        """Only the newest few stay, or a failing disk would fill up."""
+        for old in self.kept()[:-_MOST_GENERATIONS]:
+            shutil.rmtree(old, ignore_errors=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for a while. If a crash leaves it behind, erasures still reach it."""
+        self.folder.mkdir(exist_ok=True, mode=0o700)
+        with TemporaryDirectory(dir=self.folder, prefix=_SCRATCH, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    def give(self, notice: Notice) -> None:
+        if notice.position == WHOLE_STORE or len(self.notices()) < _MOST_NOTICES:
+            (self._read_models / f"{notice.name}.notice").touch()
 
     def notices(self) -> list[Notice]:
-        named = (path.name.split(".") for path in self.folder.glob("*.*.*.notice"))
-        return [Notice(id, store, position or WHOLE_STORE) for id, store, position, *_ in named]
+        named = sorted(path.name.split(".") for path in self._read_models.glob("*.*.*.notice"))
+        return [Notice(generation, store, position or WHOLE_STORE) for generation, store, position, *_ in named]
 
     def dismiss(self, notice: Notice) -> None:
-        for path in self.folder.glob(f"{notice.id}.*.notice"):
-            path.unlink(missing_ok=True)
+        (self._read_models / f"{notice.name}.notice").unlink(missing_ok=True)

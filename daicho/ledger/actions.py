@@ -1,4 +1,4 @@
-"""Records what an operator does to the stores directly, where there may be no node to write through."""
+"""Appends the node's own events straight to the log, for when there is no node, or its read models are damaged."""
 
 import secrets
 from datetime import datetime
@@ -11,11 +11,12 @@ from daicho.schemas.record import SYSTEM_SUBJECT, Record
 LOCAL_ACTOR = "local"
 
 
-def system_record(command_id: str, at: datetime, *events: Event) -> tuple[str, bytes]:
+def system_record(command_id: str, at: datetime, *events: Event, actor: str = LOCAL_ACTOR) -> tuple[str, bytes]:
     """It depends on no state, so it may be appended beside running nodes."""
-    record = Record(subject=SYSTEM_SUBJECT, epoch=0, command_id=command_id, actor=LOCAL_ACTOR, at=at, events=events)
+    record = Record(subject=SYSTEM_SUBJECT, epoch=0, command_id=command_id, actor=actor, at=at, events=events)
     return SYSTEM_SUBJECT, encode_record(record)
 
 
-def append_action(log: Log, at: datetime, action: str, **details: str) -> None:
-    log.append([system_record(secrets.token_hex(16), at, OperatorActed(action=action, details=details))])
+def append_action(log: Log, at: datetime, actor: str, action: str, **details: str) -> None:
+    """The details are clear text, so they must be ids, never names."""
+    log.append([system_record(secrets.token_hex(16), at, OperatorActed(action=action, details=details), actor=actor)])

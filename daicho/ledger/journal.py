@@ -1,6 +1,7 @@
 """The journal of erasures and revocations: signed lines of ids, which keep an old backup from reviving either."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -42,7 +43,7 @@ def entries_of(
 def read_journal(path: Path, signer: Signer) -> list[JournalEntry]:
     """Every entry. One that can't be trusted is an error, since passing over it could revive what it names."""
     entries = []
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+    for number, line in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), 1):
         if not line.strip():
             continue
         try:
@@ -58,14 +59,20 @@ def add_to_journal(path: Path, entries: Iterable[JournalEntry]) -> int:
     """Append the entries that the file lacks, and count them. It keeps all it has, even what the ledger has lost."""
     with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.seek(0)
-        *lines, unfinished = file.read().split(b"\n")
+        *lines, unfinished = file.read().removeprefix(BOM_UTF8).split(b"\n")
         try:
             known = {(entry.ledger_id, entry.id) for entry in map(ENTRY.validate_json, filter(bytes.strip, lines))}
         except ValueError:
             raise Invalid(f"{path} is not a journal, or has a damaged line: name another file") from None
         if unfinished and not b'{"ledger_id":"'.startswith(unfinished[:14]):
             raise Invalid(f"{path} is not a journal: name another file")
-        file.truncate(file.tell() - len(unfinished))  # a crash cut that line short, and it is written again below
+        try:
+            last = ENTRY.validate_json(unfinished)
+        except ValueError:
+            file.truncate(file.tell() - len(unfinished))  # a crash cut that line short, and it is written again below
+        else:
+            known.add((last.ledger_id, last.id))
+            file.write(b"\n")
         new = {entry.id: entry for entry in entries if (entry.ledger_id, entry.id) not in known}
         file.write(b"".join(entry.model_dump_json().encode() + b"\n" for entry in new.values()))
         file.flush()

@@ -3,7 +3,7 @@
 import hmac
 import secrets
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -44,10 +44,14 @@ class Restoration:
         self._doomed_keys: dict[str, str] = {}
         self._survey({entry.id: entry for entry in entries})
 
-    def load(self, log: Log, keys: KeyStore, now: datetime, progress: Progress) -> None:
-        """The ledger's id goes in last. Until then no node starts, and running this again goes on where it stopped."""
+    def load(self, log: Log, keys: KeyStore, now: datetime, progress: Progress, prepare: Callable[[], None]) -> None:
+        """The ledger's id goes in last. Until then no node starts, and running this again goes on where it stopped.
+
+        `prepare` is called once the stores are known to be free, before anything is written.
+        """
         header, begun = self.backup.header, f"{_BEGUN}.{self.backup.digest.hex()}"
         present = self._present(log, keys, begun)
+        prepare()
         keys.claim(begun, b"yes")
         # Checkpoints name offsets, so they hold only where every record lands where it was.
         in_place = log.partitions == len(header.ends) and sum(header.ends) == self.backup.summary.records

@@ -32,11 +32,6 @@ class VouchedChain:
             if len(self._marks) + len(marks) == end.records * MARK_BYTES:
                 self._marks += marks
 
-    @property
-    def is_marked(self) -> bool:
-        """Whether a checkpoint names the very record that was last followed."""
-        return self._count * MARK_BYTES <= len(self._marks)
-
     def follow(self, entry: Entry, neighbours: Sequence[Entry]) -> None:
         """Take the next record. Those read with it tell a record that was moved from one that was dropped."""
         start = self._count * MARK_BYTES

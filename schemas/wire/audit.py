@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from daicho.schemas.events import EVENT_TYPES
 from daicho.schemas.wire.fields import IdentityName, Name, Reply, Request, Time
+from daicho.schemas.wire.lifecycle import RecallUse
 from daicho.schemas.wire.memories import Memory
 from daicho.schemas.wire.messages import Message
 
@@ -45,20 +46,16 @@ class AuditEvent(Reply):
     content: str | None = None
 
 
-class Serving(Reply):
-    """A recall that returned the memory."""
-
-    recall_id: str
-    at: datetime
-    actor: str
-    rank: int
-    position: str
-
-
 class Provenance(Reply):
     memory: Memory
     extractor: str | None = Field(description="What drew it from its messages, if it was extracted")
     messages: list[Message] = Field(description="The turns that it rests on")
     derived_from: list[Memory] = Field(description="The memories that it sums up")
     events: list[AuditEvent] = Field(description="Its proposal, verdict, versions and all else that befell it")
-    recalls: list[Serving] = Field(description="Oldest first")
+    recalls: list[RecallUse] = Field(description="The newest recalls that returned it, newest first")
+    total_recalls: int
+
+
+class SigningKey(Reply):
+    ledger_id: str
+    public_key: str = Field(description="Ed25519, in hex. It checks checkpoints, journals and audit manifests")

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from daicho.schemas.wire.fields import IdentityName, Reply
-from daicho.schemas.wire.signed import Checkpoint
+from daicho.schemas.wire.fields import IdentityName, Reply, Time
+from daicho.schemas.wire.signed import Checkpoint, JournalEntry
 
 Store = Literal["ledger", "keys", "checkpoints", "facts", "vectors"]
 
@@ -32,6 +32,20 @@ class Verified(Reply):
     notes: list[str] = Field(description="What was not checked, and what happens next")
 
 
+class Quarantined(Reply):
+    at: datetime
+    node_id: str
+    store: str = Field(description="`facts` or `vectors`")
+    position: str | None = Field(description="The record whose copy was damaged; null for a whole file")
+
+
+class QuarantineReport(Reply):
+    entries: list[Quarantined] = Field(description="The newest hundred, of all nodes, newest first")
+    kept: list[str] = Field(description="The damaged generations in this node's `read-models/quarantine`")
+    repairing: bool = Field(description="This node has found damage, and has yet to finish repairing it")
+    scrubbed_at: datetime | None = Field(description="When this node last checked every row and vector")
+
+
 class ReplayRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
@@ -55,6 +69,8 @@ class ReplayedInto(Reply):
 
 
 class Operation(Reply):
+    """`done` and `total` count records."""
+
     name: str
     done: int
     total: int
@@ -62,6 +78,23 @@ class Operation(Reply):
 
 class RunningOperations(Reply):
     operations: list[Operation]
+
+
+class Journal(Reply):
+    entries: list[JournalEntry]
+
+
+class Journalled(Reply):
+    entries: int
+    added: int = Field(description="Those that the file lacked")
+
+
+class BackupRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    master_key: bool = Field(True, description="Include the master key, if the node keeps it in a file")
+    only: IdentityName | None = Field(None, description="This identity alone")
+    until: Time | None = Field(None, description="Leave out what came after this time, except erasures")
 
 
 class BackupSummary(Reply):

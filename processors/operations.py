@@ -1,0 +1,121 @@
+"""What an operator asks of a node's stores, and the workers that watch over them."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from daicho.errors import NotFound
+from daicho.ledger.access import Caller
+from daicho.ledger.actions import append_action
+from daicho.ledger.backup import Backups
+from daicho.ledger.checkpoints import Checkpoints
+from daicho.ledger.signing import Signer
+from daicho.ledger.vault import Vault
+from daicho.processors.generations import Generations
+from daicho.processors.repair import Repairer
+from daicho.processors.replay import Replays
+from daicho.processors.verifier import Verifier
+from daicho.processors.witness import Witness
+from daicho.producers.under_way import UnderWay
+from daicho.projections.quarantine import WHOLE_STORE, Quarantine
+from daicho.projections.read_models import ReadModels
+from daicho.schemas.events import RowQuarantined
+from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.schemas.wire import operations as wire
+from daicho.schemas.wire.signed import Checkpoint
+from daicho.schemas.words import ALL_DOMAINS
+from daicho.settings.all import Settings
+
+_QUARANTINED = """seq IN (
+    SELECT seq FROM facts WHERE types = 'RowQuarantined' AND outcome = 'applied' ORDER BY seq DESC LIMIT 100)"""
+
+
+class Operations:
+    """`folder` is the node's `read-models`."""
+
+    def __init__(
+        self,
+        node_id: str,
+        folder: Path,
+        read_models: ReadModels,
+        generations: Generations,
+        vault: Vault,
+        backups: Backups,
+        settings: Settings,
+    ) -> None:
+        self._read_models = read_models
+        self._backups = backups
+        keys = backups.keys
+        self.checkpoints = Checkpoints(read_models.log, keys, Signer.of(vault), backups.ledger_id)
+        self.repairer = Repairer(node_id, read_models, generations, vault, Quarantine(folder))
+        self._verifier = Verifier(
+            read_models,
+            generations,
+            keys,
+            partial(Vault, keys, backups.master_key),
+            self.checkpoints,
+            self.repairer,
+            folder / "scrubbed",
+            timedelta(hours=settings.scrub_hours),
+        )
+        self._replays = Replays(read_models, generations, vault, self.checkpoints, self.repairer, settings)
+        self.witness = Witness(read_models, generations, self.checkpoints, settings)
+        self.workers = [self.repairer.worker, self._verifier.worker, *self.witness.workers]
+        self.under_way = UnderWay(self.repairer.worker.stopping)
+
+    def verify(self, caller: Caller, request: wire.VerifyRequest) -> wire.Verified:
+        """It appends nothing, since the ledger may be what is damaged."""
+        caller.require("operator")
+        with self.under_way.tracked(caller, "verify") as progress:
+            return self._verifier.verify(request.checkpoints, progress)
+
+    def replay(self, caller: Caller, request: wire.ReplayRequest) -> wire.Replayed:
+        caller.require("operator")
+        subject = request.only and self._backups.keys.subject(request.only)
+        if request.only and not subject:
+            raise NotFound("only: there is no such identity")
+        with self.under_way.tracked(caller, "replay") as progress:
+            replayed = self._replays.replay(subject, progress)
+        self._record(caller, "ledger.replayed", digest=replayed.digest, **({"subject": subject} if subject else {}))
+        return replayed
+
+    def backup(self, caller: Caller, request: wire.BackupRequest) -> Iterator[bytes]:
+        caller.require("operator", ALL_DOMAINS)
+        job = self.under_way.tracked(caller, "backup")
+        chunks = self._backups.stream(request, self._read_models.clock(), job.report)
+        self._record(caller, "backup.taken")
+        return job.during(chunks)
+
+    def checkpoint(self, caller: Caller) -> Checkpoint:
+        caller.require("operator")
+        return self.witness.checkpoint()
+
+    def journal(self, caller: Caller) -> wire.Journal:
+        caller.require("operator")
+        return wire.Journal(entries=self.witness.journal())
+
+    def quarantined(self, caller: Caller) -> wire.QuarantineReport:
+        caller.require("operator")
+        quarantine = self.repairer.quarantine
+        repairing = bool(quarantine.notices())
+        with self._read_models.current(SYSTEM_SUBJECT) as generation:
+            facts = list(generation.facts.facts(_QUARANTINED))
+        entries = [
+            wire.Quarantined(
+                at=fact.at,
+                node_id=event.node_id,
+                store=event.store,
+                position=None if event.position == WHOLE_STORE else event.position,
+            )
+            for fact in reversed(facts)
+            for event in fact.events
+            if isinstance(event, RowQuarantined)
+        ]
+        kept = [path.name for path in quarantine.kept()]
+        return wire.QuarantineReport(
+            entries=entries, kept=kept, repairing=repairing, scrubbed_at=self._verifier.scrubbed_at()
+        )
+
+    def _record(self, caller: Caller, action: str, **details: str) -> None:
+        append_action(self._read_models.log, self._read_models.clock(), caller.actor, action, **details)
