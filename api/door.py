@@ -9,6 +9,7 @@ from dataclasses import replace
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from daicho.api.bodies import most_bytes, read_body
@@ -61,15 +62,15 @@ class Door:
             if started or not isinstance(error, DaichoError):
                 logger.error("request failed: %s", describe(error), extra={"request_id": request_id})
             if not started:  # otherwise the server cuts the connection, and the client sees that the reply is short
-                failure = (
-                    error
-                    if isinstance(error, DaichoError)
-                    else DaichoError(f"internal error; see {request_id} in the log")
-                )
-                response = problem(failure)
-                if isinstance(failure, Unauthenticated):
-                    response.headers["WWW-Authenticate"] = challenge(HTTPConnection(scope), self._services.settings)
-                await response(scope, receive, send_labelled)
+                await self._refusal(error, scope)(scope, receive, send_labelled)
+
+    def _refusal(self, error: Exception, scope: Scope) -> Response:
+        if not isinstance(error, DaichoError):
+            return problem(DaichoError(f"internal error; see {scope['state']['request_id']} in the log"))
+        response = problem(error)
+        if isinstance(error, Unauthenticated):
+            response.headers["WWW-Authenticate"] = challenge(HTTPConnection(scope), self._services.settings)
+        return response
 
     async def _authenticate(self, headers: Headers, request_id: str) -> Caller:
         scheme, _, token = headers.get("authorization", "").partition(" ")

@@ -8,7 +8,9 @@ from daicho.processors.cluster import Cluster
 from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.metrics import Metrics
 from daicho.processors.migration.stages import Migrations
+from daicho.processors.operations import Operations
 from daicho.processors.status import StatusBoard
+from daicho.producers.audits import Audits
 from daicho.producers.consent import Consent
 from daicho.producers.continuity import Continuity
 from daicho.producers.documents import Documents
@@ -51,6 +53,8 @@ class Services:
     consent: Consent
     erasures: Erasures
     keys: KeyAdmin
+    operations: Operations
+    audits: Audits
     board: StatusBoard
     metrics: Metrics
     migrations: Migrations

@@ -11,10 +11,12 @@ from filelock import Timeout
 from daicho.api.services import Services
 from daicho.data_directory import DataDirectory, Occupied
 from daicho.ledger.access import processor
+from daicho.ledger.backup import Backups
 from daicho.ledger.clock import Clock, system_clock
 from daicho.ledger.credentials import Authenticator
 from daicho.ledger.genesis import bind_ledger
 from daicho.ledger.oauth import OAuthTokens
+from daicho.ledger.vault import Vault
 from daicho.models.embedder import load_embedder
 from daicho.models.judge import SensitivityJudge
 from daicho.models.llm import Llms
@@ -26,12 +28,14 @@ from daicho.processors.indexer import LoadEmbedder
 from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.metrics import Metrics
 from daicho.processors.migration.inbound import Writes
+from daicho.processors.operations import Operations
 from daicho.processors.migration.stages import Migrations
 from daicho.processors.projection import Projection
 from daicho.processors.projector import Progress
 from daicho.processors.retention import Retention
 from daicho.processors.status import StatusBoard
 from daicho.processors.worker import Worker
+from daicho.producers.audits import Audits
 from daicho.producers.consent import Consent
 from daicho.producers.continuity import Continuity
 from daicho.producers.documents import Documents
@@ -57,7 +61,7 @@ from daicho.schemas.ids import new_id
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.status import Status
 from daicho.settings.all import Settings
-from daicho.stores import log_name, open_key_store, open_log, open_vault
+from daicho.stores import log_name, open_key_store, open_log, read_master_key
 
 
 class Node:
@@ -79,7 +83,8 @@ class Node:
             self._take_directory(opened, wait)
             self.log = opened.enter_context(closing(open_log(settings)))
             self.keys = opened.enter_context(closing(open_key_store(settings)))
-            self.vault = open_vault(settings, self.keys)
+            self._master_key = read_master_key(settings, self.keys)
+            self.vault = Vault(self.keys, self._master_key)
             self.ledger_id = bind_ledger(self.log, self.keys, clock, log_name(settings))
             self.id = self._node_id()
             self.read_models = ReadModels(self.log, settings, clock)
@@ -89,6 +94,7 @@ class Node:
 
     def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> Self:
         """`keep_settings` serves the read models as they were built, even if the settings name another embedder."""
+        self.services.operations.checkpoints.check_length()
         if self.settings.kafka and not self.directory.read_models.exists():
             self.services.cluster.nodes.announce()
         self.generations.start(progress, keep_settings=keep_settings)
@@ -101,6 +107,7 @@ class Node:
     def settle(self, timeout: float, watch: Callable[[Status], None] = lambda status: None) -> bool:
         """Wait until the node is idle, unless something is failing, and carry out its erasures."""
         deadline = time.monotonic() + timeout
+        self.services.operations.repairer.repair()
         while True:
             status = self.services.board.status(processor("node", SYSTEM_SUBJECT))
             watch(status)
@@ -118,6 +125,7 @@ class Node:
             worker.stop()
         self.services.migrations.close()
         self.services.lifecycle.close()
+        self.services.operations.witness.close()
         self._opened.close()
 
     def __enter__(self) -> Self:
@@ -172,6 +180,14 @@ class Node:
         cluster = Cluster(self.id, inbox, self.extraction, self.generations, settings)
         self.workers += cluster.workers
 
+        backups = Backups(self.log, self.keys, self.ledger_id, self._master_key, not settings.master_key)
+        operations = Operations(
+            self.id, self.directory.read_models, read_models, self.generations, self.vault, backups, settings
+        )
+        self.workers += operations.workers
+        recall_log, checkpoints = lifecycle.recall_log, operations.checkpoints
+        audits = Audits(writer, self.keys, authenticator, recall_log, checkpoints, operations.under_way, settings)
+
         return Services(
             settings=settings,
             authenticator=authenticator,
@@ -194,6 +210,8 @@ class Node:
             consent=Consent(writer, gate),
             erasures=erasures,
             keys=keys,
+            operations=operations,
+            audits=audits,
             board=board,
             metrics=metrics,
             migrations=migrations,

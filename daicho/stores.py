@@ -40,12 +40,16 @@ def open_key_store(settings: Settings) -> KeyStore:
 
 
 def open_vault(settings: Settings, keys: KeyStore) -> Vault:
+    return Vault(keys, read_master_key(settings, keys))
+
+
+def read_master_key(settings: Settings, keys: KeyStore) -> bytes:
     if settings.master_key:
-        return Vault(keys, parse_master_key(settings.master_key.get_secret_value(), "DAICHO_MASTER_KEY"))
+        return parse_master_key(settings.master_key.get_secret_value(), "DAICHO_MASTER_KEY")
     if settings.keystore:
         raise Misconfigured(
             "a PostgreSQL key store needs one DAICHO_MASTER_KEY for all nodes; `openssl rand -base64 32` makes one"
         )
     directory = DataDirectory(settings.data)
     with directory.lock("keys"):
-        return Vault(keys, master_key_file(directory.master_key, create=not keys.settings()))
+        return master_key_file(directory.master_key, create=not keys.settings())

@@ -16,7 +16,7 @@ from daicho.processors.projector import Progress
 from daicho.processors.roster import Choice, Roster, StandbyRole
 from daicho.processors.shredding import destroy_keys
 from daicho.projections.fact_store import UnreadableStore
-from daicho.projections.facts import Fact
+from daicho.projections.facts import DamagedRow, Fact
 from daicho.projections.generation import Generation
 from daicho.projections.manifest import LAYOUT, Manifest, Shape, shape_of
 from daicho.projections.read_models import ReadModels
@@ -87,6 +87,13 @@ class Generations:
         self.live = self.live or self._new(shape)
         if roster and roster.standby and beside:
             self._resume_standby(roster.standby, beside, roster.role)
+        try:
+            self._serve(progress)
+        except (UnreadableStore, DamagedRow) as damage:
+            self.rebuild(progress, damage=str(damage))
+
+    def _serve(self, progress: Progress | None) -> None:
+        assert self.live is not None
         self.live.projector.catch_up(progress or _quiet)
         self.live.start_embedding()
         self._roster().save(self._folder)
@@ -103,20 +110,32 @@ class Generations:
         if self.live:
             self.live.warm_up()
 
-    def rebuild(self, progress: Progress | None = None, *, damage: str | None = None) -> None:
+    def rebuild(self, progress: Progress | None = None, *, damage: str | None = None, keep_vectors: bool = False) -> None:
         """Replace the live generation with a fresh replay. Requests are served throughout.
 
-        Given `damage`, the old one goes into quarantine, and the new one serves before it has its vectors.
+        Given `damage`, the old one goes into quarantine, and the new one serves before it has its vectors, unless
+        `keep_vectors` says to copy the intact ones first.
         """
         with self._building:
             assert self.live is not None
-            self._arrange(self._replay(self.live, progress or _quiet, damage is None), self.standby, damage)
+            replay = self._replay(self.live, progress or _quiet, keep_vectors or damage is None)
+            self._arrange(replay, self.standby, damage)
 
     def rebuild_standby(self, *, damage: str | None = None) -> None:
         """As `rebuild`, for the generation beside the live one, if there is one."""
         with self._building:
             if self.live and self.standby:
                 self._arrange(self.live, self._replay(self.standby, _quiet, damage is None), damage)
+
+    def replace_outdated(self) -> None:
+        """Build again, with none of its vectors, a generation whose embedder has changed under the same name."""
+        if any(each and each.outdated for each in (self.live, self.standby)):
+            with self._building:
+                if self.live and self.live.outdated:
+                    self._arrange(self._replay(self.live, _quiet, False), self.standby)
+                if self.live and self.standby and self.standby.outdated:
+                    self._arrange(self.live, self._replay(self.standby, _quiet, False))
+            self.warm_up()
 
     def purge(self) -> None:
         """Leave no file that holds text whose keys have been destroyed."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from daicho.errors import Damaged, Misconfigured, Unavailable
+from daicho.ledger.checkpoints import WAY_OUT
 from daicho.ledger.log import Entry, Log
 from daicho.processors.worker import Worker
 from daicho.projections.generation import Generation, ends_of
@@ -24,10 +25,7 @@ class Projector:
         ends = ends_of(log)
         offsets = {partition: cursor.next_offset for partition, cursor in generation.cursors.items()}
         if any(offset > ends.get(partition, 0) for partition, offset in offsets.items()):
-            raise Damaged(
-                "the ledger is shorter than the read models, so records have been lost: restore a backup, or delete "
-                "read-models/ to accept the loss"
-            )
+            raise Damaged(f"the ledger is shorter than the read models, so records have been lost: {WAY_OUT}")
         self._reader = log.reader(offsets)
         self._unfolded: list[Entry] = []
         self.workers = [Worker("projector", self._fold), Worker("committer", self._commit)]

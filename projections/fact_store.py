@@ -54,7 +54,9 @@ class FactStore:
 
     def __init__(self, path: Path) -> None:
         self.on_damage: Callable[[Damaged], None] = lambda damage: None
-        """Told of each damaged row or page that a read meets, before the read fails."""
+        """Told of each damaged page that a read meets, before the read fails."""
+        self.stand_in: Callable[[int, Row], Row] = _no_stand_in
+        """Given a row that fails its checksum, with its number, returns the true one or raises DamagedRow."""
         self._staged = _Staged()
         self._staging = threading.Lock()
         self._committing = threading.Lock()
@@ -115,10 +117,7 @@ class FactStore:
     def facts(self, where: str, parameters: Sequence[object] = ()) -> Iterator[Fact]:
         """The facts that meet an SQL condition. Each is checked against its checksum."""
         for seq, row in self.rows(where, parameters):
-            if not is_intact(row):
-                self.on_damage(damage := DamagedRow(seq))
-                raise damage
-            yield from_row(row)
+            yield from_row(row if is_intact(row) else self.stand_in(seq, row))
 
     def applied(self, subject: str, through: int | None = None) -> Iterator[Fact]:
         """An identity's history, up to and including row `through`."""
@@ -198,6 +197,10 @@ class FactStore:
             damage = UnreadableStore(f"the read models can't be read ({type(error).__name__}) and are being rebuilt")
             self.on_damage(damage)
             raise damage from None
+
+
+def _no_stand_in(seq: int, row: Row) -> Row:
+    raise DamagedRow(seq)
 
 
 def _numbers(values: Collection[int]) -> str:

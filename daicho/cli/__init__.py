@@ -26,6 +26,8 @@ MODULES = {
     "transfer": ["ingest", "import", "export"],
     "lifecycle": ["feedback", "recalls", "health", "consolidate", "promote"],
     "privacy": ["erase", "erasures", "proposals", "consent"],
+    "operations": ["verify", "replay", "backup", "restore", "journal", "checkpoint", "quarantine"],
+    "audit": ["audit", "provenance"],
 }
 """Each module of this package, whose `app` has these commands."""
 

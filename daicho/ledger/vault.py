@@ -36,6 +36,11 @@ def _digest(key: bytes, parts: Sequence[object]) -> str:
     return hmac.digest(key, json.dumps(parts).encode(), "sha256")[:16].hex()
 
 
+def unwrap_secret(master_key: bytes, name: str, wrapped: bytes) -> bytes:
+    """One of `Vault.secret`'s, out of a backup that is known to be this master key's."""
+    return _decrypt(AESGCM(master_key), wrapped, f"secret.{name}")
+
+
 def identity_key_id(subject: str, epoch: int) -> str:
     """The id under which the key store holds an identity's own key."""
     return f"{subject}.{epoch}"

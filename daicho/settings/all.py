@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from daicho.errors import Misconfigured
+from daicho.settings.integrity import IntegritySettings
 from daicho.settings.kafka import KafkaSettings
 from daicho.settings.lifecycle import LifecycleSettings
 from daicho.settings.limits import LimitSettings
@@ -25,6 +26,7 @@ class Settings(
     OAuthSettings,
     McpSettings,
     LimitSettings,
+    IntegritySettings,
     PrivacySettings,
     RecallSettings,
     LifecycleSettings,
