@@ -64,8 +64,8 @@ def fields_of(labels: Labels, texts: Iterable[str], unlabelled: str) -> dict[str
     fallback = next(label for label in labels if label.field == unlabelled)
     for text in texts:
         name, _, rest = text.partition(":")
-        if name.lower() not in by_text:
+        if (name := " ".join(name.lower().split())) not in by_text:
             found.setdefault(fallback, []).append(text)
         elif rest.strip():
-            found.setdefault(by_text[name.lower()], []).append(rest.strip())
+            found.setdefault(by_text[name], []).append(rest.strip())
     return {label.field: values if label.repeats else "\n".join(values) for label, values in found.items()}

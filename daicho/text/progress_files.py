@@ -13,7 +13,7 @@ from daicho.text.bullets import DECISION, HANDOFF, VERIFICATION, bullet, bullets
 MARK = "<!-- daicho brief --write"
 """How both files start. It tells them from a user's own, which are never written over."""
 _FIRST_LINE = f"{MARK} makes this file anew each time; run `daicho import` on it first to keep your edits. -->\n"
-_NAMES_DOMAIN = re.compile(r"<!-- domain: (\S+) -->\s*$")
+_NAMES_DOMAIN = re.compile(r"<!--\sdomain:\s(\S+)\s-->\s*$")
 
 DECISIONS_TITLE = "Decisions"
 LAST_HANDOFF, LAST_VERIFICATION = "Last handoff", "Last verification"

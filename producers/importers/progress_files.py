@@ -10,7 +10,9 @@ from daicho.producers.importers.sources import Source
 from daicho.schemas.words import DEFAULT_DOMAIN
 from daicho.text import bullets, progress_files
 
-_CHECK_BOX = re.compile(r"\[([ xX])\] ")
+_CHECK_BOX = re.compile(r"\[([\sxX])\]\s")
+_HEADING = re.compile(r"(##?)\s")
+_BULLET = re.compile(r"\A[-*+]\s")
 _RECORDS = {
     progress_files.LAST_HANDOFF: ("handoff", bullets.HANDOFF),
     progress_files.LAST_VERIFICATION: ("verification", bullets.VERIFICATION),
@@ -27,7 +29,7 @@ class _Section:
 
 
 def recognises(head: str) -> bool:
-    return head.lstrip().startswith(progress_files.MARK)
+    return _plain(head.lstrip()[:100]).startswith(progress_files.MARK)
 
 
 def read(source: Source, hints: Hints) -> Iterator[Item]:
@@ -40,8 +42,8 @@ def read(source: Source, hints: Hints) -> Iterator[Item]:
             yield Exported(
                 {"kind": "decision", "what": section.heading, "domain": section.domain} | fields, section.line
             )
-        elif section.heading in _RECORDS:
-            kind, labels = _RECORDS[section.heading]
+        elif _plain(section.heading) in _RECORDS:
+            kind, labels = _RECORDS[_plain(section.heading)]
             unlabelled = "summary" if kind == "handoff" else "notes"
             fields = bullets.fields_of(labels, section.texts.values(), unlabelled)
             yield Exported({"kind": kind, "domain": section.domain} | fields, section.line)
@@ -51,13 +53,18 @@ def read(source: Source, hints: Hints) -> Iterator[Item]:
 
 
 def _memory(heading: str, text: str, line: int) -> Memory:
-    if heading == progress_files.STANDING_INSTRUCTIONS:
+    if _plain(heading) == progress_files.STANDING_INSTRUCTIONS:
         return Memory(text, "instruction", line=line)
     if box := _CHECK_BOX.match(text):
-        return Memory(text[box.end() :], "task", closed=box[1] != " ", line=line)
-    if heading == progress_files.OPEN_TASKS:
+        return Memory(text[box.end() :], "task", closed=box[1] in "xX", line=line)
+    if _plain(heading) == progress_files.OPEN_TASKS:
         return Memory(text, "task", line=line)
     return Memory(f"{heading}: {text}" if heading else text, line=line)
+
+
+def _plain(text: str) -> str:
+    """Some editors put in no-break spaces."""
+    return " ".join(text.split())
 
 
 def _sections(source: Source) -> list[_Section]:
@@ -67,16 +74,17 @@ def _sections(source: Source) -> list[_Section]:
     with source.text() as stream:
         for number, line in enumerate(stream, 1):
             line, section = line.rstrip("\r\n"), sections[-1]
-            if line.startswith("# "):
+            level = marks[1] if (marks := _HEADING.match(line)) else None
+            if level == "#":
                 title, domain = progress_files.split_heading(line[2:])
                 sections.append(_Section(title, "", home := domain or home, number))
-            elif line.startswith("## "):
+            elif level == "##":
                 heading, domain = progress_files.split_heading(line[3:])
                 sections.append(_Section(section.title, heading, domain or home, number))
             elif section.texts and (line.startswith("  ") or not line.strip()):
                 section.texts[next(reversed(section.texts))] += "\n" + line[2:]
             elif line.strip() and not recognises(line):
-                section.texts[number] = line[2:] if line.startswith(("- ", "* ")) else line
+                section.texts[number] = _BULLET.sub("", line)
     for section in sections:
         section.texts = {number: text.strip() for number, text in section.texts.items() if text.strip()}
     return sections

@@ -72,7 +72,7 @@ def test_import_reads_both_files_back_with_every_reason_whole(node, name, memory
 def test_edits_to_the_files_are_read_back(memory, tmp_path):
     memory.handoff(next_steps="Parser")
     progress, decisions = write_progress_files(memory, ["general"], tmp_path, force=False)
-    progress.write_text(progress.read_text().replace("Parser", "Printer").replace("\n", "\r\n"))
+    progress.write_text(progress.read_text().replace("Parser", "Printer").replace("\n", "\r\n").replace(" ", "\xa0"))
     decisions.write_text(decisions.read_text() + "\n## Use uv\n\nIt is quick.\n\n## No reason given\n")
 
     report = read_back(memory, [progress, decisions])
