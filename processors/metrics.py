@@ -32,7 +32,7 @@ _FIGURES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Scrape:
     families: Sequence[Metric]
 
@@ -73,6 +73,8 @@ class Metrics:
             self._verdicts.labels(verdict)
         for cause in get_args(ForgetCause):
             self._forgotten.labels(cause)
+        for outcome in ("good", "neutral", "bad"):
+            self._feedback.labels(outcome)
 
     def time_request(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method, route, status).inc()
@@ -128,12 +130,16 @@ class Metrics:
             failing.add_metric([part], 1)
         yield failing
         with self._read_models.live() as generation:
-            quarantined = sum(
-                isinstance(event, events.RowQuarantined) and event.node_id == status.node_id
+            damaged = [
+                event.store
                 for fact in generation.facts.facts(_QUARANTINES, [SYSTEM_SUBJECT])
                 for event in fact.events
-            )
-        yield CounterMetricFamily("daicho_quarantined_rows", "Damaged rows that this node set aside", quarantined)
+                if isinstance(event, events.RowQuarantined) and event.node_id == status.node_id
+            ]
+        quarantined = CounterMetricFamily("daicho_quarantined", "Damaged rows or files set aside", labels=["store"])
+        for store in ("facts", "vectors"):
+            quarantined.add_metric([store], damaged.count(store))
+        yield quarantined
         dropped = self._lifecycle.recall_log.dropped
         yield CounterMetricFamily("daicho_unrecorded_recalls", "Recalls that found the queue full", dropped)
 
