@@ -38,7 +38,7 @@ class Feedback:
                 shares = dict.fromkeys(_behind(caller, working_set, request.memory_ids), 1.0)
             else:
                 # A report on a whole recall says most about its first hit, and little about its tenth.
-                ranks = _behind(caller, working_set, recall.item_ids if recall else ())
+                ranks = _behind(caller, working_set, _answerable(recall, request.outcome) if recall else ())
                 shares = {id: 1 / rank for id, rank in ranks.items()}
         reports = [
             FeedbackGiven(item_ids=(id,), outcome=round(request.outcome * share, 4), recall_id=recall_id)
@@ -67,6 +67,11 @@ class Feedback:
                     break
                 time.sleep(_POLL_SECONDS)
         raise NotFound("recall_id: there is no such recall")
+
+
+def _answerable(recall: RecallServed, outcome: float) -> Sequence[str]:
+    """Any hit may have misled. Praise passes over the weak ones, or they would live on it and be promoted."""
+    return recall.item_ids[: len(recall.item_ids) - recall.weak_hits] if outcome > 0 else recall.item_ids
 
 
 def _sees(caller: Caller, working_set: WorkingSet, id: str) -> bool:
