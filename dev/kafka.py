@@ -70,13 +70,15 @@ class Broker(Server):
         self._config.parent.mkdir(parents=True, exist_ok=True)
         self._config.write_text("".join(f"{name}={value}\n" for name, value in {**own, **properties}.items()))
         if not (self.data / "meta.properties").exists():
-            command = _java("kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", str(self._config))
+            command = java_command(
+                "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", str(self._config)
+            )
             result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
             if result.returncode != 0:
                 raise StartFailed(f"could not format the broker's storage:\n{result.stdout[-2000:]}")
 
     def launch(self) -> None:
-        self._spawn(_java("kafka.Kafka", str(self._config)))
+        self._spawn(java_command("kafka.Kafka", str(self._config)))
 
 
 class Kafka:
@@ -139,7 +141,7 @@ class Kafka:
         self.kill()  # The last broker of a cluster cannot stop cleanly, having no quorum to tell.
 
 
-def _java(main_class: str, *arguments: str) -> list[str]:
+def java_command(main_class: str, *arguments: str) -> list[str]:
     return [java(), *JVM_FLAGS, "-cp", str(jars() / "*"), main_class, *arguments]
 
 
