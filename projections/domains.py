@@ -18,7 +18,7 @@ def domains_of(read_models: ReadModels, caller: Caller) -> DomainSummaries:
         current = Counter(each.statement.domain for each in state.memories.values() if each.state(now) == "current")
         for domain, at in chain(
             ((memory.statement.domain, memory.since) for memory in state.memories.values()),
-            ((message.utterance.domain, message.said_at) for message in state.messages.values()),
+            ((message.domain, message.said_at) for message in state.messages.values()),
             ((document.manuscript.domain, document.created_at) for document in state.documents.values()),
         ):
             if domain not in since or at < since[domain]:

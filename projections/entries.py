@@ -14,8 +14,8 @@ def entry_of(state: State, id: str) -> Entry | None:
     """None if there is no such item, or recall never returns it."""
     if memory := state.memories.get(id):
         return _memory_entry(memory, state.latest)
-    if (message := state.messages.get(id)) and is_searchable(message.utterance):
-        return _message_entry(message)
+    if (message := state.messages.get(id)) and is_searchable(utterance := message.utterance):
+        return _message_entry(message, utterance)
     if (document := state.documents.get(id)) and is_searchable(document.manuscript) and not document.deleted:
         return _document_entry(document)
     return None
@@ -62,15 +62,14 @@ def _memory_entry(memory: Memory, now: datetime) -> Entry:
     )
 
 
-def _message_entry(message: Message) -> Entry:
-    utterance = message.utterance
+def _message_entry(message: Message, utterance: Utterance) -> Entry:
     return Entry(
         message.id,
         "message",
         utterance.content,
-        utterance.domain,
+        message.domain,
         message.said_at,
-        session_id=utterance.session_id,
+        session_id=message.session_id,
         speaker=utterance.name,
         role=utterance.role,
         since=message.said_at,

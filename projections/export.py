@@ -58,7 +58,7 @@ class Exporter:
                 state = working_set.state
                 now = self._read_models.now(state)
                 has_standing_consent = bool(state.standing_consent) and caller.sees(ALL_DOMAINS)
-                messages = [replace(m) for m in state.messages.values() if caller.sees(m.utterance.domain)]
+                messages = [replace(m) for m in state.messages.values() if caller.sees(m.domain)]
                 documents = [replace(d) for d in state.documents.values() if caller.sees(d.manuscript.domain)]
                 memories = [replace(m) for m in state.memories.values() if caller.sees(m.statement.domain)]
             ids = {each.id for each in documents} | {each.id for each in memories}
@@ -130,7 +130,7 @@ def _memory_line(memory: Memory, past: _Past, now: datetime) -> MemoryLine:
         earlier=earlier,
         cites=list(memory.cites),
         derived_from=list(memory.derived_from),
-        superseded=Supersession(**memory.succession._asdict()) if memory.succession else None,
+        superseded=Supersession.model_construct(**memory.succession._asdict()) if memory.succession else None,
         forgotten=_forgetting(memory, facts),
         closed_at=memory.closed_at,
         pinned=memory.pinned,

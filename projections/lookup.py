@@ -39,6 +39,10 @@ class Lookup:
     def citing(self, message_id: str) -> list[Memory]:
         return self._memories(("cites", message_id))
 
+    def repeats_citing(self, message_id: str) -> list[Proposal]:
+        """What was drawn from a message, and found to be known already."""
+        return [self._state.proposals[id] for id in self._found(("repeat cites", message_id))]
+
     def held_like(self, domain: str, text_signature: str) -> list[Proposal]:
         return [self._state.proposals[id] for id in self._found(("held", domain, hash(text_signature)))]
 
@@ -67,4 +71,6 @@ class Lookup:
             return (("name", item.domain, item.collection, item.name),)
         if isinstance(item, Statement) and self._state.proposals[id].answer.verdict == "needs_consent":
             return (("held", item.domain, hash(signature(item.content))),)
+        if (proposal := self._state.proposals.get(id)) and proposal.answer.duplicate_of:
+            return tuple({("repeat cites", message_id) for message_id in proposal.asked.cites})
         return ()

@@ -1,5 +1,6 @@
 """Keeps a raw message from presenting as current a fact that has been superseded, corrected or forgotten."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from daicho.projections.search.query import Match
@@ -15,8 +16,7 @@ def is_outdated(working_set: WorkingSet, match: Match, at: datetime) -> bool:
     entry = match.entry
     if entry.kind != "message" or not working_set.doubts:
         return False
-    for memory in working_set.lookup.citing(entry.id):
-        wording = (*memory.earlier_wordings, memory.statement.content)[0]
+    for memory, wording in _facts_of(working_set, entry.id):
         if not _stands(memory, wording, at) and match.passage == _closest_passage(entry.text, wording):
             return True
     for sentence in sentences(match.passage) if working_set.doubts.touch(match.passage) else ():
@@ -25,6 +25,15 @@ def is_outdated(working_set: WorkingSet, match: Match, at: datetime) -> bool:
         if said and not any(_stands(memory, sentence, at) for memory in said):
             return True
     return False
+
+
+def _facts_of(working_set: WorkingSet, message_id: str) -> Iterator[tuple[Memory, str]]:
+    """The memories that a message is a source of, the first or a later one, each as the message had it."""
+    for memory in working_set.lookup.citing(message_id):
+        yield memory, (*memory.earlier_wordings, memory.statement.content)[0]
+    for repeat in working_set.lookup.repeats_citing(message_id):
+        if repeated := working_set.state.memories.get(repeat.answer.duplicate_of or ""):
+            yield repeated, repeat.item.content
 
 
 def _stands(memory: Memory, wording: str, at: datetime) -> bool:

@@ -62,6 +62,8 @@ def _query(generation: Generation, caller: Caller, request: RecallRequest, now: 
     domains = caller.readable(request.domain)
     types = [request.type] if isinstance(request.type, str) else request.type
     generation.await_vectors(caller.subject)
+    with generation.working_set(caller.subject).held() as working_set:
+        worded = working_set.index.text_to_embed(request.query)
     return Query(
         request.query,
         now,
@@ -73,7 +75,7 @@ def _query(generation: Generation, caller: Caller, request: RecallRequest, now: 
         session_id=request.session_id,
         since=request.since,
         until=request.until,
-        vector=_vector(generation, request.query),
+        vector=_vector(generation, worded),
         hyde=_vector(generation, hyde or ""),
         languages=generation.embedder.languages if generation.embedder else ENGLISH,
     )
@@ -91,7 +93,7 @@ def _turn_ids(state: State, id: str) -> list[str]:
     if memory := state.memories.get(id):
         return list(memory.statement.turn_ids)
     message = state.messages.get(id)
-    return [message.utterance.turn_id] if message and message.utterance.turn_id else []
+    return [turn_id] if message and (turn_id := message.utterance.turn_id) else []
 
 
 def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:

@@ -1,5 +1,7 @@
 """What one identity holds. Only the fold changes it."""
 
+import sys
+import zlib
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import NamedTuple
@@ -10,6 +12,8 @@ from daicho.schemas.events import ErasureRequested, MemoryForgotten, VerdictReac
 from daicho.schemas.payloads import Item, Manuscript, Statement, Utterance
 from daicho.schemas.wire.memories import MemoryState
 from daicho.schemas.words import Extraction, Use
+
+_WORTH_COMPRESSING = 512  # bytes
 
 
 class Succession(NamedTuple):
@@ -69,19 +73,35 @@ class Memory:
 
 @dataclass(slots=True)
 class Message:
-    """`extracted_by` names the extractor that last read this version."""
+    """`extracted_by` names the extractor that last read this version.
+
+    Messages are most of an identity, so each is kept `packed`, in a fraction of the memory that its model takes.
+    """
 
     id: str
-    utterance: Utterance
+    packed: bytes = field(repr=False)
+    domain: str
+    session_id: str
     revision: str
     created_at: datetime
+    said_at: datetime
     extract: Extraction = "none"
     extracted_by: str | None = None
     forgotten: MemoryForgotten | None = None
 
+    @classmethod
+    def of(cls, id: str, said: Utterance, revision: str, created_at: datetime, extract: Extraction) -> "Message":
+        packed = said.model_dump_json(exclude_none=True).encode()
+        if len(packed) >= _WORTH_COMPRESSING:
+            packed = zlib.compress(packed, 1)
+        place = sys.intern(said.domain), sys.intern(said.session_id)
+        return cls(id, packed, *place, revision, created_at, said.timestamp or created_at, extract)
+
     @property
-    def said_at(self) -> datetime:
-        return self.utterance.timestamp or self.created_at
+    def utterance(self) -> Utterance:
+        """Unpacked on each use."""
+        is_plain = self.packed.startswith(b"{")
+        return Utterance.model_validate_json(self.packed if is_plain else zlib.decompress(self.packed))
 
 
 @dataclass(slots=True)

@@ -42,7 +42,9 @@ class Session:
     def __post_init__(self) -> None:
         if self.data and self.url:
             raise typer.BadParameter("give --data or --url, not both")
-        remote = self.url or self.key or os.environ.get("DAICHO_URL") or os.environ.get("DAICHO_KEY")
+        # A key in the environment names no place, so a directory that is named there comes first.
+        remote = self.url or self.key or os.environ.get("DAICHO_URL")
+        remote = remote or (os.environ.get("DAICHO_KEY") and not os.environ.get("DAICHO_DATA"))
         if not self.data and not remote:
             self.data = Path(os.environ.get("DAICHO_DATA") or DEFAULT_DATA)
         self.identity = self.identity or os.environ.get("DAICHO_IDENTITY") or None

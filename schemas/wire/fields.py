@@ -31,9 +31,10 @@ def _one_domain(domain: str) -> str:
 
 
 def _with_zone(time: datetime) -> datetime:
-    if not 1 < time.year < 9999:
+    time = time if time.tzinfo else time.replace(tzinfo=UTC)
+    if not (1 < time.year < 9999 and 1 < time.astimezone(UTC).year < 9999):
         raise ValueError("the year must be from 2 to 9998")
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return time
 
 
 def _strict_json(value: dict[str, Any]) -> dict[str, Any]:

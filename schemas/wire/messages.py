@@ -28,7 +28,7 @@ class Turn(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     role: Speaker
-    content: Annotated[AnyText, BeforeValidator(_spoken_text)]
+    content: Annotated[AnyText, BeforeValidator(_spoken_text)] = ""
     id: Annotated[Name | None, BeforeValidator(_id_as_text)] = None
     name: Name | None = None
     timestamp: Time | None = None
