@@ -39,18 +39,21 @@ class Postgres(Server):
     """A server that runs inside a `with` block, whose data is deleted at the end. `url` names its superuser.
 
     With no `folder` it makes its own, because under root it runs as another user, who can't enter root's.
+    `environment` is a conda environment whose server to run in place of the machine's.
     """
 
     stop_signal = signal.SIGINT  # Does not wait for clients to leave.
     kill_signal = signal.SIGQUIT  # No checkpoint, so the next start is a crash recovery; SIGKILL would leave children.
 
-    def __init__(self, folder: Path | None = None, port: int | None = None) -> None:
-        self._binaries = binaries()
+    def __init__(self, folder: Path | None = None, port: int | None = None, environment: Path | None = None) -> None:
+        self._binaries = environment / "bin" if environment else binaries()
         self._folder = Path(tempfile.mkdtemp(prefix="daicho-postgres-", dir=folder)).absolute()
         super().__init__(self._folder / "postgres.log", "ready to accept connections")
         self._data = self._folder / "data"
         self._password = secrets.token_hex(12)
         self._run_as = _unprivileged()
+        if environment and self._run_as:  # it may lie in root's home
+            self._binaries = _clone(environment, self._folder / "environment") / "bin"
         self.port = port or free_port()
         self.url = f"postgresql://daicho:{self._password}@127.0.0.1:{self.port}/postgres"
 
@@ -99,6 +102,15 @@ class Postgres(Server):
         result = subprocess.run(command, capture_output=True, text=True, cwd="/", **self._run_as)
         if result.returncode != 0:
             raise StartFailed(f"initdb failed:\n{result.stderr[-2000:]}")
+
+
+def _clone(environment: Path, folder: Path) -> Path:
+    """A plain copy won't do, because conda writes an environment's path into its programs."""
+    command = ["micromamba", "create", "-y", "-q", "--offline", "-p", str(folder), "--clone", str(environment)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise StartFailed(f"micromamba could not clone {environment}:\n{result.stderr[-2000:]}")
+    return folder
 
 
 def _unprivileged() -> dict[str, Any]:

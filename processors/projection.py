@@ -1,19 +1,23 @@
 """A generation together with the workers that keep it up to date."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from daicho.errors import DaichoError
+from daicho.errors import DaichoError, Unavailable
 from daicho.ledger.log import Log
 from daicho.ledger.vault import Vault
+from daicho.models.embedder import Embedder
 from daicho.models.reranker import Reranker
+from daicho.processors.fingerprint import FINGERPRINT, made_the_vectors
 from daicho.processors.indexer import Indexer, LoadEmbedder
 from daicho.processors.projector import Projector
 from daicho.processors.worker import Worker
 from daicho.projections.generation import Generation
 from daicho.settings.all import Settings
+from daicho.settings.recall import RecallSettings
 
 _reranker = lru_cache(maxsize=2)(Reranker)  # a rebuild should not load the model again
 
@@ -41,10 +45,13 @@ class Projection:
         except DaichoError:
             self.generation.close()
             raise
+        self.outdated = False
+        """Whether the embedder turned out to be another model than the one that made the vectors."""
+        self._load_embedder = load_embedder
         self.indexer = (
             None
             if "none" in (settings.embedder, self.generation.manifest.embedder)
-            else Indexer(self.generation, load_embedder)
+            else Indexer(self.generation, self._load_same_model)
         )
         self.embedding = False
         """Whether `start_embedding` has been called."""
@@ -62,7 +69,12 @@ class Projection:
             if donor and donor.manifest.embedder == ours.embedder:
                 if donor.manifest.embedder_languages == ours.embedder_languages:
                     self.generation.embedder = donor.embedder
+                with suppress(FileNotFoundError):
+                    shutil.copy(donor.folder / FINGERPRINT, self.generation.folder)
                 self.indexer.adopt(donor.vectors)
+            if (embedder := self.generation.embedder) and not (self.generation.folder / FINGERPRINT).exists():
+                with suppress(DaichoError):
+                    made_the_vectors(embedder, self.generation.folder)
             self.indexer.worker.start()
         self.embedding = True
 
@@ -77,3 +89,10 @@ class Projection:
         self.projector.close()
         with suppress(DaichoError):  # what could not be committed is still in the ledger
             self.generation.close()
+
+    def _load_same_model(self, settings: RecallSettings) -> Embedder:
+        embedder = self._load_embedder(settings)
+        if not made_the_vectors(embedder, self.generation.folder):
+            self.outdated = True
+            raise Unavailable("the model behind its name has changed, so a new generation is being built")
+        return embedder

@@ -18,7 +18,7 @@ from daicho.schemas.wire.recall import RecallRequest
 from daicho.settings.all import Settings
 
 _BUILDING = 0.2
-_IDLE = 5.0
+_IDLE = 1.0
 _PATIENCE = 30.0
 _HOLDERS = "SELECT DISTINCT subject FROM facts WHERE payload_type IS NOT NULL AND regexp_matches(types, ?)"
 _STORING = "MemoryStored|MessageStored|DocumentWritten"
@@ -39,7 +39,7 @@ class Regeneration:
     def __init__(
         self, generations: Generations, read_models: ReadModels, embedders: LoadEmbedder, settings: Settings
     ) -> None:
-        self.worker = Worker("standby", self._step)
+        self.worker = Worker("generations", self._step)
         self._generations = generations
         self._read_models = read_models
         self._embedders = embedders
@@ -138,9 +138,10 @@ class Regeneration:
     def problems(self) -> dict[str, str]:
         standby, role = self._generations.standby, self._generations.standby_role
         found = {f"{role} {each.name}": each.problem for each in (standby.workers if standby else [])}
-        return {name: problem for name, problem in (found | {"standby": self.worker.problem}).items() if problem}
+        return {name: problem for name, problem in (found | {"generations": self.worker.problem}).items() if problem}
 
     def _step(self) -> float:
+        self._generations.replace_outdated()
         standby = self._generations.standby
         if standby is None:
             return _IDLE
@@ -152,7 +153,8 @@ class Regeneration:
             self._build = _Build(standby, standby.generation.facts.last_seq, was_built)
         build = self._build
         with self._read_models.both() as (_, generation):
-            build.done = generation is standby.generation and self._has_vectors(generation, build.through)
+            if generation is standby.generation:
+                build.done = self._has_vectors(generation, build.through)
         return _IDLE if build.done else _BUILDING
 
     def _is_built(self, standby: Generation) -> bool:
