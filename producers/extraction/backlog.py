@@ -71,4 +71,4 @@ def one_session(working_set: WorkingSet, jobs: Sequence[Job], failures: Mapping[
 
 
 def _session(message: Message) -> Session:
-    return message.utterance.domain, message.utterance.session_id
+    return message.domain, message.session_id

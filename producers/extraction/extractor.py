@@ -122,19 +122,19 @@ class Extractor:
         self._writer.run(caller, recording.completing(self.name, batch.jobs, batch.messages, kept, dropped, changes))
 
     def _proposal(self, caller: Caller, batch: Batch, candidate: Candidate, cited: Sequence[Message]) -> Command:
-        source = cited[0]
-        undated = source.utterance.timestamp is None and candidate.occurred_at == source.said_at
+        source, said = cited[0], cited[0].utterance
+        undated = said.timestamp is None and candidate.occurred_at == source.said_at
         statement = Statement(
             content=candidate.content,
             type=candidate.type,
-            domain=source.utterance.domain,
+            domain=said.domain,
             key=candidate.key,
             attributes={},
             occurred_at=None if undated else candidate.occurred_at,
-            author=source.utterance.author,
+            author=said.author,
             origin="extracted",
-            session_id=source.utterance.session_id,
-            turn_ids=tuple(message.utterance.turn_id for message in cited if message.utterance.turn_id),
+            session_id=said.session_id,
+            turn_ids=tuple(turn_id for message in cited if (turn_id := message.utterance.turn_id)),
             request_id=caller.request_id,
             summary=candidate.summary,
             questions=candidate.questions,
@@ -143,8 +143,8 @@ class Extractor:
         asked = WriteProposed(item_id=new_id("mem"), kind="memory", cites=candidate.cites)
         submission = self._gate.submit(statement, asked)
         if submission.findings.categories:  # what the owner allowed in a message is not asked about again
-            said = "\n".join(message.utterance.content for message in cited)
-            submission = self._gate.submit(statement, asked, self._gate.screen.check(said, raw=True).categories)
+            text = "\n".join(message.utterance.content for message in cited)
+            submission = self._gate.submit(statement, asked, self._gate.screen.check(text, raw=True).categories)
         id = self._writer.vault.command_id("extract", caller.subject, batch.epoch, source.revision, candidate.content)
         return recording.proposing(id, self._gate, submission, candidate, cited)
 
@@ -159,4 +159,5 @@ class Extractor:
 
 
 def _turns(messages: Sequence[Message]) -> list[Turn]:
-    return [Turn(m.id, m.utterance.role, m.utterance.content, m.said_at, m.utterance.name) for m in messages]
+    unpacked = ((message, message.utterance) for message in messages)
+    return [Turn(message.id, said.role, said.content, message.said_at, said.name) for message, said in unpacked]
