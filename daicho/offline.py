@@ -82,6 +82,7 @@ def accept_loss(settings: Settings, progress: Progress) -> Checkpoint:
         quarantine = Quarantine(directory.read_models)
         for manifest in directory.read_models.glob("*/generation.json"):
             quarantine.keep(manifest.parent)
+        (directory.read_models / "live").unlink(missing_ok=True)
         append_action(stores.log, system_clock(), LOCAL_ACTOR, "loss.accepted")
         return stores.checkpoints.start_afresh(system_clock())
 

@@ -59,10 +59,17 @@ class Operations:
             folder / "scrubbed",
             timedelta(hours=settings.scrub_hours),
         )
-        self._replays = Replays(read_models, generations, vault, self.checkpoints, self.repairer, settings)
         self.witness = Witness(read_models, generations, self.checkpoints, settings)
+        self._replays = Replays(
+            read_models, generations, vault, self.checkpoints, self.witness, self.repairer, settings
+        )
         self.workers = [self.repairer.worker, self._verifier.worker, *self.witness.workers]
         self.under_way = UnderWay(self.repairer.worker.stopping)
+
+    def before_start(self) -> None:
+        """Refuse a ledger that has lost records, and set aside read models that are known to be unfit to open."""
+        self.checkpoints.check_length()
+        self.repairer.quarantine.keep_condemned()
 
     def verify(self, caller: Caller, request: wire.VerifyRequest) -> wire.Verified:
         """It appends nothing, since the ledger may be what is damaged."""

@@ -13,7 +13,7 @@ from daicho.processors.generations import Generations
 from daicho.processors.worker import Worker
 from daicho.projections.facts import DamagedRow, Fact, Row, to_row
 from daicho.projections.generation import Generation
-from daicho.projections.quarantine import WHOLE_STORE, Notice, Quarantine
+from daicho.projections.quarantine import Notice, Quarantine
 from daicho.projections.read_models import ReadModels
 from daicho.schemas.codec import decode_record
 from daicho.schemas.events import RowQuarantined
@@ -53,12 +53,18 @@ class Repairer:
             live, standby = self._generations.live, self._generations.standby
             if found := [each for each in notices if live and each.generation == live.generation.name]:
                 # With the whole file gone nothing is served, so keyword recall must not wait for the vectors.
-                serving = not any(each.store == "facts" and each.position == WHOLE_STORE for each in found)
+                serving = not any(each.condemns for each in found)
                 self._generations.rebuild(damage=_described(found), keep_vectors=serving)
             if found := [each for each in notices if standby and each.generation == standby.generation.name]:
                 self._generations.rebuild_standby(damage=_described(found))
             for notice in notices:
                 self.quarantine.dismiss(notice)
+
+    def repair_known_rows(self) -> None:
+        """At a start. If it fails, the node serves what it can, and the worker tries again and says why."""
+        if any(notice.store == "facts" for notice in self.quarantine.notices()):
+            with suppress(DaichoError):
+                self.repair()
 
     def _record(self, notices: list[Notice]) -> None:
         """Not through the writer, which needs the read models."""

@@ -12,6 +12,7 @@ from daicho.ledger.vault import Vault
 from daicho.ledger.verification import check_ledger, trusted_checkpoints
 from daicho.processors.generations import Generations
 from daicho.processors.repair import Repairer
+from daicho.processors.witness import Witness
 from daicho.projections.digest import Digest
 from daicho.projections.fact_store import UnreadableStore
 from daicho.projections.generation import Generation, ends_of
@@ -30,6 +31,7 @@ class Replays:
     generations: Generations
     vault: Vault
     checkpoints: Checkpoints
+    witness: Witness
     repairer: Repairer
     settings: Settings
 
@@ -72,6 +74,7 @@ class Replays:
         check_ledger(log, None, trusted_checkpoints(log, self.checkpoints, (), Findings()), findings, quiet)
         for finding in findings.listed:
             raise Damaged(f"the ledger is damaged at {finding.position} ({finding.problem}): {WAY_OUT}")
+        self.witness.sign_folded()  # which holds the records since the last checkpoint to the read models' chains
 
     def _on_the_side(self, subject: str, cut: Mapping[int, int], progress: Progress) -> Digest:
         log = self.read_models.log

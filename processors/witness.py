@@ -46,6 +46,11 @@ class Witness:
             generation.wait_for(ends_of(self._read_models.log), self._settings.ledger_timeout)
             return self._checkpoints.portable(self._sign(generation))
 
+    def sign_folded(self) -> None:
+        """Vouch for what has been folded so far. Raises Damaged if the ledger no longer leads there."""
+        with self._read_models.live() as generation:
+            self._sign(generation)
+
     def journal(self) -> list[JournalEntry]:
         with self._read_models.live() as generation:
             generation.wait_for(ends_of(self._read_models.log), self._settings.ledger_timeout)
@@ -79,8 +84,7 @@ class Witness:
 
     def _step(self) -> float:
         if self._has_waited:
-            with self._read_models.live() as generation:
-                self._sign(generation)
+            self.sign_folded()
         self._has_waited = True
         return self._settings.checkpoint_seconds
 

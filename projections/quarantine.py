@@ -22,6 +22,11 @@ class Notice(NamedTuple):
     position: str = WHOLE_STORE
 
     @property
+    def condemns(self) -> bool:
+        """Whether nothing in the generation can be trusted to serve."""
+        return self.store == "facts" and self.position == WHOLE_STORE
+
+    @property
     def name(self) -> str:
         return ".".join(re.sub(r"[^\w-]", "", part) for part in self)
 
@@ -40,6 +45,12 @@ class Quarantine:
     def keep(self, generation: Path) -> None:
         self.folder.mkdir(exist_ok=True, mode=0o700)
         generation.rename(self.folder / generation.name)
+
+    def keep_condemned(self) -> None:
+        """The generations whose whole DuckDB file has a notice. None of them may be open."""
+        for notice in self.notices():
+            if notice.condemns and (folder := self._read_models / notice.generation).joinpath("facts.duckdb").exists():
+                self.keep(folder)
 
     def prune(self) -> None:
         """Only the newest few stay, or a failing disk would fill up."""

@@ -1,8 +1,9 @@
 """Holds every row and vector of a generation to the ledger. It changes nothing, and the fold may go on meanwhile."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -91,6 +92,7 @@ class Scrub:
             for _, each in found:
                 if rows.setdefault(each.log_offset, each) is not each:
                     self.findings.add("facts", "this record has two rows", Position(partition, each.log_offset))
+            erasures = cache(self._erasures)  # for this batch alone: it must be no older than the rows
             records = [decode_record(entry.value) for entry in entries]
             for entry, record, payload in zip(entries, records, self.vault.open(records), strict=True):
                 link, row = next_link(link, entry.value), rows.pop(entry.position.offset, None)
@@ -100,7 +102,7 @@ class Scrub:
                 fact = Fact.of(entry.position, record, outcome, payload if outcome == "applied" else None, link)
                 if row != to_row(fact):
                     self._blame_ledger(entry, link, row, records, record)
-                    if problem := self._fault(row, fact):
+                    if problem := _fault(row, fact, erasures):
                         self.findings.add("facts", problem, entry.position)
             for offset in rows:
                 self.findings.add("facts", "this row has no record", Position(partition, offset))
@@ -117,27 +119,31 @@ class Scrub:
             how = "changed" if record.command_id == row.command_id else "reordered" if moved else "dropped or replaced"
             raise Broken(entry.position, f"this record was {how} after the read models folded it")
 
-    def _fault(self, row: Row | None, fact: Fact) -> str | None:
-        """An erasure blanks rows and destroys keys at different moments, so only that difference is innocent."""
-        if row is None:
-            return "this record's row is missing"
-        if not is_intact(row):
-            return "this record's row does not match its checksum"
-        blank = to_row(replace(fact, payload=None))
-        if row == blank and self._is_erased(fact):
-            return None
-        if fact.payload is None and fact.outcome == "applied" and row.checksum == blank.checksum:
-            return None
-        return "this record's row differs from the ledger"
-
-    def _is_erased(self, fact: Fact) -> bool:
+    def _erasures(self, subject: str, epoch: int) -> set[str]:
+        """The ids that have been erased from an epoch, among them the subject's own if all of it has."""
         where = "subject = ? AND epoch = ? AND outcome = 'applied' AND contains(types, 'ErasureRequested')"
-        return any(
-            isinstance(event, ErasureRequested) and (event.scope == "identity" or fact.item_id in event.item_ids)
-            for _, row in self.facts.rows(where, [fact.subject, fact.epoch])
+        return {
+            id
+            for _, row in self.facts.rows(where, [subject, epoch])
             if is_intact(row)
             for event in from_row(row).events
-        )
+            if isinstance(event, ErasureRequested)
+            for id in ((subject,) if event.scope == "identity" else event.item_ids)
+        }
+
+
+def _fault(row: Row | None, fact: Fact, erasures: Callable[[str, int], set[str]]) -> str | None:
+    """An erasure blanks rows and destroys keys at different moments, so only that difference is innocent."""
+    if row is None:
+        return "this record's row is missing"
+    if not is_intact(row):
+        return "this record's row does not match its checksum"
+    blank = to_row(replace(fact, payload=None))
+    if row == blank and erasures(fact.subject, fact.epoch) & {fact.subject, fact.item_id}:
+        return None
+    if fact.payload is None and fact.outcome == "applied" and row.checksum == blank.checksum:
+        return None
+    return "this record's row differs from the ledger"
 
 
 def check_vectors(facts: FactStore, vectors: VectorStore, findings: Findings) -> None:

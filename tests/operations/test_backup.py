@@ -1,0 +1,165 @@
+"""A backup is consistent, restores onto either log, and with the journal revives nothing."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+
+import daicho
+from daicho.errors import Conflict, Damaged, Invalid, Misconfigured, Unauthenticated
+from daicho.ledger.scan import quiet
+from daicho.ledger.sqlite_keys import SqliteKeyStore
+from daicho.restoring import restore
+from daicho.schemas.wire.operations import BackupRequest
+from daicho.settings.all import Settings
+from tests.inspection import files_holding, openable_text
+from tests.nodes import eventually
+from tests.operations.harm import NOTES, contents, fill, operator_of
+
+MASTER_KEY = base64.b64encode(bytes(range(32))).decode()
+
+
+def test_a_backup_of_either_log_restores_with_the_same_digest_and_keys(any_node, cli, start_node, tmp_path):
+    fill(any_node)
+    key, file = any_node.key("alice"), tmp_path / "backup"
+    digest = operator_of(any_node).replay().digest
+
+    assert "holds the master key" in cli("backup", file, "--data", any_node.data)
+    assert "No journal" in cli("restore", file, "--data", tmp_path / "new")
+
+    assert file.stat().st_mode & 0o077 == 0
+    assert NOTES[0].encode() not in file.read_bytes()
+    new = start_node("new")
+    with daicho.connect(new.url, key) as alice:
+        assert contents(alice) == NOTES
+        assert operator_of(new).replay().digest == digest
+        receipt = alice.erase(everything=True, now=True)
+        assert alice.erasure(receipt.erasure_id).completed_at  # it does not wait for the old node
+    assert operator_of(new).verify().ok
+
+
+def test_it_restores_to_kafka_and_postgres(stopped, kafka, kafka_topic, postgres_url, cli, start_node, monkeypatch):
+    file, new = stopped.data.with_name("backup"), stopped.data.with_name("new")
+    cli("backup", file, "--data", stopped.data)
+    monkeypatch.setenv("DAICHO_KAFKA_TOPIC", kafka_topic)
+    stores = ["--data", new, "--kafka", kafka.bootstrap, "--keystore", postgres_url]
+
+    master_key_file = json.loads(cli("restore", file, *stores, "--json"))["master_key_file"]
+
+    monkeypatch.setenv("DAICHO_MASTER_KEY", Path(master_key_file).read_text())
+    assert json.loads(cli("verify", *stores, "--json"))["checkpoints"] == 1
+    assert "does not hold the master key" in cli("backup", file, *stores)
+    assert contents(start_node("new", kafka=kafka.bootstrap, keystore=postgres_url).client("alice")) == NOTES
+
+
+def test_writes_and_erasures_in_the_middle_of_a_backup_leave_it_consistent(any_node, cli, start_node, tmp_path):
+    alice, _ = fill(any_node)
+    chunks = any_node.services.operations.backup(any_node.caller("ops", "operator"), BackupRequest())
+    first = next(chunks)
+    alice.remember("The launch is in May")
+    alice.erase(alice.list().memories[0].id, now=True)
+    any_node.client("bob").erase(everything=True, now=True)
+    (tmp_path / "backup").write_bytes(b"".join([first, *chunks]))
+
+    cli("restore", tmp_path / "backup", "--data", tmp_path / "new")
+
+    new = start_node("new")
+    assert contents(new.client("alice")) == NOTES[1:]
+    (bob := new.client("bob")).remember("Bob is back")
+    assert contents(bob) == ["Bob is back"]
+    assert operator_of(new).verify().ok
+
+
+def test_with_the_journal_an_old_backup_revives_nothing(ledger, cli, start_node, tmp_path):
+    node = start_node(**ledger, journal=(journal := tmp_path / "journal.jsonl"))
+    alice, _ = fill(node)
+    operator, stolen = operator_of(node), node.key("alice")
+    operator.grant("bob", "alice")
+    cli("backup", tmp_path / "backup", "--data", node.data)
+    alice.erase(alice.list().memories[0].id)
+    node.client("bob").erase(everything=True)
+    operator.revoke_key("key_" + stolen.split("_")[1])
+    operator.withdraw_grant("bob", "alice")
+    eventually(lambda: journal.read_text().count("\n") == 4)
+    assert json.loads(cli("journal", tmp_path / "pulled", "--data", node.data, "--json"))["added"] == 4
+    assert json.loads(cli("journal", journal, "--data", node.data, "--json"))["added"] == 0
+    assert not any(word in journal.read_text() for word in ("alice", "bob", "Staging"))
+
+    done = cli("restore", tmp_path / "backup", "--data", tmp_path / "new", "--journal", tmp_path / "pulled")
+
+    assert "erasures: 2, revocations: 2" in done
+    new = start_node("new")
+    assert (contents(new.client("alice")), contents(new.client("bob"))) == (NOTES[1:], [])
+    assert NOTES[1] in openable_text(new)
+    assert not any(text in openable_text(new) or files_holding(new.data, text) for text in (NOTES[0], "pager"))
+    assert operator_of(new).grants().grants == []
+    with daicho.connect(new.url, stolen) as thief, pytest.raises(Unauthenticated, match="revoked"):
+        thief.list()
+
+
+def test_a_journal_that_can_not_be_trusted_stops_the_restore(stopped, cli, tmp_path):
+    cli("backup", tmp_path / "backup", "--data", stopped.data)
+    cli("erase", "--everything", "--data", stopped.data, "--identity", "bob")
+    cli("journal", journal := tmp_path / "journal", "--data", stopped.data)
+    line = journal.read_text()
+    for text, problem in [(line.replace('"epoch":0', '"epoch":1'), "altered"), (line[:-20], "not a whole entry")]:
+        journal.write_text(text)
+        with pytest.raises(Invalid, match=f"line 1: .*{problem}"):
+            cli("restore", tmp_path / "backup", "--data", tmp_path / "new", "--journal", journal)
+    assert not (tmp_path / "new").exists()
+
+    cli("journal", journal, "--data", stopped.data)
+    assert journal.read_text() == line
+    with pytest.raises(Invalid, match="not a journal"):
+        cli("journal", tmp_path / "backup", "--data", stopped.data)
+
+
+def test_a_bad_file_or_a_used_directory_is_refused_and_nothing_changes(stopped, cli, tmp_path):
+    cli("backup", file := tmp_path / "backup", "--data", stopped.data)
+    master_key = (stopped.data / "keys" / "master.key").read_text()
+    with pytest.raises(Conflict, match="already holds records"):
+        cli("restore", file, "--data", stopped.data)
+    assert (stopped.data / "keys" / "master.key").read_text() == master_key
+    assert list(stopped.data.glob("read-models/*/facts.duckdb"))
+
+    whole = file.read_bytes()
+    flipped = (whole[:n] + bytes([whole[n] ^ 1]) + whole[n + 1 :] for n in range(0, len(whole), 97))
+    for data in [b"", b"{}", whole[:-1], whole[: len(whole) // 2], whole + b"\n", *flipped]:
+        file.write_bytes(data)
+        with pytest.raises((Invalid, Misconfigured), match=r"altered|not a backup"):
+            restore(file, None, Settings(data=tmp_path / "new"), quiet)
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_backup_without_the_master_key_needs_it(stopped, cli, tmp_path, monkeypatch):
+    cli("backup", file := tmp_path / "backup", "--data", stopped.data, "--no-master-key")
+    master_key = (stopped.data / "keys" / "master.key").read_text().strip()
+    assert master_key.encode() not in file.read_bytes()
+    with pytest.raises(Invalid, match="set DAICHO_MASTER_KEY"):
+        cli("restore", file, "--data", tmp_path / "new")
+    monkeypatch.setenv("DAICHO_MASTER_KEY", MASTER_KEY)
+    with pytest.raises(Misconfigured, match="not this backup's"):
+        cli("restore", file, "--data", tmp_path / "new")
+
+    monkeypatch.setenv("DAICHO_MASTER_KEY", master_key)
+    cli("restore", file, "--data", tmp_path / "new")
+    assert "intact" in cli("verify", "--data", tmp_path / "new")
+    assert not (tmp_path / "new" / "keys" / "master.key").exists()
+
+
+def test_a_restore_that_was_cut_short_serves_nothing_and_goes_on(stopped, cli, start_node, tmp_path, monkeypatch):
+    cli("backup", file := tmp_path / "backup", "--data", stopped.data)
+
+    def crash(*arguments):
+        raise OSError("the disk went away")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="went away"):
+        patch.setattr(SqliteKeyStore, "add_keys", crash)
+        cli("restore", file, "--data", tmp_path / "new")
+    with pytest.raises(Damaged):
+        start_node("new")
+
+    cli("restore", file, "--data", tmp_path / "new")
+    assert "intact" in cli("verify", "--data", tmp_path / "new")
+    assert contents(start_node("new").client("alice")) == NOTES
