@@ -102,10 +102,18 @@ class Eraser:
             return
         with self._read_models.reading(SYSTEM_SUBJECT) as system:
             nodes = set(system.state.nodes)
+        purged = []
         for job in jobs:
             with self._read_models.reading(job.subject) as working_set:
-                done = nodes <= working_set.state.erasures[job.name].purged_by
-            if done:
+                if nodes <= working_set.state.erasures[job.name].purged_by:
+                    purged.append(job)
+        # A write that raced an erasure may have landed after the shredding, but not after its own node's purge.
+        subjects = {job.subject for job in purged}
+        unsettled = {subject for subject in subjects if self._erasures.take_stragglers(processor(_ACTOR, subject))}
+        for job in purged:
+            if job.subject not in unsettled:
+                with self._read_models.current(job.subject) as generation:
+                    destroy_keys(self._keys, generation.facts, [job])
                 self._record(job, ErasureCompleted(erasure_id=job.name), "all")
 
     def _record(self, job: Job, event: ErasurePurged | ErasureCompleted, by: str) -> None:

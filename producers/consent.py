@@ -14,7 +14,7 @@ from daicho.producers.gate.screen import CATEGORIES
 from daicho.producers.gate.submission import Submission
 from daicho.producers.writer import Writer
 from daicho.projections import views
-from daicho.projections.state import Proposal
+from daicho.projections.state import Proposal, State
 from daicho.projections.working_set import WorkingSet
 from daicho.schemas.events import ConsentGiven, StandingConsentChanged
 from daicho.schemas.payloads import Item, Manuscript, Statement
@@ -40,7 +40,10 @@ class Consent:
                 return erasure(state, "consent", {id} | reach.dependants(state, {id}))
             if proposal.answer.held_until <= now:
                 raise Conflict("the time for consent has passed; the item must be written again")
-            decision = self._gate.judge(working_set, now, _resubmitted(working_set, proposal))
+            submission = _resubmitted(working_set, proposal)
+            if _is_overtaken(state, submission):
+                raise Conflict("the item has changed since this was proposed; decline it, or write it again")
+            decision = self._gate.judge(working_set, now, submission)
             return replace(decision, events=[ConsentGiven(item_id=id), *decision.events])
 
         receipt = self._writer.run(
@@ -63,8 +66,8 @@ class Consent:
 def _resubmitted(working_set: WorkingSet, proposal: Proposal) -> Submission[Item]:
     """The proposal as it would be made now. It keeps its own date, so it can't supersede what was written meanwhile."""
     item, asked, memories = proposal.item, proposal.asked, working_set.state.memories
+    item = item.model_copy(update={"written_at": item.written_at or proposal.at})
     if isinstance(item, Statement) and not asked.revises:
-        item = item.model_copy(update={"written_at": item.written_at or proposal.at})
         still_current = tuple(id for id in asked.supersedes if id in memories and not memories[id].succession)
         asked = asked.model_copy(update={"supersedes": still_current})
     elif isinstance(item, Manuscript) and (
@@ -72,3 +75,11 @@ def _resubmitted(working_set: WorkingSet, proposal: Proposal) -> Submission[Item
     ):
         asked = asked.model_copy(update={"revises": older.id})
     return Submission(item, asked)
+
+
+def _is_overtaken(state: State, submission: Submission[Item]) -> bool:
+    """Whether storing it would put an older version over a newer."""
+    id, written_at = submission.asked.revises or "", submission.item.written_at
+    item, message = state.memories.get(id) or state.documents.get(id), state.messages.get(id)
+    changed_at = item.updated_at if item else message.created_at if message else None
+    return bool(changed_at and written_at and changed_at > written_at)

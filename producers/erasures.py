@@ -24,6 +24,7 @@ _EXCERPT = 80
 
 def erasure(state: State, scope: ErasureScope, ids: set[str], erasure_id: str | None = None) -> Decision:
     """Erase these items. A memory that only an erased summary stood in for comes back."""
+    ids = ids | reach.unstored_turns(state, ids)
     request = ErasureRequested(erasure_id=erasure_id or new_id("era"), scope=scope, item_ids=tuple(sorted(ids)))
     uncovered = [
         MemoryRestored(item_id=memory.id)
@@ -47,7 +48,7 @@ class Erasures:
         with self._writer.read_models.reading(caller.subject) as working_set:
             receipt = working_set.receipts.get(command_id)
             ids = set() if receipt else _named(caller, working_set.state, request)
-            items = _described(working_set.state, ids)
+            items, known = _described(working_set.state, ids), len(working_set.state.arrival)
         counts = dict(Counter(item.kind for item in items))
         if request.dry_run:
             return Erased(erasure_id=None, counts=counts, items=items[:_LISTED], position=None)
@@ -55,6 +56,7 @@ class Erasures:
             scope: ErasureScope = "item" if request.id else "session" if request.session_id else "domain"
             taken = set() if request.everything else ids
             receipt = self.take(caller, "identity" if request.everything else scope, taken, command_id, erasure_id)
+            self._take_latecomers(caller, taken, known)
         if request.now:
             self.purge_now()
         return Erased(erasure_id=erasure_id, counts=counts, items=[], position=str(receipt.position))
@@ -80,11 +82,19 @@ class Erasures:
         commands = [command(new_id("cmd"), part, None) for part in earlier]
         return self._writer.run_all(caller, [*commands, command(command_id or new_id("cmd"), last, erasure_id)])[-1]
 
-    def take_stragglers(self, caller: Caller) -> None:
-        """Erase what others added to an item between the look at it and its erasure."""
+    def take_stragglers(self, caller: Caller) -> bool:
+        """Erase what others added to an item between the look at it and its erasure, and say if there was any."""
         with self._writer.read_models.reading(caller.subject) as working_set:
             state = working_set.state
             ids = state.stragglers | reach.dependants(state, state.erased)
+        if ids:
+            self.take(caller, "item", ids)
+        return bool(ids)
+
+    def _take_latecomers(self, caller: Caller, gone: set[str], known: int) -> None:
+        """Extraction may have read a message up to the moment of its erasure, but not since, so one look is enough."""
+        with self._writer.read_models.reading(caller.subject) as working_set:
+            ids = reach.latecomers(working_set.state, gone, known)
         if ids:
             self.take(caller, "item", ids)
 

@@ -94,15 +94,16 @@ class Messages:
         state, id, content = working_set.state, submission.asked.item_id, submission.item.content
         if id in state.erased:
             return None
-        earlier = [state.proposals[id]] if id in state.proposals else []
-        if known := state.messages.get(id):
-            if known.utterance.content == content:
-                return None
-            earlier = [proposal for proposal in state.proposals.values() if proposal.asked.revises == id]
-            asked = submission.asked.model_copy(update={"item_id": new_id("prp"), "revises": id})
-            submission = replace(submission, asked=asked)
-        decision = self._gate.judge(working_set, now, submission)
+        known = state.messages.get(id)
+        if known and known.utterance.content == content:
+            return None
+        if not known and answer_of(first := self._gate.judge(working_set, now, submission)).status == "stored":
+            return first
+        # What is held has an id of its own, so that it can be erased while another version of its turn stays.
+        asked = submission.asked.model_copy(update={"item_id": new_id("prp"), "revises": id})
+        decision = self._gate.judge(working_set, now, replace(submission, asked=asked))
         verdict = answer_of(decision).status
+        earlier = (each for each in state.proposals.values() if id in (each.id, each.asked.revises))
         if verdict != "stored" and any(
             each.answer.verdict == verdict and each.item.content in (content, "") for each in earlier
         ):

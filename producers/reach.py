@@ -1,12 +1,15 @@
 """What an erasure takes: what it names, and whatever else holds the same text."""
 
+import re
 from collections.abc import Iterator
 
 from daicho.projections.state import Memory, State
 from daicho.schemas.payloads import Item, Manuscript, Statement
+from daicho.text.sentences import sentences
 from daicho.text.similarity import is_duplicate, normalise, signature
 
-_SHORTEST_QUOTATION = 12  # characters; a shorter text turns up in unrelated messages
+_SHORTEST_QUOTATION = 12  # letters, or half as many kana and kanji; a shorter text turns up in unrelated messages
+_WITHIN_A_WORD = r"(?<=[a-z0-9])(?=[a-z0-9])|(?<=[0-9])(?=[.,:][0-9])|(?<=[0-9][.,:])(?=[0-9])"
 
 
 def of_item(state: State, id: str) -> set[str]:
@@ -56,6 +59,19 @@ def dependants(state: State, gone: set[str]) -> set[str]:
         found |= more - gone
 
 
+def latecomers(state: State, gone: set[str], known: int) -> set[str]:
+    """What has been drawn from these messages since the identity had `known` items, when their erasure was planned."""
+    drawn = {memory.id for memory in state.memories.values() if not gone.isdisjoint(memory.cites)}
+    drawn |= {proposal.id for proposal in state.proposals.values() if not gone.isdisjoint(proposal.asked.cites)}
+    return {id for id in drawn if state.arrival[id] >= known}
+
+
+def unstored_turns(state: State, ids: set[str]) -> set[str]:
+    """The turns that exist only as these proposals. Erasing them too stops a transcript from proposing them again."""
+    asked = (state.proposals[id].asked for id in ids if id in state.proposals)
+    return {each.revises for each in asked if each.kind == "message" and each.revises} - state.messages.keys()
+
+
 def _keepers(state: State, ids: set[str]) -> Iterator[str]:
     """The memories into which these were merged as repeats, and which therefore hold their text."""
     for memory in filter(None, map(state.memories.get, ids)):
@@ -72,21 +88,24 @@ def _copies(state: State, memory: Memory) -> Iterator[str]:
     domain = memory.statement.domain
     wordings = {memory.statement.content, *memory.earlier_wordings}
     signatures = set(map(signature, wordings))
-    quotations = set(map(normalise, wordings))
+    quotations = {plain: _quotation(plain) for plain in map(normalise, wordings)}
 
     def repeats(text: str) -> bool:
         return signature(text) in signatures and any(is_duplicate(text, wording) for wording in wordings)
 
     def quotes(text: str) -> bool:
         plain = normalise(text)
-        return any(each == plain or (len(each) >= _SHORTEST_QUOTATION and each in plain) for each in quotations)
+        return any(each in plain and pattern.search(plain) for each, pattern in quotations.items())
 
-    said = {m.id for m in state.messages.values() if m.utterance.domain == domain and quotes(m.utterance.content)}
+    def says(text: str) -> bool:
+        return quotes(text) or any(map(repeats, sentences(text)))
+
+    said = {m.id for m in state.messages.values() if m.utterance.domain == domain and says(m.utterance.content)}
     yield from said
     said.update(memory.cites)
     for proposal in state.proposals.values():
         item = proposal.item
-        if item.domain == domain and (quotes(item.content) or (isinstance(item, Statement) and repeats(item.content))):
+        if item.domain == domain and (says(item.content) or (isinstance(item, Statement) and repeats(item.content))):
             yield proposal.id
     for other in state.memories.values():
         text = other.statement.content
@@ -94,3 +113,10 @@ def _copies(state: State, memory: Memory) -> Iterator[str]:
         retired = (other.forgotten or other.succession) and other.statement.domain == domain
         if (same_source and quotes(text)) or ((same_source or retired) and repeats(text)):
             yield other.id
+
+
+def _quotation(plain: str) -> re.Pattern[str]:
+    """Finds a text whole, so that "the quota is 8" is not found in "the quota is 80"."""
+    if sum(1 if character < "\u3000" else 2 for character in plain) < _SHORTEST_QUOTATION:
+        return re.compile(rf"\A{re.escape(plain)}\Z")
+    return re.compile(rf"(?!{_WITHIN_A_WORD}){re.escape(plain)}(?!{_WITHIN_A_WORD})")

@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from daicho.api.dependencies import Node, Who, WhoByQuery
+from daicho.api.known_options import known_options
 from daicho.api.replies import as_json
+from daicho.errors import Invalid
 from daicho.schemas.wire.fields import Name, Reason, Written
 from daicho.schemas.wire.memories import (
     History,
@@ -50,13 +52,21 @@ def get_history(id: Name, caller: WhoByQuery, node: Node) -> History:
     return node.queries.history(caller, id)
 
 
-@router.delete("/memories/{id}")
+@router.delete("/memories/{id}", dependencies=[known_options("erase", "now", "dry_run", "reason")])
 def forget(
-    id: Name, caller: WhoByQuery, node: Node, erase: bool = False, now: bool = False, reason: Reason | None = None
+    id: Name,
+    caller: WhoByQuery,
+    node: Node,
+    erase: bool = False,
+    now: bool = False,
+    dry_run: bool = False,
+    reason: Reason | None = None,
 ) -> Erased | Written:
     """Forget a memory or a message, which can be undone; or, as its owner, erase it for good."""
     if erase:
-        return node.erasures.erase(caller, EraseRequest(id=id, now=now))
+        return node.erasures.erase(caller, EraseRequest(id=id, now=now, dry_run=dry_run))
+    if dry_run:
+        raise Invalid("dry_run: only an erasure has one; a forget can be undone")
     return node.memories.forget(caller, id, reason)
 
 

@@ -5,7 +5,15 @@ import sqlite3
 import pytest
 
 from daicho.errors import Damaged, Forbidden, NotFound
-from daicho.schemas.wire.memories import RememberRequest
+from daicho.producers.command import Command, Decision
+from daicho.producers.gate.gate import Gate
+from daicho.producers.gate.screen import Screen
+from daicho.schemas.codec import encode_record
+from daicho.schemas.events import MemoryStored, MemoryUpdated, WriteProposed
+from daicho.schemas.ids import new_id
+from daicho.schemas.payloads import Statement
+from daicho.schemas.record import Record
+from daicho.schemas.wire.privacy import EraseRequest
 from tests.inspection import files_holding, openable_text
 from tests.nodes import FakeClock, eventually
 
@@ -26,6 +34,10 @@ def plant(memory):
     memory.forget(id, reason=f"{MARKER} is secret")
     memory.restore(id)
     return id
+
+
+def marked_statement(number=1):
+    return Statement(content=f"{MARKER} {number} exists", domain="general", attributes={}, author="a", request_id="r")
 
 
 def replies(memory):
@@ -78,6 +90,71 @@ def test_an_erased_memory_is_in_no_reply_log_or_file_and_no_key_opens_it(ledger,
     assert "vector" in memory.recall("When do we eat at midday?").hits[0].channels
 
 
+@pytest.mark.parametrize(
+    ("memory", "taken", "spared"),
+    [
+        ("The quota is 8", ["Note: the quota is 8, they say."], ["The quota is 80 for us.", "The quota is 8.5 now"]),
+        ("Ann owns billing", ["Good morning. Billing is owned by Ann."], ["Joann owns billing"]),
+        ("合言葉は白鶴です", ["ちなみに合言葉は白鶴です。よろしく"], ["合言葉は毎月変わります"]),
+    ],
+)
+def test_a_memory_takes_the_messages_that_say_it_and_none_that_only_look_alike(node, memory, taken, spared):
+    client = node.client()
+    client.ingest("s", [{"role": "user", "content": each} for each in taken + spared], extract=False)
+    preview = client.erase(client.remember(memory).memory.id, dry_run=True)
+    assert [item.excerpt for item in preview.items] == [memory, *taken]
+
+
+@pytest.mark.parametrize("target", ["session", "message"])
+def test_a_memory_drawn_from_a_message_while_it_is_being_erased_goes_with_it(node, monkeypatch, target):
+    memory, caller, writer = node.client(), node.caller(), node.services.writer
+    memory.ingest("s1", TALK, extract=False)
+    message = memory.recall(MARKER).hits[0].id
+    run_all = writer.run_all
+
+    def extraction_goes_first(who, commands):
+        if who is caller:
+            monkeypatch.undo()
+            drawn = Decision([MemoryStored(item_id="mem_1", cites=(message,))], "mem_1", marked_statement())
+            run_all(who, [Command("drawn", lambda *_: drawn)])
+        return run_all(who, commands)
+
+    monkeypatch.setattr(writer, "run_all", extraction_goes_first)
+    request = EraseRequest(session_id="s1", now=True) if target == "session" else EraseRequest(id=message, now=True)
+    node.services.erasures.erase(caller, request)
+    assert_gone(node, memory)
+
+
+def test_a_change_that_lost_its_race_with_the_erasure_keeps_no_key(node, monkeypatch):
+    memory, subject, generations = node.client(), node.caller().subject, node.node.generations
+    id = memory.remember("The code name is not chosen yet").memory.id
+    [sealed] = node.node.vault.seal(subject, 0, [(id, marked_statement())])
+    envelope = {"subject": subject, "epoch": 0, "command_id": "late", "actor": "elsewhere", "at": FakeClock().now}
+    late = Record(**envelope, expected_version=1, version=2, events=(MemoryUpdated(item_id=id),), sealed=sealed)
+    purge = generations.purge
+
+    def another_node_appends_first():
+        node.node.log.append([(subject, encode_record(late))])
+        purge()
+
+    monkeypatch.setattr(generations, "purge", another_node_appends_first)
+    assert memory.erasure(memory.erase(id, now=True).erasure_id).completed_at
+    assert MARKER not in openable_text(node)
+
+
+def test_a_delete_heeds_a_dry_run_and_refuses_an_option_that_it_does_not_know(node):
+    http, id = node.http(), node.client().remember("The safe is in the cellar").memory.id
+    assert http.delete(f"/v1/memories/{id}?erase=true&dry_run=true").json()["items"][0]["id"] == id
+    for path, fault in [
+        (f"/v1/memories/{id}?dry_run=true", "dry_run"),
+        (f"/v1/memories/{id}?erase=true&dryrun=true", "dryrun"),
+        ("/v1/identity?domain=scratch", "domain"),
+    ]:
+        reply = http.delete(path)
+        assert (reply.status_code, reply.json()["detail"].split(":")[0]) == (422, fault)
+    assert node.client().get(id).state == "current"
+
+
 def test_a_preview_shows_what_would_go_and_takes_nothing(node):
     memory = node.client()
     id = plant(memory)
@@ -105,8 +182,9 @@ def test_a_session_or_a_domain_goes_whole_and_the_rest_stays(node, scope):
 
 def test_erasing_an_identity_takes_all_of_it_and_none_of_another(any_node):
     services, a, b = any_node.services, any_node.caller("a"), any_node.client("b")
-    submissions = [services.memories._submit(a, RememberRequest(content=f"{MARKER} {n} exists")) for n in range(1205)]
-    services.writer.run_all(a, [services.memories._gate.command(f"c{n}", each) for n, each in enumerate(submissions)])
+    gate = Gate(Screen(services.settings), services.settings)
+    many = [gate.submit(marked_statement(n), WriteProposed(item_id=new_id("mem"), kind="memory")) for n in range(1205)]
+    services.writer.run_all(a, [gate.command(new_id("cmd"), each) for each in many])
     for n in range(3):
         b.remember(f"Locker {n} is free")
     any_node.client("a").ingest("s1", TALK, extract=False)
