@@ -34,7 +34,9 @@ _Due = dict[str, set[str] | None]
 
 
 class DualWrite:
-    def __init__(self, pairing: Pairing, writes: Writes, keys: KeyStore, node_id: str) -> None:
+    def __init__(
+        self, pairing: Pairing, writes: Writes, keys: KeyStore, node_id: str, closing: threading.Event
+    ) -> None:
         self.pairing = pairing
         self.rows_read = self.rows_total = pairing.links.plan.rows
         self.refusal: str | None = None
@@ -43,6 +45,7 @@ class DualWrite:
         self._read_models = pairing.writer.read_models
         self._keys = keys
         self._node_id = node_id
+        self._closing = closing
         self._pause = writes.settings.migrate_sync_seconds
         self._inbound = Inbound(pairing, writes, lambda subject: self._add(self._due, subject, None))
         self._outbound = Outbound(pairing, self._inbound.take)
@@ -182,7 +185,7 @@ class DualWrite:
                 known |= ids
 
     def _check_running(self) -> None:
-        if self._stopping:
+        if self._stopping or self._closing.is_set():
             raise Unavailable("the migration is stopping")
 
     @contextmanager
@@ -191,8 +194,8 @@ class DualWrite:
         try:
             yield
         except DaichoError:
-            if not self._stopping:
-                self._record_failure()
+            self._check_running()
+            self._record_failure()
             raise
         self._failing = self._failing and bool(self.refusal)
 

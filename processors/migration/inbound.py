@@ -174,7 +174,7 @@ class Inbound:
         links = []
         with self._writer.read_models.as_folded(batch.caller.subject) as working_set:
             for (link, _), receipt in zip(batch.proposed, receipts, strict=True):
-                if receipt.verdict:
+                if receipt.item_id:
                     answer = answer_of(receipt)
                     id, reasons = answer.item_id or answer.proposal_id, [r for r in answer.reasons if r != "duplicate"]
                     repeated = working_set.state.memories.get(id or "") if answer.status == "duplicate" else None

@@ -1,6 +1,6 @@
 """Runs real recalls again on both sides, off the request's path, and keeps the tally.
 
-Queries are held in memory only, and an identity's go as soon as it erases anything.
+Queries are held in memory only, and an identity's queries and examples go as soon as it erases anything.
 """
 
 import threading
@@ -70,6 +70,9 @@ class Mirror:
                 self._erased_at |= dict.fromkeys(erasing, time.monotonic())
                 self._queue = deque(each for each in self._queue if each.caller.subject not in erasing)
                 self._queries = {id: asked for id, asked in self._queries.items() if asked[0] not in erasing}
+                for examples in (self._tally.worst, self._tally.gains):
+                    examples[:] = [each for each in examples if each.subject not in erasing]
+                self._unsaved = bool(self._tally.label)
 
     def compare(self, move: Move, caller: Caller, request: RecallRequest, at: float, *, probe: bool = False) -> None:
         """Run one recall on both sides. `at` is when its query was read, on the monotonic clock."""

@@ -10,6 +10,7 @@ from daicho.processors.migration.move import Move
 from daicho.processors.migration.tally import Comparison
 from daicho.producers.gate.screen import Screen
 from daicho.projections.read_models import ReadModels
+from daicho.projections.state import Memory, Message
 from daicho.schemas.wire.migration import Diff, Example, ExampleHit, Probed, Refusal
 from daicho.schemas.wire.recall import RecallRequest
 from daicho.schemas.words import ALL_DOMAINS
@@ -45,7 +46,7 @@ class Reporter:
         )
 
     def probe(self, move: Move) -> Probed:
-        """Compare identities that nobody has recalled for, by the start of a few of their own texts."""
+        """Compare identities that nobody has recalled for, by a few of their own texts."""
         names, deadline = self._names(), time.monotonic() + _PROBING_SECONDS
         waiting = [each for each in sorted(move.holders() & names.keys()) if not self._mirror.has_compared(move, each)]
         for subject in waiting:
@@ -62,9 +63,11 @@ class Reporter:
         """An identity whose rows were all refused has no text here, and any query shows what it would lose."""
         with self._read_models.reading(subject) as working_set:
             state = working_set.state
-            ids = [*state.memories, *state.messages, *state.documents]
+            recallable: dict[str, Memory | Message] = {**state.memories, **state.messages}
+            ids = [id for id, item in recallable.items() if not item.forgotten]
+            ids += [id for id, document in state.documents.items() if not document.deleted]
             items = map(state.item, islice(ids, 0, None, max(1, len(ids) // _PROBES)))
-            texts = [item.content.strip()[:_PROBE_CHARACTERS] for item in items if item]
+            texts = [_probe(item.content) for item in items if item]
         return list(filter(None, texts))[:_PROBES] or ["a"]
 
     def _example(self, one: Comparison, identity: str, query: str | None) -> Example:
@@ -87,3 +90,8 @@ class Reporter:
 
     def _names(self) -> dict[str, str]:
         return {subject: name for name, subject in self._keys.subjects().items()}
+
+
+def _probe(text: str) -> str:
+    """Without a label in front, which the old side may not hold as part of the text."""
+    return (text.partition(": ")[2].strip() or text.strip())[:_PROBE_CHARACTERS]

@@ -203,7 +203,9 @@ class Takeover:
         return links
 
     def _pair(self, source: Source, links: Links) -> DualWrite:
-        return DualWrite(Pairing(self._writer, source, links), self._writes, self._keys, self._node_id)
+        return DualWrite(
+            Pairing(self._writer, source, links), self._writes, self._keys, self._node_id, self.worker.stopping
+        )
 
     def _source(self, mapping: wire.SourceRequest) -> Source:
         address, token = self._settings.migrate_source, self._settings.migrate_token

@@ -139,7 +139,7 @@ class ExampleHit(Reply):
 
 class Example(Reply):
     identity: str
-    query: str | None = Field(description="Held in memory only, so null after a restart or an erasure")
+    query: str | None = Field(description="Held in memory only, so null after a restart")
     overlap: float
     loss: float
     old_only: list[ExampleHit]
