@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/.installed
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --prefer-binary --constraint requirements.lock
 
 .DEFAULT_GOAL := help
-.PHONY: help demo install test lint schemas lock
+.PHONY: help demo install test lint fuzz promises schemas lock
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 20
@@ -23,6 +23,14 @@ lint: $(INSTALLED) ## Run ruff on all the code, and strict mypy on the source
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p daicho -p benchmarks -p dev
+
+fuzz: $(INSTALLED) ## Run the fuzz tests of the API, decoders, importers and dates with 20 times the examples
+	DAICHO_TEST_EXAMPLES=1000 $(BIN)/pytest -q tests/rough/test_spec.py tests/rough/test_decoders.py \
+		tests/producers/importers/test_rough_files.py tests/text/test_dates.py
+
+promises: $(INSTALLED) ## Record what is new in the interface and the formats, and rewrite docs/settings.md
+	$(BIN)/python -m dev.promises
+	$(BIN)/python -m dev.settings_page
 
 schemas: $(INSTALLED) ## Add an Avro schema file for each model that has changed
 	$(BIN)/python -m daicho.schemas.derive

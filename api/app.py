@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 import anyio.to_thread
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
 from daicho.api import routes
 from daicho.api.door import OPEN_FOLDERS, OPEN_PATHS, Door
@@ -42,6 +42,11 @@ class _App(FastAPI):
         return spec
 
 
+def routers() -> list[APIRouter]:
+    modules = sorted(pkgutil.iter_modules(routes.__path__), key=lambda module: _BUSIEST.get(module.name, 0))
+    return [importlib.import_module(f"{routes.__name__}.{module.name}").router for module in modules]
+
+
 def create_app(services: Services) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -59,8 +64,8 @@ def create_app(services: Services) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
-    for module in sorted(pkgutil.iter_modules(routes.__path__), key=lambda module: _BUSIEST.get(module.name, 0)):
-        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    for router in routers():
+        app.include_router(router)
     answer_failures(app, services)
     app.add_middleware(McpEndpoint, services=services)
     app.add_middleware(Door, services=services)

@@ -94,10 +94,11 @@ class Node:
 
     def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> Self:
         """`keep_settings` serves the read models as they were built, even if the settings name another embedder."""
-        self.services.operations.checkpoints.check_length()
+        self.services.operations.before_start()
         if self.settings.kafka and not self.directory.read_models.exists():
             self.services.cluster.nodes.announce()
         self.generations.start(progress, keep_settings=keep_settings)
+        self.services.operations.repairer.repair_known_rows()
         if self.settings.kafka:
             self.services.cluster.nodes.join()
         for worker in self.workers:

@@ -49,9 +49,11 @@ class Queries:
         with self._read_models.reading(caller.subject, request.after) as working_set:
             state = working_set.state
             now = self._read_models.now(state)
+            memories = state.memories.values()
             wanted = (
                 memory
-                for memory in state.memories.values()
+                # In the page's own order, or the heap that picks the page would take in every one.
+                for memory in (reversed(memories) if request.newest_first else memories)
                 if (domains is None or memory.statement.domain in domains)
                 and request.type in (None, memory.statement.type)
                 and request.pinned in (None, memory.pinned)

@@ -5,7 +5,10 @@ from hypothesis import settings
 
 pytest_plugins = ["tests.servers", "tests.nodes"]
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+EXAMPLES = int(os.environ.get("DAICHO_TEST_EXAMPLES", "50"))
+"""`make fuzz` asks for more."""
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=EXAMPLES)
 settings.load_profile("seeded")
 
 

@@ -1,4 +1,4 @@
-"""Latency, memory, restart time, replay time and disk at two sizes of one ledger."""
+"""Latency, memory, restart time, replay time and disk at two sizes of ledger."""
 
 import argparse
 import random
@@ -18,10 +18,17 @@ _ANN_QUERIES = 100
 _MEGABYTE = 1_000_000
 
 
-def measure(site: Site, size: int) -> dict[str, float]:
+def filled(folder: Path, size: int) -> Site:
+    site = Site(folder / str(size))
+    if not site.total:
+        with site.running():
+            site.fill(size)
+    return site
+
+
+def measure(site: Site) -> dict[str, float]:
     figures: dict[str, float] = {}
-    with site.running():
-        site.grow_to(size)
+    size = site.total
     with site.running():
         figures["Restart, s"] = site.start_seconds
         site.recall_seconds([IDENTITIES - 1])  # loads the libraries, which no identity's first recall should stand for
@@ -76,10 +83,12 @@ def _bytes_in(folder: Path) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale.growth", description=__doc__)
     parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000], metavar="N")
-    sizes = parser.parse_args().sizes
+    parser.add_argument("--keep", type=Path, help="a folder in which the filled ledgers stay, for the next run")
+    options = parser.parse_args()
+    sizes = options.sizes
     with tempfile.TemporaryDirectory() as folder:
-        site = Site(Path(folder))
-        small, large = (measure(site, size) for size in sizes)
+        sites = [filled(options.keep or Path(folder), size) for size in sizes]
+        small, large = map(measure, sites)
     print(f"| | {sizes[0]:,} | {sizes[1]:,} | Ratio |\n|---|---|---|---|")
     for name in small:
         print(f"| {name} | {small[name]:,.1f} | {large[name]:,.1f} | {large[name] / small[name]:.2f} |")

@@ -1,5 +1,6 @@
 """A data directory with a key for each identity, and the node process that serves it."""
 
+import json
 import os
 import random
 import subprocess
@@ -28,18 +29,21 @@ _LINES_PER_REQUEST = 1000
 
 
 class Site:
+    """A folder that an earlier run filled is used as it is."""
+
     def __init__(self, folder: Path) -> None:
         self.data = folder / "data"
-        self.total = 0
-        self.peak_bytes = 0
-        """The most memory that any of its nodes has held."""
         self.start_seconds = 0.0
         """How long the latest node took to become ready."""
         self._log = folder / "node.log"
+        self._notes = folder / "site.json"
         self._server = Server(free_port(), str(self.data))
         self._draw = random.Random(0)
-        with daicho.open(self.data, "operator", role="operator", embedder="none") as operator:
-            self._keys = [operator.create_key(f"identity-{number}").key for number in range(IDENTITIES)]
+        notes = json.loads(self._notes.read_text()) if self._notes.exists() else {"keys": self._new_keys()}
+        self._keys: list[str] = notes["keys"]
+        self.total: int = notes.get("total", 0)
+        self.peak_bytes: int = notes.get("peak_bytes", 0)
+        """The most memory that any of its nodes has held."""
         with closing(SqliteKeyStore(DataDirectory(self.data).keys)) as store:
             self.large_subject = Authenticator(store).authenticate(self._keys[LARGE]).subject
 
@@ -60,6 +64,7 @@ class Site:
             self.start_seconds = time.perf_counter() - started
             yield
             self.peak_bytes = max(self.peak_bytes, _peak_bytes(process.pid))
+            self._notes.write_text(json.dumps({"keys": self._keys, "total": self.total, "peak_bytes": self.peak_bytes}))
         finally:
             process.terminate()
             process.wait()
@@ -73,10 +78,9 @@ class Site:
         caller.call("/healthz")
         return caller
 
-    def grow_to(self, total: int) -> None:
+    def fill(self, total: int) -> None:
         """The identities take turns, so that each one's records are spread over the ledger."""
-        stops = [self.total + (total - self.total) * turn // _TURNS for turn in range(1, _TURNS + 1)]
-        for stop in stops:
+        for stop in (total * turn // _TURNS for turn in range(1, _TURNS + 1)):
             for identity in range(IDENTITIES):
                 self._import(identity, range(share(identity, self.total), share(identity, stop)))
             self.total = stop
@@ -95,6 +99,10 @@ class Site:
                     raise SystemExit("A recall missed the memory that its words came from.")
                 times.append(seconds)
         return times
+
+    def _new_keys(self) -> list[str]:
+        with daicho.open(self.data, "operator", role="operator", embedder="none") as operator:
+            return [operator.create_key(f"identity-{number}").key for number in range(IDENTITIES)]
 
     def _import(self, identity: int, numbers: range) -> None:
         caller = self.caller(identity)

@@ -64,7 +64,7 @@ def main() -> None:
         site = Site(Path(folder))
         writes = Writes(site)
         with site.running(), ThreadPoolExecutor(_CLIENTS) as clients:
-            site.grow_to(_AT_FIRST)
+            site.fill(_AT_FIRST)
             before = measure(site, writes)
             list(clients.map(writes.seconds, [_PROBES] * (count // _PROBES)))
             after = measure(site, writes)

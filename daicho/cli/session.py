@@ -43,8 +43,8 @@ class Session:
         if self.data and self.url:
             raise typer.BadParameter("give --data or --url, not both")
         # A key in the environment names no place, so a directory that is named there comes first.
-        remote = self.url or self.key or os.environ.get("DAICHO_URL")
-        remote = remote or (os.environ.get("DAICHO_KEY") and not os.environ.get("DAICHO_DATA"))
+        only_a_key = os.environ.get("DAICHO_KEY") and not os.environ.get("DAICHO_DATA")
+        remote = self.url or self.key or os.environ.get("DAICHO_URL") or only_a_key
         if not self.data and not remote:
             self.data = Path(os.environ.get("DAICHO_DATA") or DEFAULT_DATA)
         self.identity = self.identity or os.environ.get("DAICHO_IDENTITY") or None
@@ -57,7 +57,7 @@ class Session:
 
     @cached_property
     def endpoint(self) -> "Endpoint":
-        """The identity's node, with no more than an agent's role on a data directory. This loads no pydantic."""
+        """The identity's node, with no more than an agent's role on a data directory. This loads none of the client."""
         self.require_identity()
         if self.data and self.identity:
             from daicho.local import LocalEndpoint
