@@ -35,6 +35,7 @@ PROPERTIES = {
     "offsets.topic.num.partitions": "1",
     "group.initial.rebalance.delay.ms": "0",
     "group.min.session.timeout.ms": "1000",
+    "initial.broker.registration.timeout.ms": "300000",
     "broker.heartbeat.interval.ms": "500",
     "broker.session.timeout.ms": "4000",
     "replica.lag.time.max.ms": "5000",

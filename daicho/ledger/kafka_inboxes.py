@@ -1,11 +1,12 @@
 """The topics beside the ledger, which are the inboxes and the extraction queue, and the group that reads them."""
 
+import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AclBinding,
     AclBindingFilter,
@@ -23,6 +24,8 @@ from daicho.ledger.kafka_topic import new_topic
 from daicho.settings.kafka import KafkaSettings
 
 _HOUR_MS = 3_600_000
+_TRY_MS = 5000  # so that a frozen broker is dropped
+_STOPPING = "the node is stopping; it is safe to retry"
 
 
 class Place(NamedTuple):
@@ -44,7 +47,11 @@ class SideTopics:
         self._inbox_prefix = f"{settings.kafka_topic}.inbox."
         self._settings = settings
         self._timeout = settings.kafka_timeout
-        self._admin: AdminClient | None = open_client(AdminClient, settings, {})
+        # The client would remember for minutes that a partition had no leader.
+        config = {"socket.timeout.ms": _TRY_MS, "topic.metadata.refresh.interval.ms": 2000}
+        self._admin: AdminClient | None = open_client(AdminClient, settings, config)
+        self._onlooker: Consumer | None = None
+        self._looking = threading.Lock()
 
     def key_of(self, inbox: str) -> str:
         return inbox.removeprefix(self._inbox_prefix)
@@ -96,9 +103,7 @@ class SideTopics:
         if not places:
             return {}
         with self._asking("measure the inboxes") as admin:
-            request = ConsumerGroupTopicPartitions(self.group, [TopicPartition(*place) for place in places])
-            reply = admin.list_consumer_group_offsets([request], request_timeout=self._timeout)[self.group].result()
-            committed = {Place(each.topic, each.partition): each.offset for each in reply.topic_partitions}
+            committed = self._committed(places)
             starts = self._offsets(admin, places, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
             ends = self._offsets(admin, places, OffsetSpec.latest())  # type: ignore[no-untyped-call]
         return {place: Span(max(starts[place], committed.get(place, 0)), ends[place]) for place in places}
@@ -125,6 +130,24 @@ class SideTopics:
 
     def close(self) -> None:
         self._admin = None
+        with self._looking:
+            if self._onlooker is not None:
+                self._onlooker.close()
+                self._onlooker = None
+
+    def _committed(self, places: Collection[Place]) -> dict[Place, int]:
+        """A consumer asks, without joining: an admin client never finds the coordinator again after its restart."""
+        with self._looking:
+            if self._admin is None:
+                raise Unavailable(_STOPPING)
+            if self._onlooker is None:
+                config = {"group.id": self.group, "enable.auto.commit": False, "socket.timeout.ms": _TRY_MS}
+                self._onlooker = open_client(Consumer, self._settings, config)
+            self._onlooker.poll(0)
+            found = self._onlooker.committed([TopicPartition(*place) for place in places], self._timeout)
+        if error := next((each.error for each in found if each.error), None):
+            raise KafkaException(error)
+        return {Place(each.topic, each.partition): each.offset for each in found}
 
     def _offsets(self, admin: AdminClient, places: Collection[Place], which: OffsetSpec) -> dict[Place, int]:
         asked = {TopicPartition(*place): which for place in places}
@@ -137,7 +160,7 @@ class SideTopics:
     @contextmanager
     def _asking(self, action: str) -> Iterator[AdminClient]:
         if (admin := self._admin) is None:
-            raise Unavailable("the node is stopping; it is safe to retry")
+            raise Unavailable(_STOPPING)
         try:
             admin.poll(0)
             yield admin

@@ -1,5 +1,6 @@
 """Pooled PostgreSQL connections that outlive a restart, never hang, and fail in one line without the password."""
 
+import logging
 import re
 import time
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 from daicho.errors import DaichoError, Damaged, Misconfigured, Unavailable
 
 Result = TypeVar("Result")
+
+logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # It warns of every attempt; callers get one exception.
 
 TIMEOUT = 10.0
 POOL_SIZE = 8

@@ -48,7 +48,7 @@ def test_the_command_moves_ids_history_and_keys_and_closes_the_old_ledger(used, 
     before = view(used.url, key)
     used.stop()
     where = ["--data", used.data, "--kafka", cluster.settings["kafka"], "--keystore", cluster.settings["keystore"]]
-    done = run_cli("migrate", *where, kafka_topic=cluster.topic)
+    done = run_cli("migrate", "to-kafka", *where, kafka_topic=cluster.topic)
     assert done.returncode == 0, done.stderr
     assert "DAICHO_MASTER_KEY" in done.stdout
 
