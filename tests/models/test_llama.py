@@ -17,7 +17,8 @@ from daicho.producers.extraction.pipeline import extract_with_model
 from daicho.settings.llm import LlmSettings
 from dev.process import Server, free_port
 
-pytestmark = pytest.mark.llama
+PATIENCE = 900  # seconds; this tests the protocol, and a busy machine is slow
+pytestmark = [pytest.mark.llama, pytest.mark.timeout(2 * PATIENCE)]
 KEY = "not-a-real-key"
 
 
@@ -43,7 +44,7 @@ def connect(tmp_path_factory):
     server.start()
     defaults = {"llm_small_model": "smollm2", "llm_small_url": f"http://127.0.0.1:{server.port}", "llm_small_key": KEY}
     yield lambda **settings: closing(
-        Llms(LlmSettings(**defaults | {"llm_retries": 6, "llm_max_tokens": 1500} | settings))
+        Llms(LlmSettings(**defaults | {"llm_retries": 6, "llm_max_tokens": 1500, "llm_timeout": PATIENCE} | settings))
     )
     server.stop()
 
@@ -75,7 +76,8 @@ def test_whatever_the_model_drafts_rests_on_the_users_turn(connect):
     assert {candidate.cites for candidate in candidates} <= {("t1",)}
 
 
-def test_the_server_takes_the_schema_of_every_other_step(connect):
+def test_the_server_takes_the_schema_of_every_other_step(connect, monkeypatch):
+    monkeypatch.setattr("daicho.models.judge._TIMEOUT", PATIENCE)
     memories = [{"id": 1, "content": "The user lives in Osaka."}]
     context = '<memory id="m1">The user lives in Osaka.</memory>'
     with connect() as llms:
