@@ -1,5 +1,6 @@
 """The gate's decision on a screened write, as events. It is pure: the same state gives the same verdict."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -7,14 +8,14 @@ from daicho.errors import Conflict
 from daicho.producers.command import Decision
 from daicho.producers.consolidation.undoing import dissolving
 from daicho.producers.gate import succession
-from daicho.producers.gate.repeats import repeated_memory, says_no_more
+from daicho.producers.gate.repeats import repeated_memory, says_no_more, unkeyed_copies
 from daicho.producers.gate.submission import Submission
 from daicho.projections.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.payloads import Item, Manuscript, Statement, Utterance
 from daicho.schemas.words import Verdict
 from daicho.settings.privacy import PrivacySettings
-from daicho.text.similarity import signature
+from daicho.text.similarity import is_duplicate, signature
 
 
 def judge(working_set: WorkingSet, now: datetime, submission: Submission[Item], policy: PrivacySettings) -> Decision:
@@ -52,8 +53,22 @@ def _store(working_set: WorkingSet, now: datetime, submission: Submission[Item])
         changes = succession.correction(working_set, working_set.state.memories[id], item)
         return id, [events.MemoryUpdated(item_id=id), *changes]
     changes = succession.arrival(working_set, id, item, item.occurred_at or item.written_at or now, asked.supersedes)
+    changes += _copies_superseded(working_set, item, changes)
     changes += dissolving(working_set.state, asked.supersedes)
     return id, [events.MemoryStored(item_id=id, cites=asked.cites, derived_from=asked.derived_from), *changes]
+
+
+def _copies_superseded(
+    working_set: WorkingSet, newer: Statement, changes: Sequence[events.Event]
+) -> list[events.Event]:
+    ends = {change.item_id: change for change in changes if isinstance(change, events.MemorySuperseded)}
+    return [
+        end.model_copy(update={"item_id": copy.id, "explicit": True})
+        for id, end in ends.items()
+        if (older := working_set.state.memories.get(id)) and not is_duplicate(older.statement.content, newer.content)
+        for copy in unkeyed_copies(working_set, older)
+        if copy.id not in ends and copy.since <= end.until
+    ]
 
 
 def _not_stored(

@@ -127,6 +127,46 @@ def test_a_message_does_not_bring_back_a_fact_that_was_forgotten_or_corrected(no
     assert "room 4" not in memory.recall("which room do we meet in").context
 
 
+@pytest.mark.parametrize("change", ["supersede", "forget", "correct"])
+def test_an_old_message_that_is_read_late_does_not_bring_its_fact_back(node, change):
+    memory = node.client()
+    old = memory.remember("CI is Jenkins", key="ci").memory
+    talk = [{"role": "user", "content": "Remember that CI is Jenkins.", "timestamp": "2025-01-01T00:00Z"}]
+    if change == "supersede":
+        memory.remember("CI is Buildkite", key="ci")
+    elif change == "forget":
+        memory.forget(old.id)
+    else:
+        memory.update(old.id, content="CI is Buildkite")
+    memory.ingest("s", talk)
+    node.settle()
+    assert recalled(memory, "CI") == ([] if change == "forget" else ["CI is Buildkite"])
+
+    memory.ingest("later", [{"role": "user", "content": "Remember that CI is Jenkins."}])
+    node.settle()
+    assert "CI is Jenkins." in recalled(memory, "CI", kind="memory")
+
+
+def test_a_second_message_that_said_a_forgotten_fact_is_left_out_like_the_first(node):
+    memory = node.client()
+    for session in ("monday", "tuesday"):
+        memory.ingest(session, [{"id": "1", "role": "user", "content": "Tabs for me, please"}], extract=False)
+        reply = memory.remember("The user prefers tabs", source={"session_id": session, "turn_id": "1"})
+    assert reply.status == "duplicate"
+    memory.forget(reply.memory.id)
+    assert recalled(memory, "tabs") == []
+
+
+def test_a_copy_with_no_key_is_superseded_with_the_fact_that_it_repeats(node):
+    memory = node.client()
+    memory.remember("CI is Jenkins")
+    memory.remember("CI is Jenkins", attributes={"team": "mobile"})
+    memory.remember("CI is Jenkins", key="ci")
+    memory.remember("CI is Buildkite", key="ci")
+    current = [(each.content, each.attributes) for each in memory.list().memories]
+    assert current == [("CI is Jenkins", {"team": "mobile"}), ("CI is Buildkite", {})]
+
+
 def test_a_memory_is_gone_once_it_expires(start_node):
     memory = start_node(clock=(clock := FakeClock())).client()
     memory.remember("The lift is out of order", expires_at="2026-01-02T00:00Z")
