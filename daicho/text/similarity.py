@@ -18,6 +18,8 @@ _EXPONENT = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
 _TYPOGRAPHY = str.maketrans("‘’“”‐‑−–", "''\"\"----", "\u200b\u2060\ufeff\u00ad")
 _PREFIXED_UNIT = re.compile(r"\d ?([kmgtp]i?(?:b|bps|w|wh|v|a|hz|l|m|s|g))\b", re.IGNORECASE)
 _PATH_OR_CODE = re.compile(r"[A-Za-z0-9_/.~-]{3,}")
+_ARGUMENT = re.compile(r"(?<!\S)-[A-Za-z]{1,4}\b|(?<=[a-z] )\.\.?(?!\S)")
+_HUMP = re.compile("[a-z][A-Z]")
 _KEY_SEPARATORS = re.compile(r"[\s._\-/\\:・、。,]+")
 
 
@@ -42,7 +44,7 @@ def signature(text: str) -> str:
 def is_duplicate(a: str, b: str) -> bool:
     """Whether the texts are equal once normalised, or close rewordings of each other, sentence by sentence."""
     first, second = _tidy(a), _tidy(b)
-    if _units_differ(first, second) or _identifiers_differ(first, second):
+    if _units_differ(first, second) or _identifiers_differ(first, second) or _arguments_differ(a, b):
         return False
     if first.casefold() == second.casefold():
         return True
@@ -69,14 +71,22 @@ def _units_differ(a: str, b: str) -> bool:
     )
 
 
+def _arguments_differ(a: str, b: str) -> bool:
+    """`git branch -d` is not `git branch -D`, and the dot of `git add .` closes no sentence."""
+    ours, theirs = (sorted(_ARGUMENT.findall(unicodedata.normalize("NFKC", text))) for text in (a, b))
+    return ours != theirs
+
+
 def _identifiers_differ(a: str, b: str) -> bool:
-    """Case matters in a path, and in a code that mixes cases with digits."""
+    """Case matters in a path, in a camel-case name, and in a code that mixes cases with digits."""
     tokens = set(_PATH_OR_CODE.findall(a))
     spelt = {token.lower(): token for token in sorted(tokens)}
     for theirs in set(_PATH_OR_CODE.findall(b)) - tokens:
         ours = spelt.get(theirs.lower(), theirs)
         if ours[1:] == theirs[1:] or ours.isupper() or theirs.isupper():
             continue
+        if _HUMP.search(ours) and _HUMP.search(theirs):
+            return True
         if "/" in ours or (any(map(str.isdigit, ours)) and not ours.islower() and not theirs.islower()):
             return True
     return False

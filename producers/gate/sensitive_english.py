@@ -11,14 +11,16 @@ _HAVE = r"\b(?:has|have|had|having|got|developed|caught|contracted)"
 _SUFFER = (
     r"\b(?:diagnos\w+ (?:with|of|as)|suffer\w* from|treat(?:ed|ment) for|(?:struggl|deal|liv|cop)\w+ with|battl\w+"
     r"|recover\w+ from|positive for|died (?:of|from)|hospitali[sz]ed (?:for|with)|(?:medication|meds|therapy) for"
-    r"|history of|surviv\w+)"
+    r"|history of|surviv\w+|tak(?:es?|ing) \w+ for)"
 )
 _BODY = "(?:heart|kidney|liver|lung|back|neck|knee|ankle|wrist|hip|shoulder|leg|arm|foot|skin|thyroid|brain|acl)"
 _NUMBERED = r"\b\d{1,5}[a-z]?,? (?:(?!(?:the|a|an|of|to|in|on|minutes?|hours?|years?|miles?)\b)[\w.'-]+ ){1,3}§"
 _FIELD = r"(?:^|[ .])(?:diagnosis|conditions?|illness|health|medications?|allerg\w+): " + _GAP + "§"
 _MONEY = r"(?:[$€£¥] ?\d|\d[\d,.]* ?(?:k\b|million|dollars|euros|pounds|yen|usd|eur|gbp|jpy)|\d{2,3},\d{3}|\d{5})"
 _IN_GENERAL = r"\b(?:people|a person|patients|those|anyone|someone|adults|if you|who) " + _GAP + _SHORT_GAP + "§"
-_AS_A_SUBJECT = r"§(?:'s)? (?:research|awareness|dataset|data|study|charity|app|model|detection|screening|foundation)"
+_AS_A_SUBJECT = (
+    r"§(?:'s)? (?:research|awareness|dataset|data|study|charity|app|model|detection|screening|foundation|column|field)"
+)
 _BUSINESS = (
     r"\b(?:company|firm|business|startup|team|project|government|country|vendor|average|median|market|module|app)"
     r"(?:'s)? " + _GAP + "§"

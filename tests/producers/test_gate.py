@@ -21,6 +21,11 @@ def test_a_changed_name_number_or_negation_is_no_duplicate(any_node):
     assert contents(memory.list()) == said
 
 
+def test_commands_and_names_that_differ_in_one_character_are_no_duplicates(node):
+    said = ["Run git branch -d", "Run git branch -D", "Use git add .", "Use git add", "Read userId", "Read userID"]
+    assert [node.client().remember(each).status for each in said] == ["stored"] * 6
+
+
 def test_a_rewording_gets_the_id_of_the_first(node):
     memory = node.client()
     first = memory.remember("The deploy script doesn't need root.")
@@ -161,6 +166,41 @@ def test_a_sensitive_message_waits_too_and_is_held_once(node):
 
     memory.consent(memory.proposals().proposals[0].id)
     assert memory.recall("diabetes").hits[0].turn_ids == ["1"]
+
+
+def test_consent_to_an_old_change_does_not_overwrite_a_newer_one(node):
+    memory = node.client()
+    id = memory.remember("Kai is away").memory.id
+    held = [memory.update(id, content=DIAGNOSIS), memory.put_document("notes", "kai", DIAGNOSIS)]
+    memory.update(id, content="Kai is back")
+    document = memory.put_document("notes", "kai", "Kai is back").document
+
+    for each in held:
+        with pytest.raises(Conflict, match="changed since"):
+            memory.consent(each.proposal_id)
+    assert memory.get(id).content == memory.get_document(document.id).content == "Kai is back"
+
+    in_turn = [f"Kai has {illness}" for illness in ("asthma", "diabetes")]
+    for each in [memory.update(id, content=content) for content in in_turn]:
+        memory.consent(each.proposal_id)
+    assert [version.content for version in memory.history(id).versions[2:]] == in_turn
+
+
+def test_a_held_turn_still_expires_after_it_is_edited_and_is_not_asked_about_again(start_node):
+    node = start_node(clock=(clock := FakeClock()))
+    memory, talk = node.client(), [{"id": id, "role": "user", "content": DIAGNOSIS} for id in "12"]
+    memory.ingest("s", talk)
+    clock.advance(days=1)
+    assert memory.ingest("s", [talk[0] | {"content": "I was away last year"}]).accepted == 1
+    with pytest.raises(Conflict, match="changed since"):
+        memory.consent(memory.proposals().proposals[-1].id)
+    clock.advance(days=6)
+    node.node.retention.sweep()
+    node.settle()
+
+    assert memory.ingest("s", talk[1:]).duplicates == 1
+    assert "diabetes" not in openable_text(node)
+    assert [hit.content for hit in memory.recall("last year", kind="message").hits] == ["I was away last year"]
 
 
 @pytest.mark.parametrize("ending", ["declined", "expired"])

@@ -30,6 +30,21 @@ GUESSES = """
     The cause could be the proxy
     Python 3 may break the script
     Ken said "ship it", so maybe it is done
+    That might be the cause
+    We found a bug that might be the cause
+    The most likely cause is DNS
+    It's possible the cache is stale
+    The cache is potentially stale
+    It sounds like the user prefers tabs
+    I feel like the disk is the problem
+    My hypothesis is that the cache is stale
+    Assuming the quota is 80, we are fine
+    The agent may crash
+    We may approve it tomorrow
+    来週になりそうです
+    原因はDNSだと考えられる
+    きっと田中さんが担当だ
+    来週リリースされるみたい
     ｍａｙｂｅ it works
     たぶん来週リリースする
     多分、原因はDNSです
@@ -81,6 +96,24 @@ STATEMENTS = """
     The server could not be reached
     The server could be reached yesterday
     The user is supposed to sign in first
+    Always flag code that might leak memory
+    Warn me about anything that might break the build
+    Do not run commands that may delete data
+    Escalate any ticket that seems urgent
+    List the most likely cause first
+    Keep answers as short as they possibly can be
+    It is possible to deploy from a laptop
+    Confirm potentially destructive commands
+    Alice may approve invoices up to $500
+    The bot may not push to main
+    Passwords may not contain spaces
+    The field may be null
+    危険かもしれない操作の前には必ず確認する
+    障害の可能性がある場合は運用チームに連絡する
+    必要と思われる場合はレビューを依頼する
+    設定は次のようです。ポートは8443
+    この猫はかわいらしい
+    寒気がするときは休む
     締め日は毎月20日です
     ビルドが失敗したら運用チームに連絡する
     「たぶん」という言葉は使わない

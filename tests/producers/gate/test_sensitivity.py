@@ -8,6 +8,7 @@ check = Screen(PrivacySettings()).check
 SENSITIVE = {
     "health": """
         I have type 2 diabetes
+        The user takes lithium for bipolar disorder
         Ken was diagnosed with a rare condition last year
         My mother's cancer is back
         The user takes sertraline every morning
@@ -62,6 +63,13 @@ SENSITIVE = {
 
 ORDINARY = """
     The health check runs every 30 seconds
+    The patient table has a diabetes column
+    ドローンの価格は20万円です
+    ローンチの予算は500万円です
+    給与計算の予算は500万円です
+    住所フィールドは 1-100 文字です
+    私はがんがん進めたい
+    私はアレルギー表示の機能を作っている
     We need to diagnose the bug
     The server was diagnosed with a bad disk
     My diagnosis of the outage is DNS
