@@ -73,7 +73,10 @@ class Memories:
             decision = self._gate.judge(working_set, now, Submission(statement, asked, findings))
             return Decision([*decision.events, *marks], id, statement) if decision.item_id == id else decision
 
-        command = Command(self._writer.command_id(caller, "update", id, sorted(request.model_fields_set)), decide)
+        # An idempotency key that comes again with another change must not pass that change off as stored.
+        asked_for = request.model_dump_json(exclude_unset=True, exclude={"identity"})
+        change = self._writer.vault.token(caller.subject, self._writer.epoch(caller), asked_for)
+        command = Command(self._writer.command_id(caller, "update", id, change), decide)
         answer = answer_of(self._writer.carry_out(caller, command, request.dry_run))
         with self._read_models.as_folded(caller.subject) as working_set:
             state = working_set.state
@@ -177,5 +180,6 @@ def _differs(state: State, earlier: Receipt | Decision, statement: Statement) ->
     if first is None or not first.content:
         return False
     memory = state.memories.get(earlier.item_id or "")
-    wording = memory.earlier_wordings[0] if memory and memory.earlier_wordings else first.content
-    return (wording, first.domain) != (statement.content, statement.domain)
+    if memory and memory.earlier_wordings:
+        return (memory.earlier_wordings[0], first.domain) != (statement.content, statement.domain)
+    return any(getattr(first, name) != getattr(statement, name) for name in (*_CORRECTABLE, "domain"))

@@ -29,6 +29,7 @@ BAD = {
     "unknown field": ("memories", {"content": "x", "domian": "d"}, 422, "domian"),
     "bad time": ("memories", {"content": "x", "occurred_at": "last week"}, 422, "occurred_at"),
     "time off the calendar": ("memories", {"content": "x", "expires_at": "0001-01-01T00:00+09:00"}, 422, "expires_at"),
+    "time off it in UTC": ("memories", {"content": "x", "occurred_at": "0002-01-01T00:00+09:00"}, 422, "occurred_at"),
     "deep attributes": ("memories", {"content": "x", "attributes": nested(9)}, 422, "limit of 8 levels"),
     "large attributes": ("memories", {"content": "x", "attributes": {"a": "x" * 70_000}}, 413, "attributes"),
     "infinite attribute": ("memories", {"content": "x", "attributes": {"a": float("inf")}}, 422, "attributes"),

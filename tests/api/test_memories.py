@@ -149,3 +149,14 @@ def test_the_async_client_has_the_same_verbs(node):
                 await memory.get("mem_0")
 
     asyncio.run(story())
+
+
+def test_an_idempotency_key_that_is_used_again_passes_no_other_write_off_as_stored(node):
+    http, once = node.http(), {"Idempotency-Key": "k"}
+    first, second = (http.post("/v1/memories", json={"content": "CI is up", "key": key}, headers=once) for key in "ab")
+    assert (first.status_code, second.status_code) == (200, 422)
+
+    path = f"/v1/memories/{first.json()['memory']['id']}"
+    said = ["CI is down", "CI is slow", "CI is down"]
+    replies = [http.patch(path, json={"content": content}, headers=once).json() for content in said]
+    assert [(each["content"], each["version"]) for each in replies] == [("CI is down", 2), *[("CI is slow", 3)] * 2]

@@ -52,3 +52,10 @@ def test_a_message_can_be_forgotten_and_sending_it_again_does_not_bring_it_back(
     memory.forget(memory.recall("kiln").hits[0].id)
     memory.ingest("s1", TALK[:1])
     assert memory.recall("kiln").hits == []
+
+
+def test_a_tool_call_with_no_content_is_skipped(node):
+    reply = node.client().ingest(
+        "s", [{"role": "user", "content": "List them"}, {"role": "assistant", "tool_calls": []}]
+    )
+    assert (reply.accepted, reply.skipped) == (1, 1)
