@@ -207,6 +207,10 @@ class _DaemonThread(WorkerThread):  # type: ignore[misc]
         super().__init__(service, **options)
         self.daemon = True
 
+    def run(self) -> None:
+        with suppress(asyncio.CancelledError):  # aiokafka lets one out if it is stopped while a broker is away
+            super().run()
+
     def stop(self) -> None:
         self.is_stopped.wait(_PATIENCE_AT_STOP)
 

@@ -3,13 +3,17 @@
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition, murmur2
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from daicho.errors import Unavailable
 from daicho.ledger.kafka_client import failure, open_client
+from daicho.ledger.kafka_leaders import PROBATION_SECONDS, Leaders
 from daicho.ledger.kafka_reader import KafkaReader
 from daicho.ledger.kafka_topic import prepare_topic
 from daicho.ledger.kafka_writer import KafkaWriter
@@ -25,15 +29,23 @@ class KafkaLog:
 
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
-        self._partitions = prepare_topic(settings)
+        partitions = prepare_topic(settings).partitions.values()
+        self._partitions = len(partitions)
         self._known_ends = [0] * self._partitions
         self._known_ends_lock = threading.Lock()
         # One try is short, so that a frozen broker is dropped and its successor found within the time-out.
         self._try_seconds = max(1.0, settings.kafka_timeout / 5)
         config = {"socket.timeout.ms": int(self._try_seconds * 1000)}
+        if replicated := any(len(partition.replicas) > 1 for partition in partitions):
+            config["topic.metadata.refresh.interval.ms"] = 1000  # A leader that is cut off never says it was deposed.
         # A broker answers a connection's requests in order, so `end` has its own, with no fetch or append ahead of it.
-        self._admin: AdminClient | None = open_client(AdminClient, settings, config)
+        admin = open_client(AdminClient, settings, config)
+        self._admin: AdminClient | None = admin
         self._writer = KafkaWriter(settings)
+        self._leaders: Leaders | None = None
+        if replicated:
+            ask = partial(self._question, admin, timeout=self._try_seconds)
+            self._leaders = Leaders(self._partitions, ask, min(PROBATION_SECONDS, settings.kafka_timeout / 2))
 
     @property
     def partitions(self) -> int:
@@ -52,7 +64,7 @@ class KafkaLog:
         return positions
 
     def end(self, partition: int) -> int:
-        """Asks the leader every time. An answer below an end already seen is a deposed leader's, and is not used."""
+        """Asks the leader every time. An answer that may be a deposed leader's is not used."""
         if not 0 <= partition < self._partitions:
             return 0
         admin = self._admin
@@ -75,21 +87,29 @@ class KafkaLog:
 
     def close(self) -> None:
         self._writer.close()
+        if self._leaders:
+            self._leaders.close()
         self._admin = None
 
-    def _ask_end(self, admin: AdminClient, partition: int, timeout: float) -> int:
-        known = self._known_ends[partition]
+    def _question(self, admin: AdminClient, partition: int, timeout: float) -> "Future[Any]":
         admin.poll(0)
         request = {TopicPartition(self._settings.kafka_topic, partition): LATEST}
         replies = admin.list_offsets(request, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=timeout)
         (reply,) = replies.values()
-        end: int = reply.result().offset
+        return reply
+
+    def _ask_end(self, admin: AdminClient, partition: int, timeout: float) -> int:
+        known, asked = self._known_ends[partition], time.monotonic()
+        end: int = self._question(admin, partition, timeout).result().offset
         if end < 0:  # The client reports a time-out as a success with no offset.
             raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"no answer from partition {partition}'s leader"))
         if end < known:
             reason = f"partition {partition} ends at {end}, but had reached {known}"
             raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE, reason))
         self._note_end(partition, end)
+        if self._leaders and not self._leaders.answered(partition, asked):
+            reason = f"partition {partition}'s leader has only just come back"
+            raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE, reason))
         return end
 
     def _note_end(self, partition: int, end: int) -> None:

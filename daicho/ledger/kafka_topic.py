@@ -29,8 +29,8 @@ REQUIRED = {
 }
 
 
-def prepare_topic(settings: KafkaSettings) -> int:
-    """Create the topic unless it exists, check it, and return its partition count."""
+def prepare_topic(settings: KafkaSettings) -> TopicMetadata:
+    """Create the topic unless it exists, and check it."""
     return _Preparation(settings).run()
 
 
@@ -72,7 +72,7 @@ class _Preparation:
         self._connection_errors: list[KafkaError] = []
         self._admin = open_client(AdminClient, settings, {"error_cb": self._connection_errors.append})
 
-    def run(self) -> int:
+    def run(self) -> TopicMetadata:
         while True:
             try:
                 return self._attempt()
@@ -86,8 +86,9 @@ class _Preparation:
                 self._tries += 1
                 time.sleep(0.05)
 
-    def _attempt(self) -> int:
-        topic = self._metadata().topics[self._name]
+    def _attempt(self) -> TopicMetadata:
+        cluster = self._metadata()
+        topic = cluster.topics[self._name]
         if topic.error is not None and topic.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
             self._create()
             topic = self._metadata().topics[self._name]
@@ -95,8 +96,8 @@ class _Preparation:
             raise KafkaException(topic.error)
         if any(partition.leader < 0 for partition in topic.partitions.values()):
             raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
-        self._check(topic)
-        return len(topic.partitions)
+        self._check(topic, len(cluster.brokers))
+        return topic
 
     def _create(self) -> None:
         topic = new_topic(self._name, self._settings.kafka_partitions, max(1, len(self._metadata().brokers)))
@@ -110,12 +111,18 @@ class _Preparation:
             if code != KafkaError.TOPIC_ALREADY_EXISTS:
                 raise
 
-    def _check(self, topic: TopicMetadata) -> None:
+    def _check(self, topic: TopicMetadata, brokers: int) -> None:
         resource = ConfigResource(ResourceType.TOPIC, self._name)
         entries = self._admin.describe_configs([resource], request_timeout=self._left())[resource].result()
         config = {name: entry.value for name, entry in entries.items() if entry.value is not None}
         check_config(self._name, config)
-        if len(topic.partitions[0].replicas) >= 3 and config.get("min.insync.replicas") == "1":
+        replicas = min(len(partition.replicas) for partition in topic.partitions.values())
+        if replicas == 1 and brokers > 1:
+            logger.warning(
+                "Topic %s has one replica, so one lost disk loses records: add more with kafka-reassign-partitions.sh",
+                self._name,
+            )
+        if replicas >= 3 and config.get("min.insync.replicas") == "1":
             logger.warning(
                 "Topic %s can acknowledge a write on one broker alone: set min.insync.replicas=2", self._name
             )
