@@ -1,4 +1,4 @@
-"""A real `daicho serve` on a throw-away data directory, and a thin HTTP client of it."""
+"""A real `daicho serve` on a throw-away data directory or a given one, and a thin HTTP client of it."""
 
 import http.client
 import json
@@ -66,13 +66,14 @@ class Caller:
 
 
 @contextmanager
-def served(**settings: str) -> Iterator[Server]:
+def served(data: Path | None = None, /, **settings: str) -> Iterator[Server]:
     """A node with the default settings, but for these, those of the environment, and sensitive text allowed."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     variables = {f"DAICHO_{name.upper()}": value for name, value in {"sensitive": "allow", **settings}.items()}
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
-        command = [_DAICHO, "serve", "--data", f"{folder}/data", "--port", str(port)]
+        data = data or Path(folder, "data")
+        command = [_DAICHO, "serve", "--data", str(data), "--port", str(port)]
         process = subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log)
         try:
             deadline = time.monotonic() + _PATIENCE
@@ -80,7 +81,7 @@ def served(**settings: str) -> Iterator[Server]:
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise SystemExit(f"The server did not start:\n{Path(log.name).read_text()[-2000:]}")
                 time.sleep(0.1)
-            yield Server(port, f"{folder}/data")
+            yield Server(port, str(data))
         finally:
             process.terminate()
             process.wait()

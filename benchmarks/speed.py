@@ -87,8 +87,8 @@ def _milliseconds(seconds: Sequence[float], percentile: int) -> float:
     return 1000 * float(np.percentile(seconds, percentile))
 
 
-def _row(label: str, ours: float, theirs: float, unit: str, ratio: float, target: str) -> None:
-    print(f"{label:<48}{ours:9.1f}{theirs:9.1f} {unit:<8}{ratio:7.2f}  {target}")
+def _row(label: str, ours: float, theirs: float, ratio: float, target: str) -> None:
+    print(f"| {label} | {ours:.1f} | {theirs:.1f} | {ratio:.2f} | {target} |")
 
 
 def main() -> None:
@@ -113,26 +113,19 @@ def main() -> None:
         remembers = remembers_per_second(server, texts)
     p50, idle_p95, busy_p95 = _milliseconds(idle, 50), _milliseconds(idle, 95), _milliseconds(busy, 95)
 
-    peer_p50 = adds = peer_remembers = float("nan")
+    peer_p50 = adds = peer_rate = float("nan")
     if options.mem0:
         peer = run_mem0(options.mem0, conversations, texts, _CLIENTS)
         peer_p50, adds = _milliseconds(peer.search_seconds, 50), turns / peer.add_seconds
-        peer_remembers = peer.remembers_per_second
+        peer_rate = peer.remembers_per_second
 
-    print(f"{f'{turns} turns, {len(asked)} questions':<48}{'Daicho':>9}{'other':>9} {'':<8}{'ratio':>7}  target")
-    _row("Recall p50, against mem0", p50, peer_p50, "ms", peer_p50 / p50, "5 or more")
-    _row("Ingest until indexed, against mem0", indexed, adds, "turns/s", indexed / adds, "2.5 or more")
-    _row("Ingest until indexed, against the bare embedder", indexed, bare, "turns/s", indexed / bare, "0.8 or more")
-    _row("Ingest until found by keyword, against mem0", found, adds, "turns/s", found / adds, "30 or more")
-    _row(
-        "Remembers from 16 clients, against mem0",
-        remembers,
-        peer_remembers,
-        "/s",
-        remembers / peer_remembers,
-        "4 or more",
-    )
-    _row("Recall p95 during an ingest, against idle", busy_p95, idle_p95, "ms", busy_p95 / idle_p95, "3 or less")
+    print(f"| {turns} turns, {len(asked)} questions | Daicho | Other | Ratio | Target |\n|---|--:|--:|--:|---|")
+    _row("Recall p50 in ms, against mem0", p50, peer_p50, peer_p50 / p50, "5 or more")
+    _row("Turns/s until indexed, against mem0", indexed, adds, indexed / adds, "2.5 or more")
+    _row("Turns/s until indexed, against the bare embedder", indexed, bare, indexed / bare, "0.8 or more")
+    _row("Turns/s until found by keyword, against mem0", found, adds, found / adds, "30 or more")
+    _row("Remembers/s from 16 clients, against mem0", remembers, peer_rate, remembers / peer_rate, "4 or more")
+    _row("Recall p95 in ms during an ingest, against idle", busy_p95, idle_p95, busy_p95 / idle_p95, "3 or less")
 
 
 if __name__ == "__main__":

@@ -1,15 +1,22 @@
-.PHONY: bench bench-quick bench-data test-torch
+.PHONY: bench bench-quality bench-speed bench-ledgers bench-quick bench-data test-torch
 
 BENCH_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/daicho
 MEM0_ENV ?= $(BENCH_CACHE)/mem0
 TORCH_ENV ?= $(BENCH_CACHE)/torch
 MEM0 := --mem0 $(MEM0_ENV)/bin/python
 
-bench: bench-data $(INSTALLED) $(MEM0_ENV)/ready ## Measure recall's quality and speed beside mem0 (DATA=folder)
+bench: bench-quality bench-speed ## Measure recall's quality and speed beside mem0 (DATA=folder)
+
+bench-quality: bench-data $(INSTALLED) $(MEM0_ENV)/ready ## Measure recall's quality, and what each signal adds (DATA=folder)
 	$(BIN)/python -m benchmarks.quality $(DATA) --signals --variants $(MEM0)
+
+bench-speed: bench-data $(INSTALLED) $(MEM0_ENV)/ready ## Measure recall, ingest and remember beside mem0 (DATA=folder)
 	$(BIN)/python -m benchmarks.speed $(DATA) $(MEM0)
 
-bench-quick: bench-data $(INSTALLED) $(MEM0_ENV)/ready ## The same on one conversation of each set (DATA=folder)
+bench-ledgers: bench-data $(INSTALLED) ## Check that recall is the same embedded and on Kafka (DATA=folder)
+	$(BIN)/python -m benchmarks.quality $(DATA) --kafka
+
+bench-quick: bench-data $(INSTALLED) $(MEM0_ENV)/ready ## Measure quality and speed on one conversation of each set (DATA=folder)
 	$(BIN)/python -m benchmarks.quality $(DATA) --quick
 	$(BIN)/python -m benchmarks.speed $(DATA) --quick $(MEM0)
 
@@ -17,7 +24,7 @@ bench-data:
 	@test -d "$(DATA)" || { echo "Set DATA to the folder of the data sets: see docs/benchmarks.md."; exit 2; }
 
 test-torch: $(TORCH_ENV)/ready ## Test the multilingual embedder and the reranker, in an environment with torch
-	$(TORCH_ENV)/bin/python -m pytest -m torch
+	$(TORCH_ENV)/bin/python -m pytest -m torch $(shell grep -rl --include='*.py' 'mark\.torch' tests)
 
 # conda-forge has spaCy's model, which PyPI lacks, and a torch without gigabytes of CUDA.
 $(MEM0_ENV)/ready:

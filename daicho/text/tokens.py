@@ -5,6 +5,7 @@ import threading
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain, repeat
 
 import Stemmer
 
@@ -36,8 +37,11 @@ def words(text: str) -> list[str]:
 
 def terms(text: str, stem: bool = True) -> list[str]:
     """Every term of a text, with repeats. No word is left out: see `is_weak`."""
+    written = words(text)
+    if text.isascii() and max(map(len, written), default=0) <= _LONGEST_WORD:  # the usual case, with no loop in Python
+        return list(chain.from_iterable(map(_word_terms, written, repeat(stem))))
     found: list[str] = []
-    for word in words(text):
+    for word in written:
         if word.isascii() or not _UNSPACED_START.match(word):
             found += _word_terms(word[:_LONGEST_WORD], stem)
         else:
@@ -52,7 +56,10 @@ def is_weak(term: str) -> bool:
 
 def telling_terms(found: Iterable[str]) -> frozenset[str]:
     """The terms that say what a text is about: not grammar, nor a character that is only part of a compound."""
-    strong = {term for term in found if not is_weak(term)}
+    strong = set(found) - FUNCTION_WORDS
+    if "".join(strong).isascii():
+        return frozenset(strong)
+    strong = {term for term in strong if not is_weak(term)}
     compounds = (term for term in strong if not term.isascii() and len(_HAN_CHARACTER.findall(term)) == 2)
     return frozenset(strong - set("".join(compounds)))
 

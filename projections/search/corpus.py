@@ -30,6 +30,7 @@ class Corpus:
         self.speakers: dict[str, Counter[str]] = {}  # for each term of a name, the speakers and their entries
         self.size = 0  # in live rows
         self._arrivals = 0
+        self._passages = [""]  # by row; cutting a long text again for each hit would cost more than the search
 
     def entry(self, row: int) -> Entry:
         entry = self.rows.entries[row]
@@ -41,9 +42,7 @@ class Corpus:
 
     def passage(self, row: int) -> str:
         """The row's part of its entry's text. A question's row stands for the first passage."""
-        parts = passages(self.entry(row).text)
-        number = row - int(self.rows.first[row])
-        return parts[number if number < len(parts) else 0]
+        return self._passages[row]
 
     def add(self, entry: Entry) -> None:
         span = self.spans.get(entry.id)
@@ -74,7 +73,9 @@ class Corpus:
         return fresh
 
     def _file(self, entry: Entry, arrival: int) -> None:
-        texts = _row_texts(entry)
+        cut = passages(entry.text)
+        texts = _row_texts(entry, cut)
+        self._passages += cut + cut[:1] * len(entry.questions)
         span = self.spans[entry.id] = self.rows.append(entry, len(texts), arrival)
         self.rows.link(span.start)
         for row, text in zip(span, texts, strict=True):
@@ -90,8 +91,9 @@ class Corpus:
 
     def _unfile(self, span: range) -> NDArray[np.float32] | None:
         entry = self.entry(span.start)
-        for row, text in zip(span, _row_texts(entry), strict=True):
+        for row, text in zip(span, _row_texts(entry, passages(entry.text)), strict=True):
             self.words.remove(row, terms(text, self.stem))
+            self._passages[row] = ""
         self.labels.remove(span.start, labels_of(entry))
         for message in entry.cites:
             self.citers[message].remove(entry.id)
@@ -119,8 +121,8 @@ def _name_terms(name: str, stem: bool) -> frozenset[str]:
     return telling_terms(terms(name, stem))
 
 
-def _row_texts(entry: Entry) -> list[str]:
-    texts = passages(entry.text) + list(entry.questions)
+def _row_texts(entry: Entry, cut: list[str]) -> list[str]:
+    texts = [*cut, *entry.questions]
     if entry.key or entry.attributes:
         texts[0] = "\n".join([texts[0], entry.key or "", *attribute_texts(entry.attributes)])
     return texts

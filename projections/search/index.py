@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from daicho.projections.search.corpus import Corpus
 from daicho.projections.search.entry import Entry
+from daicho.projections.search.intent import as_spoken
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.ranking import rank
 from daicho.projections.search.selection import select
@@ -46,6 +47,10 @@ class SearchIndex:
     def drop_vectors(self) -> None:
         """Frees the matrix, for an identity whose queries will bring `nearest` from now on."""
         self._corpus.vectors = Vectors()
+
+    def text_to_embed(self, query: str) -> str:
+        """The wording whose vector `search` should be given."""
+        return as_spoken(self._corpus, query)
 
     def search(self, query: Query, accept: Callable[[Match], bool] | None = None) -> list[Match]:
         """The best matches that `accept` does not veto, best first, and the newer first in a tie."""

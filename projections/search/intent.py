@@ -31,6 +31,7 @@ _ASSISTANT = re.compile(
     r"|\bassistant\b|\bsummar|\brecap\b|あなた|要約",
     re.I,
 )
+_CAPITALISED = re.compile(r"\b([A-Z][a-z]+)\b(['’]s\b)?")
 _PAST = re.compile(r"\b(did|was|were|had|have (I|we)|how many|in order|summar\w+)\b|ました|でした", re.I)
 
 
@@ -48,6 +49,21 @@ class Intent:
     about_self: bool
     about_assistant: bool
     about_past: bool
+
+
+def as_spoken(corpus: Corpus, text: str) -> str:
+    """The query as the speakers that it names would put it, for the embedder. Nobody calls themselves by name.
+
+    Left in, a name draws the vector to every greeting of that person. The speaker has a signal of its own.
+    """
+
+    def spoken(word: re.Match[str]) -> str:
+        if all(term in corpus.speakers for term in terms(word[1], corpus.stem)):
+            return "my" if word[2] else "I"
+        return word[0]
+
+    reworded = _CAPITALISED.sub(spoken, text) if corpus.speakers else text
+    return reworded if reworded != text and telling_terms(terms(reworded)) else text
 
 
 def read_intent(corpus: Corpus, query: Query) -> Intent:

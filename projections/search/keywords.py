@@ -1,7 +1,6 @@
 """The full-text channel: BM25 over passages, over the turns round them, and over whole sessions."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +10,12 @@ from daicho.projections.search.postings import ROW_SHIFT
 from daicho.projections.search.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.scope import Scope
 from daicho.projections.search.traits import ASKS
-from daicho.text.english import FUNCTION_WORDS
-from daicho.text.tokens import terms
 
-_SATURATION, _LENGTH_EFFECT = 1.2, 0.3  # BM25's k1 and b
+_SATURATION, _LENGTH_EFFECT = 1.0, 0.6  # BM25's k1 and b
 _LENT_FORWARD = (0.25, 0.3, 0.1)  # the share of a turn's terms that the next three turns get
 _LENT_BACK = (0.25, 0.2, 0.05)
 _LENT_TO_ANSWER = 0.75
 _PHRASE_GAP = 3
-_HOP_TERMS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,24 +71,6 @@ def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
         complete=held == max(len(intent.topic), 1),
         beside=scope.mask(cell_row[telling[cell_term]]) & scope.visible,
     )
-
-
-def second_hop(scope: Scope, intent: Intent, best: RowNumbers) -> Scores:
-    """How far each row shares the rare terms of the best hits, which often name what the query only describes."""
-    corpus = scope.corpus
-    uses: Counter[str] = Counter()
-    for row in best.tolist():
-        uses.update(set(terms(corpus.passage(row), corpus.stem)) - FUNCTION_WORDS)
-    rarity = {
-        term: used * math.log1p(corpus.size / count)
-        for term, used in uses.items()
-        if (count := corpus.words.count(term)) > used and term not in intent.weights and term not in corpus.speakers
-    }
-    scores = np.zeros(scope.size)
-    for term in sorted(rarity, key=lambda term: (-rarity[term], term))[:_HOP_TERMS]:
-        scores[corpus.words.rows(term)] += rarity[term]
-    scores[best] = scores[best].mean()  # the lenders keep their order among themselves
-    return scores * scope.visible
 
 
 def _lend(scope: Scope, row: RowNumbers) -> tuple[RowNumbers, Scores]:

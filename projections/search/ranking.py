@@ -1,6 +1,7 @@
 """Scores every row for a query: the channels say which rows match, and all the signals say how well."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from daicho.projections.search.corpus import Corpus
 from daicho.projections.search.cues import by_named_speaker, cues
 from daicho.projections.search.fusion import normalised
 from daicho.projections.search.intent import Intent, read_intent
-from daicho.projections.search.keywords import match_keywords, second_hop
+from daicho.projections.search.keywords import match_keywords
 from daicho.projections.search.lookup import labels_in
 from daicho.projections.search.query import Query
 from daicho.projections.search.rows import Mask, RowNumbers, Scores
@@ -19,32 +20,33 @@ from daicho.settings.recall import Fusion, RecallSettings
 from daicho.text.languages import can_read
 
 WEIGHTS = {
-    "keyword": 1.0,
-    "neighbour": 1.0,
+    "keyword": 0.9,
+    "neighbour": 1.1,
     "all_terms": 1.2,
     "phrase": 0.3,
-    "session": 0.4,
-    "second_hop": 0.2,
+    "session": 0.35,
     "key": 1.0,
-    "vector": 0.8,
+    "vector": 0.9,
     "hyde": 0.4,
-    "neighbour_vector": 0.4,
-    "answer_vector": 0.3,
-    "speaker": 0.6,
-    "user": 0.7,
-    "date": 1.0,
-    "answer_type": 0.4,
+    "neighbour_vector": 0.5,
+    "answer_vector": 0.2,
+    "speaker": 0.65,
+    "user": 0.8,
+    "date": 1.3,
+    "answer_type": 0.5,
     "instruction": 0.8,
-    "lead": 0.4,
+    "preference": 0.8,
+    "lead": 0.45,
     "first_person": 0.15,
-    "opener": 0.15,
-    "substance": 0.3,
+    "opener": 0.2,
+    "substance": 0.15,
     "standing": 1.0,
 }
 """What each part of a score is worth at its best. docs/benchmarks.md says what each adds."""
 
 _OUTSTANDING = 4.0  # standard deviations
-_HOP_HITS = 5
+_ALL_SEEN = 5  # so few matches need no lifting
+_MOST_LIFTED = 3
 _SLIGHT_BEARING = 0.2
 _NEAR_TIE = 6  # decimal places: summing in another order must not break a tie
 
@@ -60,10 +62,19 @@ class Ranking:
     def add(self, name: str, signal: Scores | Mask) -> None:
         self.parts[name] = np.multiply(signal, WEIGHTS[name], dtype=np.float64)
 
+    def found(self) -> Mask:
+        return reduce(np.logical_or, self.channels.values())
+
+    def total(self, size: int) -> Scores:
+        scores = np.zeros(size)
+        for part in self.parts.values():
+            scores += part
+        return scores
+
     def best(self, corpus: Corpus, count: int) -> tuple[RowNumbers, Scores]:
         """The best matching rows and their scores, the newer first in a tie."""
-        found = np.flatnonzero(np.logical_or.reduce(list(self.channels.values())))
-        scores = sum(self.parts.values(), np.zeros(len(corpus.rows)))[found].round(_NEAR_TIE)
+        found = np.flatnonzero(self.found())
+        scores = self.total(len(corpus.rows))[found].round(_NEAR_TIE)
         if len(found) > count:
             good = scores >= np.partition(scores, -count)[-count]
             found, scores = found[good], scores[good]
@@ -85,11 +96,9 @@ def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
         _by_vector(ranking, scope, query, fusion, settings.min_similarity)
     for name, signal in cues(scope, intent):
         ranking.add(name, signal)
-    best, _ = ranking.best(corpus, _HOP_HITS + 1)
-    if len(best) > _HOP_HITS:
-        ranking.add("second_hop", normalised(second_hop(scope, intent, best[:_HOP_HITS]), "score"))
-        if not intent.about_past:
-            _lift_instructions(ranking, scope)
+    if not intent.about_past:
+        _lift(ranking, scope, "instruction", traits.INSTRUCTS)
+        _lift(ranking, scope, "preference", traits.PREFERS)
     return ranking
 
 
@@ -143,14 +152,20 @@ def _by_vector(ranking: Ranking, scope: Scope, query: Query, fusion: Fusion, flo
         ranking.add("hyde", normalised(imagined.score, fusion, _OUTSTANDING))
 
 
-def _lift_instructions(ranking: Ranking, scope: Scope) -> None:
-    """A standing instruction shares few words with the requests that it governs, so it would never be seen.
+def _lift(ranking: Ranking, scope: Scope, name: str, trait: int) -> None:
+    """A standing instruction or preference shares few words with the requests that it governs, so it would go unseen.
 
-    Those that bear most on the query close part of their gap to the best hit, which they therefore cannot pass.
+    The few that bear most on the query close part of their gap to the best hit, which they therefore cannot pass.
     """
-    instructions = scope.having(traits.INSTRUCTS) & scope.visible
-    if instructions.any():
-        bearing = (ranking.parts["keyword"] + ranking.parts.get("vector", 0.0)) * instructions
-        _, best_score = ranking.best(scope.corpus, 1)
-        gap = np.maximum(best_score - sum(ranking.parts.values()), 0)
-        ranking.add("instruction", gap * bearing / max(float(bearing.max()), _SLIGHT_BEARING))
+    if not (standing := scope.having(trait)).any():
+        return
+    found = ranking.found()
+    rows = np.flatnonzero(standing & found)
+    if len(rows) and np.count_nonzero(found) > _ALL_SEEN:
+        bearing = sum(ranking.parts[part][rows] for part in ("keyword", "vector") if part in ranking.parts)
+        bearing = np.round(bearing, _NEAR_TIE)
+        most = np.lexsort((-scope.rows.arrival[rows], -scope.rows.at[rows], -bearing))[:_MOST_LIFTED]
+        rows, bearing = rows[most], bearing[most]
+        scores, lift = ranking.total(scope.size), np.zeros(scope.size)
+        lift[rows] = (scores[found].max() - scores[rows]) * bearing / max(bearing[0], _SLIGHT_BEARING)
+        ranking.add(name, lift)

@@ -49,7 +49,8 @@ def _channels(ranking: Ranking, row: int) -> tuple[str, ...]:
 
 def _stand_ins(corpus: Corpus, ranking: Ranking, message: Match) -> Iterator[Match]:
     """The matching memories that say all that a message says of the query. They are shorter, and can be rated."""
-    for row in sorted((corpus.spans[id].start for id in corpus.citers.get(message.entry.id, ())), key=corpus.arrival):
+    citers = corpus.citers.get(message.entry.id, ())
+    for row in sorted([corpus.spans[id].start for id in citers], key=corpus.arrival):
         memory, passage, channels = corpus.entry(row), corpus.passage(row), _channels(ranking, row)
         alone = len(memory.cites) == 1
         if channels and alone and memory.weight > _DOUBTED and _covers(corpus, ranking, passage, message.passage):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from daicho.projections.search.rows import Mask, Scores
 from daicho.projections.search.scope import Scope
-from daicho.projections.search.traits import INSTRUCTS
+from daicho.projections.search.traits import INSTRUCTS, PREFERS
 
 _USUAL_SPREAD = 0.1  # of one query's cosines
 _PRIOR_ROWS = 10
@@ -29,7 +29,7 @@ def exact_similarity(scope: Scope, vector: NDArray[np.float32], floor: float) ->
     cosines, present = scope.corpus.vectors.cosines(vector, scope.size)
     present &= scope.visible
     near = present & (cosines >= _beyond_chance(scope, floor))
-    near |= present & scope.having(INSTRUCTS) & (cosines >= floor)  # they are few, so chance is no worry
+    near |= present & scope.having(INSTRUCTS | PREFERS) & (cosines >= floor)  # they are few, so chance is no worry
     sample = cosines[present]
     # A few rows have no distribution to speak of, so imagined unrelated ones steady it.
     rows = len(sample) + _PRIOR_ROWS

@@ -12,6 +12,7 @@ NAMES = 4
 FIRST_PERSON = 8
 INSTRUCTS = 16
 SHORT_TURN = 32
+PREFERS = 64
 
 _SHORT_TURN_TERMS = 100
 _TIME_WORDS = """yesterday today tonight tomorrow ago last next recently week weeks weekend month months year years
@@ -21,6 +22,8 @@ _TIME_TERMS = frozenset({"May", *terms(_TIME_WORDS), *terms(_TIME_WORDS, stem=Fa
 _FIRST_PERSON = frozenset({"i", "i'm", "i've", "i'd", "i'll", "my", "me", "we", "we're", "we've", "our", "私", "僕"})
 _NAME = re.compile(r'(?: [a-z]+ |")([A-Z][a-z]+)')
 _INSTRUCTION = re.compile(r"(?:please,? )?(?:always|never|from now on|going forward)\b(?! mind)|今後は|必ず|常に", re.I)
+_PREFERENCE = re.compile(r"\b(?:I|[Ww]e)(?:'d| would)? (?:\w+ )?(?:prefer|rather)\b|\b[Mm]y prefer|方が好き|が好み")
+_STATED_PREFERENCE = re.compile(r"\bprefers?\b|\bwould rather\b|方が好き|が好み|を好む", re.I)
 
 
 def traits_of(entry: Entry, passage: str, found: Sequence[str], whole: bool) -> int:
@@ -33,11 +36,15 @@ def traits_of(entry: Entry, passage: str, found: Sequence[str], whole: bool) -> 
     if _NAME.search(passage):
         traits |= NAMES
     if entry.kind != "message":
+        if entry.kind == "memory" and _STATED_PREFERENCE.search(passage):
+            traits |= PREFERS
         return traits | FIRST_PERSON | (INSTRUCTS if entry.type == "instruction" else 0)
     if not _FIRST_PERSON.isdisjoint(found):
         traits |= FIRST_PERSON
     if entry.role == "user" and _INSTRUCTION.match(passage):
         traits |= INSTRUCTS
+    if entry.role == "user" and _PREFERENCE.search(passage):
+        traits |= PREFERS
     if whole and len(found) <= _SHORT_TURN_TERMS:
         traits |= SHORT_TURN
     return traits

@@ -9,7 +9,7 @@ from daicho.projections.search.reranking import reranked, text_to_rerank
 from daicho.settings.recall import RecallSettings
 from tests.projections.search.building import ids, index_of, memory, search
 
-pytestmark = pytest.mark.torch
+pytestmark = [pytest.mark.torch, pytest.mark.timeout(900)]  # the first run downloads the models
 
 MULTILINGUAL = "sentence-transformers:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

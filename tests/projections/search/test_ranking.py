@@ -2,17 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from daicho.models.embedder import load_embedder
-from daicho.settings.recall import RecallSettings
 from tests.projections.search.building import day, ids, index_of, memory, message, search
 
 QUESTION = message("question", "Which hotel did you book?")
 ANSWER = message("answer", "The Okura, near the station.")
-
-
-@pytest.fixture(scope="module")
-def embedder():
-    return load_embedder(RecallSettings())
 
 
 def test_an_answer_is_found_by_the_words_of_its_question():
@@ -80,9 +73,9 @@ def test_a_when_question_prefers_a_passage_that_tells_a_time():
 
 def test_standing_orders_equals_but_does_not_beat_a_better_match():
     index = index_of(
-        memory("liked", "Staging is slow", weight=1.0),
+        memory("liked", "Staging is slow", weight=0.4),
         memory("neutral", "Staging is down"),
-        memory("exact", "Staging port is 8443", weight=-1.0),
+        memory("exact", "Staging port is 8443", weight=-0.4),
     )
     assert ids(index, "staging port") == ["exact", "liked", "neutral"]
 
@@ -96,6 +89,32 @@ def test_a_standing_instruction_is_lifted_but_not_above_the_best_hit():
     found = ids(index_of(rule, *facts), query)
     assert found[0] == "fact7"
     assert "rule" in found
+
+
+@pytest.mark.parametrize("make", [memory, message])
+def test_only_a_few_preferences_are_lifted_and_not_for_a_question_about_the_past(make):
+    facts = [memory(f"fact{number}", f"Report {number} shows the sales chart") for number in range(20)]
+    facts += [memory(f"other{number}", "Lunch is at noon") for number in range(100)]
+    tastes = [make(f"taste{n}", f"I prefer style s{n} in a chart", session_id=f"s{n}") for n in range(12)]
+    index = index_of(*tastes, *facts)
+    found = ids(index, "Draw the sales chart for the report, using report 7")
+    assert found[0] == "fact7"
+    assert [id for id in found if id.startswith("taste")] == ["taste11", "taste10", "taste9"]
+    assert all(id.startswith("fact") for id in ids(index, "Did report 7 have a sales chart?"))
+
+
+@pytest.mark.parametrize(
+    ("query", "embedded"),
+    [
+        ("Where is Ana's cello?", "Where is my cello?"),
+        ("Has Ana met Carl?", "Has I met Carl?"),
+        ("Who is Ana?", "Who is Ana?"),
+        ("Is the support desk open?", "Is the support desk open?"),
+    ],
+)
+def test_a_speakers_name_is_kept_from_the_embedder_unless_it_is_all_that_is_asked(query, embedded):
+    index = index_of(message("a", "Hello", speaker="Ana"), message("b", "Hello", speaker="Support"))
+    assert index.text_to_embed(query) == embedded
 
 
 def test_a_memory_and_the_message_that_it_restates_take_one_place():
