@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from daicho.cli.session import Attributes, Domain, Domains, DryRun, Session, json_object, with_session
+from daicho.errors import Invalid
 
 if TYPE_CHECKING:
     from daicho.schemas.wire.memories import Memory, Remembered, Updated
@@ -40,7 +41,7 @@ def remember(
     """Propose a memory. Exits 1 if the gate refuses it."""
     source = {name: value for name, value in {"session_id": session_id, "turn_id": turn_id}.items() if value}
     reply = session.client.remember(
-        sys.stdin.read().strip() if content == "-" else content,
+        _standard_input() if content == "-" else content,
         domain=domain,
         type=type,
         key=topic,
@@ -148,6 +149,13 @@ def status(session: Session) -> None:
     reply = session.operator.status()
     figures = [f"{name.replace('_', ' ')}: {value}" for name, value in reply.model_dump(exclude={"problems"}).items()]
     session.show(reply, *figures, *(f"problem with {part}: {cause}" for part, cause in reply.problems.items()))
+
+
+def _standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise Invalid("content: standard input is not UTF-8") from None
 
 
 def _line(memory: "Memory") -> str:

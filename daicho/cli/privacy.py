@@ -77,6 +77,8 @@ def consent(
     """As the owner, release a held item; or show or set standing consent."""
     if id and always is not None:
         raise typer.BadParameter("give an id or --always, not both")
+    if decline and not id:
+        raise typer.BadParameter("--decline needs the id of a held proposal")
     if id:
         reply = session.client.consent(id, allow=not decline)
         session.show(reply, f"{reply.status} {reply.item_id}")

@@ -8,15 +8,15 @@ import pytest
 from typer.testing import CliRunner
 
 from daicho.cli import MODULES, application
-from daicho.errors import NotFound
+from daicho.errors import Invalid, NotFound
 from tests.nodes import run_cli
 
 
 @pytest.fixture
 def daicho(node):
-    def run(*arguments, exit_code=0, where=("--data", node.data, "--identity", "alice")):
+    def run(*arguments, exit_code=0, input=None, where=("--data", node.data, "--identity", "alice")):
         result = CliRunner().invoke(
-            application(arguments[0]), [*map(str, [*arguments, *where])], catch_exceptions=False
+            application(arguments[0]), [*map(str, [*arguments, *where])], input=input, catch_exceptions=False
         )
         assert result.exit_code == exit_code, result.output
         return json.loads(result.stdout) if "--json" in arguments else result.stdout
@@ -54,8 +54,16 @@ def test_refusals_and_consent(daicho):
     assert "uncertain" in daicho("remember", "Maybe it is DNS", exit_code=1)
     held = daicho("remember", "I was diagnosed with diabetes", "--json")["proposal_id"]
     assert len(daicho("proposals").splitlines()) == 2
+    daicho("consent", "--decline", exit_code=2)
     assert "stored" in daicho("consent", held)
     assert "address, health" in daicho("consent", "--always", "health,address")
+
+
+def test_standard_input_must_be_utf_8(daicho):
+    said = "締め日は20日です"
+    assert daicho("remember", "-", "--json", input=said.encode("utf-8-sig"))["memory"]["content"] == said
+    with pytest.raises(Invalid, match="UTF-8"):
+        daicho("remember", "-", input=said.encode("cp932"))
 
 
 def test_keys_and_grants(daicho, node):
