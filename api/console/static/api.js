@@ -1,9 +1,9 @@
 // Calls the node. The key travels in a header that only this code sets, so another site can't make a request with it.
 
+import { ROLES } from "./vocabulary.js";
 import { t } from "./words.js";
 
 const SAVED = "daicho.credential";
-const ROLES = ["reader", "agent", "owner", "operator"];
 const PATIENCE_MS = 120_000;
 
 let credential = JSON.parse(sessionStorage.getItem(SAVED));
@@ -21,12 +21,13 @@ export class Problem extends Error {
 
 export const get = (path, query) => call("GET", path, query);
 export const remove = (path, query) => call("DELETE", path, query);
-export const post = (path, body = {}) => call("POST", path, {}, body);
+export const post = (path, body = {}, patienceMs) => call("POST", path, {}, body, patienceMs);
 export const patch = (path, body) => call("PATCH", path, {}, body);
 
 /** Only says which controls to offer. The node decides what is allowed. */
 export function may(role) {
-  return ROLES.indexOf(session.status.role) >= ROLES.indexOf(role);
+  const ranks = Object.keys(ROLES);
+  return ranks.indexOf(session.status.role) >= ranks.indexOf(role);
 }
 
 export function hasCredential() {
@@ -59,7 +60,7 @@ export function parseJson(text) {
   );
 }
 
-async function call(method, path, query, body) {
+async function call(method, path, query, body, patienceMs = PATIENCE_MS) {
   if (!credential) throw new Problem(401, t("You are signed out."));
   const given = Object.entries({ ...query, identity: credential.identity });
   const search = new URLSearchParams(given.filter(([, value]) => (value ?? "") !== ""));
@@ -70,7 +71,7 @@ async function call(method, path, query, body) {
       headers: { Authorization: `Bearer ${credential.key}`, "Content-Type": "application/json" },
       body: body && JSON.stringify(body),
       cache: "no-store",
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(patienceMs),
     });
     text = await response.text();
   } catch {

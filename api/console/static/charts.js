@@ -38,12 +38,32 @@ export function chart(title, days, figure, { bars = false, format = number, tick
     svg("path", { class: "grid", d: "M0 0H100M0 50H100M0 100H100" }),
     bars ? columns(points, 70 / days.length) : line(points),
   );
-  const reading = { role: "slider", tabindex: 0, "aria-label": title, "aria-valuemin": 0, "aria-valuemax": days.length - 1 };
-  const plot = h("div", { class: "plot", ...reading, onkeydown, onpointermove, onpointerleave: () => pick(days.length) }, drawing, marker);
-  const axis = (name, labels) => h("div", { class: name, "aria-hidden": "true" }, labels.map((label) => h("span", null, label)));
+  const reading = {
+    role: "slider",
+    tabindex: 0,
+    "aria-label": title,
+    "aria-valuemin": 0,
+    "aria-valuemax": days.length - 1,
+  };
+  const plot = h(
+    "div",
+    { class: "plot", ...reading, onkeydown, onpointermove, onpointerleave: () => pick(days.length) },
+    drawing,
+    marker,
+  );
+  const axis = (name, labels) =>
+    h(
+      "div",
+      { class: name, "aria-hidden": "true" },
+      labels.map((label) => h("span", null, label)),
+    );
   const dates = [days[0], days[days.length >> 1], days.at(-1)].map(({ day }) => utcDay(day));
   pick(days.length);
-  return panel(title, readout, h("div", { class: "chart" }, axis("y", [top, top / 2, 0].map(tick)), plot, axis("x", dates)));
+  return panel(
+    title,
+    readout,
+    h("div", { class: "chart" }, axis("y", [top, top / 2, 0].map(tick)), plot, axis("x", dates)),
+  );
 }
 
 function line(points) {
@@ -57,7 +77,10 @@ function line(points) {
 }
 
 function columns(points, width) {
-  return svg("path", { class: "column", d: points.map(([x, y]) => `M${x - width / 2} 100V${y}h${width}V100Z`).join("") });
+  return svg("path", {
+    class: "column",
+    d: points.map(([x, y]) => `M${x - width / 2} 100V${y}h${width}V100Z`).join(""),
+  });
 }
 
 /** A round number at or above `value`, whose half is round too. */

@@ -77,7 +77,11 @@ function memoryForm(memory) {
   const fields = [
     field(t("Content"), controls.content, advice),
     pair(field(t("Type"), controls.type), field(t("Domain"), controls.domain)),
-    h("datalist", { id: "domains" }, knownDomains.map(({ name }) => h("option", { value: name }))),
+    h(
+      "datalist",
+      { id: "domains" },
+      knownDomains.map(({ name }) => h("option", { value: name })),
+    ),
     field(t("Key"), controls.key, t("Its topic, such as ci.provider. A newer fact on a key supersedes the older.")),
     field(t("Reason"), controls.reason, t("Optional. It goes into the timeline.")),
     h(

@@ -12,7 +12,12 @@ const shown = { path: "health", days: 30 };
 
 export function healthPage() {
   const figures = loaded(() => get(shown.path, { days: shown.days }), draw);
-  const upkeep = h("div", { class: "halves", hidden: shown.path !== "health" }, consolidation(figures.refresh), promotion());
+  const upkeep = h(
+    "div",
+    { class: "halves", hidden: shown.path !== "health" },
+    consolidation(figures.refresh),
+    promotion(),
+  );
   const show = (name) => (value) => {
     shown[name] = value;
     upkeep.hidden = shown.path !== "health";
@@ -39,7 +44,12 @@ function draw(health) {
     health.uncounted > 0 && notice("warn", t("Identities not counted yet: {uncounted}", health)),
     tiles(
       [t("Memories"), number(health.memories), t("Current")],
-      [t("Unused for 30 days"), percent(health.unused_share), t("{unused} of {memories}", health), health.alert ? "warn" : ""],
+      [
+        t("Unused for 30 days"),
+        percent(health.unused_share),
+        t("{unused} of {memories}", health),
+        health.alert ? "warn" : "",
+      ],
       [t("Tokens per recall"), number(health.tokens_per_recall), t("Last 30 days")],
       [t("Recalls"), number(health.recalls), t("Last 30 days")],
     ),

@@ -29,11 +29,11 @@ const PARTS = {
   neighbour_vector: ["nearby", t("Nearby turns are close in meaning")],
   answer_vector: ["nearby", t("Answers a similar question")],
   session: ["nearby", t("Matches as a whole, with its conversation")],
-  second_hop: ["nearby", t("Linked to the best hits")],
   speaker: ["cues", t("Said by the person named")],
   date: ["cues", t("Near the date asked about")],
   answer_type: ["cues", t("Has the kind of answer asked for")],
   instruction: ["cues", t("A standing instruction")],
+  preference: ["cues", t("A stated preference")],
   standing: ["standing", t("Feedback and use")],
   user: ["form", t("Not said by the assistant")],
   lead: ["form", t("The start of its text")],
@@ -53,7 +53,11 @@ const unfolded = new Set();
 export function legend(all) {
   const used = new Set(all.flatMap((hit) => Object.keys(hit.explanation).map(familyOf)));
   const entries = Object.entries(FAMILIES).filter(([family]) => used.has(family));
-  return h("div", { class: "row legend" }, entries.map(([family, name]) => quiet(swatch(family), name)));
+  return h(
+    "div",
+    { class: "row legend" },
+    entries.map(([family, name]) => quiet(swatch(family), name)),
+  );
 }
 
 export function hits(all, refresh) {
@@ -64,8 +68,17 @@ export function hits(all, refresh) {
     return h(
       "li",
       null,
-      h("div", { class: "headline" }, hit.kind === "memory" ? memoryLink(hit.id, text) : text, h("b", null, number(hit.score, 2))),
-      row(badge(TYPES[hit.type] ?? KINDS[hit.kind]), quiet(stored(hit.domain), " · ", day(hit.occurred_at)), origin(hit)),
+      h(
+        "div",
+        { class: "headline" },
+        hit.kind === "memory" ? memoryLink(hit.id, text) : text,
+        h("b", null, number(hit.score, 2)),
+      ),
+      row(
+        badge(TYPES[hit.type] ?? KINDS[hit.kind]),
+        quiet(stored(hit.domain), " · ", day(hit.occurred_at)),
+        origin(hit),
+      ),
       bar(hit, widest),
       h(
         "details",
@@ -86,7 +99,8 @@ function origin(hit) {
 
 function shares(hit) {
   const sums = new Map(Object.keys(FAMILIES).map((family) => [family, 0]));
-  for (const [part, value] of Object.entries(hit.explanation)) sums.set(familyOf(part), sums.get(familyOf(part)) + value);
+  for (const [part, value] of Object.entries(hit.explanation))
+    sums.set(familyOf(part), sums.get(familyOf(part)) + value);
   return [...sums].filter(([, share]) => Math.abs(share) >= NEGLIGIBLE);
 }
 
@@ -109,20 +123,28 @@ function compared(hit, next) {
 }
 
 function lead(hit, next) {
+  if (!Object.keys(hit.explanation).length) return t("Ranked by the system that is being left");
   if (!next) return t("The parts of its score");
   if (hit.score - next.score < NEGLIGIBLE) return t("Level with the next hit");
   const [most] = compared(hit, next).sort((a, b) => b.lead - a.lead);
-  return t("{lead} over the next hit. Mainly: {part}", { lead: signed(hit.score - next.score), part: nameOf(most.part) });
+  return t("{lead} over the next hit. Mainly: {part}", {
+    lead: signed(hit.score - next.score),
+    part: nameOf(most.part),
+  });
 }
 
 function breakdown(hit, next) {
-  const parts = compared(hit, next).filter(({ value, lead }) => Math.max(Math.abs(value), Math.abs(lead)) >= NEGLIGIBLE);
+  const parts = compared(hit, next).filter(
+    ({ value, lead }) => Math.max(Math.abs(value), Math.abs(lead)) >= NEGLIGIBLE,
+  );
   const place = ({ part }) => Object.keys(FAMILIES).indexOf(familyOf(part));
   return table(
     parts.sort((a, b) => place(a) - place(b) || b.value - a.value),
     [t("Part"), ({ part }) => [swatch(familyOf(part)), nameOf(part)]],
     [t("Score"), ({ value }) => signed(value), "figure"],
-    ...(next ? [[t("Against the next"), ({ lead }) => (Math.abs(lead) < NEGLIGIBLE ? "–" : signed(lead)), "figure"]] : []),
+    ...(next
+      ? [[t("Against the next"), ({ lead }) => (Math.abs(lead) < NEGLIGIBLE ? "–" : signed(lead)), "figure"]]
+      : []),
   );
 }
 
@@ -130,7 +152,18 @@ function breakdown(hit, next) {
 function actions({ id, kind }, refresh) {
   if (kind === "memory") return may("agent") && feedback(id, refresh);
   return [
-    kind === "message" && may("agent") && button(t("Forget"), acting(() => forget(id, refresh)), { symbol: "forget", name: id }),
-    may("owner") && button(t("Erase"), acting(() => erase(id, refresh)), { symbol: "erase", tone: "risky", name: id }),
+    kind === "message" &&
+      may("agent") &&
+      button(
+        t("Forget"),
+        acting(() => forget(id, refresh)),
+        { symbol: "forget", name: id },
+      ),
+    may("owner") &&
+      button(
+        t("Erase"),
+        acting(() => erase(id, refresh)),
+        { symbol: "erase", tone: "risky", name: id },
+      ),
   ];
 }

@@ -1,21 +1,33 @@
 // Parts of a page that wait for the node.
 
-import { Problem } from "./api.js";
+import { Problem, get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { button, failure, quiet, row } from "./widgets.js";
 import { t } from "./words.js";
+
+const SLOW_MS = 5000;
 
 /**
  * An element that shows `draw(await load(), refresh)`, or the failure. It has `refresh` as a method too.
  * One request is under way at a time, so typing or dragging can't queue work on the node or show a stale reply.
  */
 export function loaded(load, draw) {
-  const element = h("div", { class: "loaded" }, h("div", { class: "skeleton", role: "img", "aria-label": t("Loading") }));
+  const element = h(
+    "div",
+    { class: "loaded" },
+    h("div", { class: "skeleton", role: "img", "aria-label": t("Loading") }),
+  );
   let wanted = false;
   let running = null;
 
   async function run() {
     element.setAttribute("aria-busy", "true");
+    const slow = h(
+      "p",
+      { class: "slow quiet", role: "status" },
+      t("Still working. A large identity loads slowly at first."),
+    );
+    const timer = setTimeout(() => element.prepend(slow), SLOW_MS);
     while (wanted) {
       wanted = false;
       let content;
@@ -27,6 +39,7 @@ export function loaded(load, draw) {
       }
       if (!wanted) redraw(element, content);
     }
+    clearTimeout(timer);
     element.removeAttribute("aria-busy");
   }
 
@@ -43,8 +56,10 @@ export function loaded(load, draw) {
 export class Pager {
   cursors = [];
 
-  get cursor() {
-    return this.cursors.at(-1);
+  /** The page of `/v1/NAME` at this place, or an earlier one if this has been emptied meanwhile. */
+  async fetch(name, query) {
+    const page = await get(name, { ...query, cursor: this.cursors.at(-1) });
+    return page[name].length || !this.cursors.pop() ? page : this.fetch(name, query);
   }
 
   rewind() {
@@ -71,6 +86,8 @@ function redraw(element, content) {
   const focused = element.contains(document.activeElement) ? document.activeElement : null;
   fill(element, content);
   if (!focused) return;
-  const twin = [...element.querySelectorAll("[data-name]:enabled")].find((e) => e.dataset.name === focused.dataset.name);
+  const twin = [...element.querySelectorAll("[data-name]:enabled")].find(
+    (e) => e.dataset.name === focused.dataset.name,
+  );
   (twin ?? document.querySelector("main")).focus({ preventScroll: true });
 }

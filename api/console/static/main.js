@@ -31,7 +31,10 @@ function route() {
   const shown = PAGES.find((each) => each.name === name && may(each.role ?? "reader"));
   document.querySelector("dialog")?.close();
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
-  fill(main, shown ? shown.draw(id) : empty("search", t("Not found"), t("The console has no such page for your role.")));
+  fill(
+    main,
+    shown ? shown.draw(id) : empty("search", t("Not found"), t("The console has no such page for your role.")),
+  );
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
   countWaiting();

@@ -1,6 +1,6 @@
 // The list of memories. The node filters and pages, so the browser never holds more than one page.
 
-import { get, may } from "./api.js";
+import { may } from "./api.js";
 import { domainSelect } from "./domains.js";
 import { h, icon } from "./dom.js";
 import { addMemory } from "./editor.js";
@@ -18,9 +18,10 @@ const pager = new Pager();
 
 export function memoriesPage() {
   const lead = h("span", null, "\u00a0");
-  const add = () => button(t("Add a memory"), () => addMemory(filters.domain), { symbol: "add", tone: "primary", key: "n" });
+  const add = () =>
+    button(t("Add a memory"), () => addMemory(filters.domain), { symbol: "add", tone: "primary", key: "n" });
   const list = loaded(
-    () => get("memories", { ...filters, newest_first: true, limit: PAGE_SIZE, cursor: pager.cursor }),
+    () => pager.fetch("memories", { ...filters, newest_first: true, limit: PAGE_SIZE }),
     ({ memories, cursor }, refresh) => [memories.length ? rows(memories) : nothing(), pager.controls(cursor, refresh)],
   );
   const filterBy = (name) => (value) => {

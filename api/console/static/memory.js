@@ -24,7 +24,12 @@ const ORIGINS = {
 export function memoryPage(id) {
   document.title = `${t("Memory")} · Daicho`;
   const back = h("a", { class: "back", href: "#/memories" }, icon("back"), t("Memories"));
-  return h("div", { class: "page" }, back, loaded(() => load(id), draw));
+  return h(
+    "div",
+    { class: "page" },
+    back,
+    loaded(() => load(id), draw),
+  );
 }
 
 /** The buttons that report a memory as helpful or wrong. */
@@ -97,9 +102,23 @@ function actions(memory, refresh) {
     ],
     h("span", { class: "gap" }),
     (!live || state === "superseded") &&
-      ui.button(t("Restore"), acting(() => restore(id, refresh)), { symbol: "restore", name: "hide" }),
-    live && ui.button(t("Forget"), acting(() => forget(id, refresh)), { symbol: "forget", key: "f", name: "hide" }),
-    may("owner") && ui.button(t("Erase"), acting(() => erase(id, leave)), { symbol: "erase", tone: "risky" }),
+      ui.button(
+        t("Restore"),
+        acting(() => restore(id, refresh)),
+        { symbol: "restore", name: "hide" },
+      ),
+    live &&
+      ui.button(
+        t("Forget"),
+        acting(() => forget(id, refresh)),
+        { symbol: "forget", key: "f", name: "hide" },
+      ),
+    may("owner") &&
+      ui.button(
+        t("Erase"),
+        acting(() => erase(id, leave)),
+        { symbol: "erase", tone: "risky" },
+      ),
   );
 }
 
@@ -108,7 +127,11 @@ function sources(source, turns, parts) {
     h(
       "li",
       null,
-      ui.row(h("b", null, ui.stored(message.name ?? message.role)), ui.quiet(ui.moment(message.timestamp)), place(message)),
+      ui.row(
+        h("b", null, ui.stored(message.name ?? message.role)),
+        ui.quiet(ui.moment(message.timestamp)),
+        place(message),
+      ),
       h("blockquote", { tabindex: 0 }, ui.stored(message.content)),
     );
   const part = ({ memory }) => h("li", null, ui.memoryLink(memory.id, ui.stored(memory.content, "two-lines")));

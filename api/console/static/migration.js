@@ -36,53 +36,68 @@ function generations(all) {
   return ui.panel(t("Generations"), null, table);
 }
 
-function progress({ stage, source, diff }) {
+function progress({ stage, source, diff, max_loss }) {
   if (!stage) {
     const advice = t("During one, recalls run on both sides, and their differences are shown here.");
-    return ui.panel(t("Migration"), null, ui.empty("copy", t("No migration is under way"), advice, ui.code("daicho migrate --help")));
+    return ui.panel(
+      t("Migration"),
+      null,
+      ui.empty("copy", t("No migration is under way"), advice, ui.code("daicho migrate --help")),
+    );
   }
-  const stages = Object.entries(STAGES).map(([name, title]) => h("li", { "aria-current": name === stage && "step" }, title));
+  const stages = Object.entries(STAGES).map(([name, title]) =>
+    h("li", { "aria-current": name === stage && "step" }, title),
+  );
   return ui.panel(
     t("Migration"),
     h("ol", { class: "stages" }, stages),
     source && backfill(source),
-    diff?.compared ? comparison(diff) : ui.padded(ui.quiet(t("No recall has been compared yet."))),
+    diff && diff.compared + diff.probes.compared > 0
+      ? comparison(diff, max_loss)
+      : ui.padded(ui.quiet(t("No recall has been compared yet."))),
     diff && refusals(diff.refusals),
   );
 }
 
 function backfill(source) {
-  const verdicts = Object.entries(source.verdicts).map(([verdict, n]) => ui.badge(`${VERDICTS[verdict] ?? verdict} ${number(n)}`));
+  const verdicts = Object.entries(source.verdicts).map(([verdict, n]) =>
+    ui.badge(`${VERDICTS[verdict] ?? verdict} ${number(n)}`),
+  );
   return ui.padded(
     ui.facts(
       [t("Other system"), ui.code(source.name)],
       [t("Rows read"), ui.row(`${number(source.rows_read)} / ${number(source.rows_total)}`, verdicts)],
       [t("Rows with no identity"), number(source.unowned)],
-      [t("Failed shadow writes"), number(source.failed_writes)],
+      [t("Failed transfers"), number(source.failed_writes)],
       [t("Identities behind"), number(source.behind)],
     ),
   );
 }
 
-function comparison(diff) {
+function comparison(diff, mostLoss) {
   const p95 = (latency) => number(latency?.p95_ms ?? null);
+  const tone = diff.loss > mostLoss ? "bad" : "";
+  const groups = Object.entries(diff.by_script).map(([script, figures]) => [SCRIPTS[script] ?? script, figures]);
+  if (diff.probes.compared) groups.push([t("Made up from stored text"), diff.probes]);
   const uncompared = diff.not_compared.length;
   return [
     ui.padded(
       ui.tiles(
         [t("Recalls compared"), number(diff.compared), t("{skipped} skipped, {failed} failed", diff)],
         [t("Overlap"), percent(diff.overlap), t("Hits on both sides: {shared}", diff)],
-        [t("Loss"), percent(diff.loss), t("Old only: {old_only}, new only: {new_only}", diff), diff.loss ? "warn" : ""],
+        [t("Loss"), percent(diff.loss), t("Old only: {old_only}, new only: {new_only}", diff), tone],
         [t("Latency, p95 in ms"), `${p95(diff.old_latency)} → ${p95(diff.new_latency)}`, t("Old side to new")],
       ),
+      ui.quiet(t("The cut-over is refused above a loss of {share}.", { share: percent(mostLoss) })),
       uncompared > 0 && ui.notice("warn", t("Identities that no recall has compared: {n}", { n: uncompared })),
     ),
     ui.table(
-      Object.entries(diff.by_script),
-      [t("Queries in"), ([script]) => SCRIPTS[script] ?? script],
+      groups,
+      [t("Queries"), ([name]) => name],
       [t("Recalls compared"), ([, figures]) => number(figures.compared), "figure"],
       [t("Overlap"), ([, figures]) => percent(figures.overlap), "figure"],
       [t("Loss"), ([, figures]) => percent(figures.loss), "figure"],
+      [t("Gain"), ([, figures]) => percent(figures.gain), "figure"],
     ),
     examples(t("The recalls that lose most"), diff.worst),
     examples(t("The recalls that gain most"), diff.gains),
@@ -90,8 +105,15 @@ function comparison(diff) {
 }
 
 function examples(title, all) {
-  const hit = (label, tone) => ({ id, excerpt }) =>
-    h("div", { class: "labelled" }, ui.badge(label, tone), excerpt === null ? ui.code(id) : ui.stored(excerpt, "one-line"));
+  const hit =
+    (label, tone) =>
+    ({ id, excerpt }) =>
+      h(
+        "div",
+        { class: "labelled" },
+        ui.badge(label, tone),
+        excerpt === null ? ui.code(id) : ui.stored(excerpt, "one-line"),
+      );
   const example = ({ identity, query, overlap, old_only, new_only }) =>
     h(
       "li",
@@ -121,6 +143,7 @@ function refusals(all) {
     [t("Row"), (each) => ui.code(each.row)],
     [t("Reason"), (each) => ui.row(ui.badge(VERDICTS[each.verdict] ?? each.verdict), ui.reasons(each.reasons))],
   );
-  const more = all.length > MOST_LISTED && h("footer", null, ui.quiet(t("and {n} more", { n: all.length - MOST_LISTED })));
+  const more =
+    all.length > MOST_LISTED && h("footer", null, ui.quiet(t("and {n} more", { n: all.length - MOST_LISTED })));
   return all.length > 0 && [h("h3", { class: "section" }, t("Rows that are not memories here")), table, more];
 }

@@ -9,6 +9,7 @@ import * as ui from "./widgets.js";
 import { dateTime, number, t } from "./words.js";
 
 const POLL_MS = 3000;
+const VERIFY_MS = 3_600_000;
 
 /** Its parts load apart, since /v1/status still answers, and says why, when the others can't. */
 export function operationsPage() {
@@ -35,9 +36,13 @@ function status(node) {
     { class: "stack" },
     ui.problems(node.problems),
     ui.tiles(
-      [t("State"), state, t("Checked every few seconds"), failing ? "bad" : "good"],
+      [t("State"), state, t("Updates by itself"), failing ? "bad" : "good"],
       [t("Lag"), "ledger" in node.problems ? "–" : number(node.lag), t("Records not yet folded")],
-      [t("Vectors"), node.embedder ? number(node.pending_vectors) : "–", node.embedder ? t("Pending") : t("No embedder")],
+      [
+        t("Vectors"),
+        node.embedder ? number(node.pending_vectors) : "–",
+        node.embedder ? t("Pending") : t("No embedder"),
+      ],
       [t("Extractions"), number(node.pending_extractions), t("Pending")],
       [t("Erasures"), number(node.pending_erasures), t("Pending")],
     ),
@@ -56,14 +61,21 @@ function quarantine({ entries, kept, repairing, scrubbed_at }, refresh) {
   const advice = t("A damaged row or vector is set aside here, and rebuilt from the ledger.");
   return ui.panel(
     t("Quarantine"),
-    ui.row(repairing && ui.badge(t("Repairing"), "warn"), ui.quiet(checked), ui.button(t("Verify now"), acting(() => verify(refresh)))),
+    ui.row(
+      repairing && ui.badge(t("Repairing"), "warn"),
+      ui.quiet(checked),
+      ui.button(
+        t("Verify now"),
+        acting(() => verify(refresh)),
+      ),
+    ),
     entries.length ? found : ui.empty("check", t("No damage found"), advice),
     kept.length > 0 && h("footer", null, ui.row(ui.quiet(t("Kept for inspection")), kept.map(ui.code))),
   );
 }
 
 async function verify(refresh) {
-  const report = await post("verify");
+  const report = await post("verify", {}, VERIFY_MS);
   await refresh();
   const finding = ({ store, position, problem }) => h("li", null, ui.code([store, position].join(" ")), problem);
   dialog(t("Verification"), [

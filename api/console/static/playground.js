@@ -51,13 +51,22 @@ export function playgroundPage() {
     h(
       "div",
       { class: "toolbar" },
-      field(t("Domain"), domainSelect(asked.domain, (domain) => ask({ domain }), time.reachBackTo)),
+      field(
+        t("Domain"),
+        domainSelect(asked.domain, (domain) => ask({ domain }), time.reachBackTo),
+      ),
       field(t("Hits"), amount("limit", { min: 1, max: 100, required: true })),
       field(t("Token budget"), amount("max_tokens", { min: 0, placeholder: t("None") })),
       time.controls,
     ),
   );
-  return page(t("Playground"), t("See what an agent would be given, and why. Nothing here counts as use."), null, form, results);
+  return page(
+    t("Playground"),
+    t("See what an agent would be given, and why. These recalls do not count as use."),
+    null,
+    form,
+    results,
+  );
 }
 
 /** The slider runs from the identity's earliest item to now, where it names no time at all. */
@@ -79,7 +88,12 @@ function timeSlider(onchange) {
     onchange(time);
   };
   const slider = h("input", { type: "range", max: STEPS, "aria-label": t("As of"), oninput: slid });
-  const exact = h("input", { type: "datetime-local", value: localInput(asked.as_of), max: "9998-12-31T00:00", onchange: typed });
+  const exact = h("input", {
+    type: "datetime-local",
+    value: localInput(asked.as_of),
+    max: "9998-12-31T00:00",
+    onchange: typed,
+  });
 
   function name(time) {
     slider.style.setProperty("--share", slider.value / STEPS);
@@ -100,7 +114,7 @@ function timeSlider(onchange) {
 
   place(asked.as_of);
   const track = h("div", { class: "slider" }, h("span", null, t("As of"), caption), h("div", null, start, slider));
-  return { controls: [track, field(t("Exact time"), exact)], reachBackTo };
+  return { controls: h("div", { class: "toolbar time" }, track, field(t("Exact time"), exact)), reachBackTo };
 }
 
 function draw(recalled, refresh) {
@@ -109,21 +123,24 @@ function draw(recalled, refresh) {
     return h("div", { class: "panel" }, empty("playground", t("Try a query"), advice));
   }
   if (!recalled.hits.length) {
-    const advice = asked.as_of ? t("Try a later time, other words or all domains.") : t("Try other words, or all domains.");
+    const advice = asked.as_of
+      ? t("Try a later time, other words or all domains.")
+      : t("Try other words, or all domains.");
     return h("div", { class: "panel" }, empty("search", t("Nothing was recalled"), advice));
   }
+  const explained = recalled.hits.map((hit) => ({ ...hit, explanation: hit.explanation ?? {} }));
   const context = recalled.context
     ? h("pre", { class: "context", tabindex: 0 }, dimmed(recalled.context))
     : padded(quiet(t("No hit fits the token budget.")));
   return h(
     "div",
     { class: "columns" },
-    panel(t("Hits"), legend(recalled.hits), hits(recalled.hits, refresh)),
+    panel(t("Hits"), legend(explained), hits(explained, refresh)),
     panel(t("Context for the prompt"), quiet(plural(recalled.tokens, "{n} token", "{n} tokens")), context),
   );
 }
 
 /** The context with its tags in grey, so that the words stand out. */
 function dimmed(context) {
-  return context.split(/(<[^<>]*>)/).map((piece, index) => (index % 2 ? quiet(piece) : h("b", null, piece)));
+  return context.split(/(<\/?memor[^<>]*>)/).map((piece, index) => (index % 2 ? quiet(piece) : piece));
 }

@@ -10,9 +10,11 @@ import { plural, t } from "./words.js";
 const LISTED = 20;
 
 export async function forget(id, refresh) {
+  const address = location.hash;
+  const refreshWherever = () => (location.hash === address ? refresh() : dispatchEvent(new Event("hashchange")));
   await remove(`memories/${id}`);
   await refresh();
-  toast(t("Forgotten. It will not be recalled."), { undo: () => restore(id, refresh) });
+  toast(t("Forgotten. It will not be recalled."), { undo: () => restore(id, refreshWherever) });
 }
 
 export async function restore(id, refresh) {

@@ -18,8 +18,14 @@ const QUEUES = [
   ["erasures", t("Erasures")],
 ];
 const NOTHING = {
-  needs_consent: [t("Nothing waits for consent"), t("Sensitive text is held here until an owner allows or declines it.")],
-  rejected: [t("Nothing was refused"), t("The gate refuses secrets and guesses, and lists them here with its reasons.")],
+  needs_consent: [
+    t("Nothing waits for consent"),
+    t("Sensitive text is held here until an owner allows or declines it."),
+  ],
+  rejected: [
+    t("Nothing was refused"),
+    t("The gate refuses secrets and guesses, and lists them here with its reasons."),
+  ],
   duplicate: [t("No duplicates"), t("A write that repeats a memory is listed here, and is not stored twice.")],
 };
 const SCOPES = {
@@ -36,7 +42,8 @@ export const waiting = h("span", { class: "count" });
 
 export function countWaiting() {
   get("proposals", { status: "needs_consent", limit: PAGE_SIZE }).then(
-    ({ proposals, cursor }) => (waiting.textContent = proposals.length ? `${proposals.length}${cursor ? "+" : ""}` : ""),
+    ({ proposals, cursor }) =>
+      (waiting.textContent = proposals.length ? `${proposals.length}${cursor ? "+" : ""}` : ""),
     () => {}, // the page's own request fails too, and says why
   );
 }
@@ -45,11 +52,18 @@ export function reviewPage() {
   let queue = "needs_consent";
   const pager = new Pager();
   const list = loaded(
-    () => (queue === "erasures" ? get("erasures") : get("proposals", { status: queue, limit: PAGE_SIZE, cursor: pager.cursor })),
+    () => (queue === "erasures" ? get("erasures") : pager.fetch("proposals", { status: queue, limit: PAGE_SIZE })),
     ({ erasures, proposals, cursor }, refresh) => {
       if (erasures) return receipts(erasures);
-      const items = h("ul", { class: "items" }, proposals.map((proposal) => entry(proposal, refresh)));
-      return [proposals.length ? items : ui.empty("review", ...(NOTHING[queue] ?? [])), pager.controls(cursor, refresh)];
+      const items = h(
+        "ul",
+        { class: "items" },
+        proposals.map((proposal) => entry(proposal, refresh)),
+      );
+      return [
+        proposals.length ? items : ui.empty("review", ...(NOTHING[queue] ?? [])),
+        pager.controls(cursor, refresh),
+      ];
     },
   );
   const choose = ui.segments(t("Queue"), QUEUES, queue, (chosen) => {
@@ -73,7 +87,14 @@ function entry(proposal, refresh) {
     proposal.content ? h("blockquote", { tabindex: 0 }, ui.stored(proposal.content)) : h("p", null, ui.quiet(unseen)),
     attributes && ui.code(attributes),
     ui.row(
-      ui.quiet(ui.stored(proposal.author), " · ", ui.stored(proposal.domain), " · ", ui.moment(proposal.at), until && ` · ${until}`),
+      ui.quiet(
+        ui.stored(proposal.author),
+        " · ",
+        ui.stored(proposal.domain),
+        " · ",
+        ui.moment(proposal.at),
+        until && ` · ${until}`,
+      ),
       repeated && ui.memoryLink(proposal.duplicate_of, t("See what it repeats")),
     ),
   );
@@ -82,7 +103,11 @@ function entry(proposal, refresh) {
 
 function answers({ id, status, content }, refresh) {
   if (status !== "needs_consent") {
-    return ui.button(t("Erase"), acting(() => erase(id, refresh)), { symbol: "erase", tone: "risky", name: id });
+    return ui.button(
+      t("Erase"),
+      acting(() => erase(id, refresh)),
+      { symbol: "erase", tone: "risky", name: id },
+    );
   }
   const answer = async (allow) => {
     await post(`proposals/${id}/consent`, { allow });
@@ -98,13 +123,21 @@ function answers({ id, status, content }, refresh) {
     });
   return [
     ui.button(t("Decline"), decline, { tone: "risky", name: `decline ${id}` }),
-    ui.button(t("Allow"), acting(() => answer(true)), { symbol: "check", tone: "primary", name: `allow ${id}` }),
+    ui.button(
+      t("Allow"),
+      acting(() => answer(true)),
+      { symbol: "check", tone: "primary", name: `allow ${id}` },
+    ),
   ];
 }
 
 function receipts(erasures) {
   if (!erasures.length) {
-    return ui.empty("erase", t("Nothing was erased"), t("Each erasure leaves a receipt, which holds none of the text."));
+    return ui.empty(
+      "erase",
+      t("Nothing was erased"),
+      t("Each erasure leaves a receipt, which holds none of the text."),
+    );
   }
   const done = ({ completed_at }) => (completed_at ? ui.moment(completed_at) : ui.badge(t("Hidden; purging"), "warn"));
   const older = erasures.length - MOST_RECEIPTS;

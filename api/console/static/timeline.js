@@ -38,7 +38,10 @@ const TELLINGS = {
   PinChanged: ({ pinned }) => [pinned ? t("Pinned") : t("Unpinned")],
   UseAssessed: ({ use }) => [USES[use]],
   TaskStateChanged: ({ closed }) => [closed ? t("Closed") : t("Reopened")],
-  FeedbackGiven: ({ outcome }) => [t("Feedback of {outcome}", { outcome: signed(outcome) }), outcome < 0 ? "bad" : "good"],
+  FeedbackGiven: ({ outcome }) => [
+    t("Feedback of {outcome}", { outcome: signed(outcome) }),
+    outcome < 0 ? "bad" : "good",
+  ],
 };
 
 export function timeline({ memory, versions, events }) {

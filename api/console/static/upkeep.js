@@ -24,10 +24,22 @@ export function consolidation(onchange) {
     () => get("consolidations", { limit: LISTED }),
     ({ consolidations }) =>
       consolidations.length
-        ? h("ul", { class: "items" }, consolidations.map((each) => entry(each, undo(each))))
+        ? h(
+            "ul",
+            { class: "items" },
+            consolidations.map((each) => entry(each, undo(each))),
+          )
         : empty("copy", t("Nothing is consolidated"), t("Repeats are merged, and keep links to their sources.")),
   );
-  return panel(t("Consolidation"), may("agent") && button(t("Preview"), acting(() => preview(changed))), list);
+  return panel(
+    t("Consolidation"),
+    may("agent") &&
+      button(
+        t("Preview"),
+        acting(() => preview(changed)),
+      ),
+    list,
+  );
 }
 
 export function promotion() {
@@ -35,7 +47,11 @@ export function promotion() {
     () => get("promotions"),
     ({ markdown }) => {
       if (!markdown) {
-        return empty("pin", t("Nothing to promote yet"), t("Memories that stay unchanged and keep helping are offered here."));
+        return empty(
+          "pin",
+          t("Nothing to promote yet"),
+          t("Memories that stay unchanged and keep helping are offered here."),
+        );
       }
       const text = h("pre", { class: "context", tabindex: 0 }, markdown);
       const copy = async () => {
@@ -55,7 +71,11 @@ async function preview(changed) {
   if (!consolidations.length) return toast(problem ?? t("There is nothing to consolidate."), { bad: Boolean(problem) });
   const content = [
     problem && notice("warn", problem),
-    h("ul", { class: "items" }, consolidations.slice(0, LISTED).map((each) => entry(each))),
+    h(
+      "ul",
+      { class: "items" },
+      consolidations.slice(0, LISTED).map((each) => entry(each)),
+    ),
     consolidations.length > LISTED && quiet(t("and {n} more", { n: consolidations.length - LISTED })),
   ];
   const submit = async () => {
@@ -72,7 +92,12 @@ function entry({ id, kind, content, sources }, action) {
   return h(
     "li",
     null,
-    row(badge(kind === "merge" ? t("Merge") : t("Summary")), id ? memoryLink(id, text) : text, h("span", { class: "gap" }), action),
+    row(
+      badge(kind === "merge" ? t("Merge") : t("Summary")),
+      id ? memoryLink(id, text) : text,
+      h("span", { class: "gap" }),
+      action,
+    ),
     sources.slice(0, MOST_SOURCES).map(source),
     sources.length > MOST_SOURCES && quiet(t("and {n} more", { n: sources.length - MOST_SOURCES })),
   );

@@ -82,7 +82,12 @@ export function select(label, options, chosen, onchange) {
 /** A choice among a few, as radio buttons, so the arrow keys move through it. */
 export function segments(label, options, chosen, onchange) {
   const choice = ([value, text]) => {
-    const radio = h("input", { type: "radio", name: label, checked: value === chosen, onchange: () => onchange(value) });
+    const radio = h("input", {
+      type: "radio",
+      name: label,
+      checked: value === chosen,
+      onchange: () => onchange(value),
+    });
     return h("label", null, radio, text);
   };
   return h("div", { class: "segments", role: "radiogroup", "aria-label": label }, options.map(choice));
@@ -93,13 +98,21 @@ export function table(records, ...columns) {
   const head = columns.map(([heading, , style]) => h("th", { scope: "col", class: style }, heading));
   const cells = (record) => columns.map(([, cell, style]) => h("td", { class: style }, cell(record)));
   const body = records.map((record) => h("tr", null, cells(record)));
-  return h("div", { class: "scrolls" }, h("table", null, h("thead", null, h("tr", null, head)), h("tbody", null, body)));
+  return h(
+    "div",
+    { class: "scrolls" },
+    h("table", null, h("thead", null, h("tr", null, head)), h("tbody", null, body)),
+  );
 }
 
 /** Pairs of a name and a value. One with no value is left out. */
 export function facts(...pairs) {
   const given = pairs.filter(([, value]) => value);
-  return h("dl", { class: "facts" }, given.map(([name, value]) => [h("dt", null, name), h("dd", null, value)]));
+  return h(
+    "dl",
+    { class: "facts" },
+    given.map(([name, value]) => [h("dt", null, name), h("dd", null, value)]),
+  );
 }
 
 /** Each is a name, a figure, and perhaps a note and a tone. */
@@ -111,7 +124,12 @@ export function tiles(...figures) {
 
 export function notice(tone, ...content) {
   const role = tone === "bad" ? "alert" : "status";
-  return h("div", { class: `notice ${tone}`, role }, icon(tone === "good" ? "check" : "alert"), h("div", null, content));
+  return h(
+    "div",
+    { class: `notice ${tone}`, role },
+    icon(tone === "good" ? "check" : "alert"),
+    h("div", null, content),
+  );
 }
 
 /** What the node says is failing, by the part that it affects. */
@@ -127,6 +145,9 @@ export function failure(problem, retry) {
   const titles = { 0: t("No connection"), 403: t("Your key may not see this"), 404: t("Not found") };
   const again = ![403, 404].includes(problem.status) && button(t("Try again"), retry);
   const request = problem.requestId && h("small", { class: "quiet" }, code(problem.requestId));
-  const shown = empty("alert", titles[problem.status] ?? t("This could not be loaded"), problem.message, [again, request]);
+  const shown = empty("alert", titles[problem.status] ?? t("This could not be loaded"), problem.message, [
+    again,
+    request,
+  ]);
   return h("div", { class: "failure", role: "alert" }, shown);
 }

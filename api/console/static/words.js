@@ -24,7 +24,11 @@ export function number(value, digits) {
 }
 
 export function signed(value) {
-  return value.toLocaleString(locale, { signDisplay: "exceptZero", minimumFractionDigits: 2, maximumFractionDigits: 2 });
+  return value.toLocaleString(locale, {
+    signDisplay: "exceptZero",
+    minimumFractionDigits: 2,
+    maximumFractionDigits: 2,
+  });
 }
 
 export function percent(share) {
