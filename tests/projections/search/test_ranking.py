@@ -95,7 +95,7 @@ def test_a_standing_instruction_is_lifted_but_not_above_the_best_hit():
 def test_only_a_few_preferences_are_lifted_and_not_for_a_question_about_the_past(make):
     facts = [memory(f"fact{number}", f"Report {number} shows the sales chart") for number in range(20)]
     facts += [memory(f"other{number}", "Lunch is at noon") for number in range(100)]
-    tastes = [make(f"taste{n}", f"I prefer style s{n} in a chart", session_id=f"s{n}") for n in range(12)]
+    tastes = [make(f"taste{n}", f"I prefer a sales chart in s{n}", session_id=f"s{n}") for n in range(12)]
     index = index_of(*tastes, *facts)
     found = ids(index, "Draw the sales chart for the report, using report 7")
     assert found[0] == "fact7"
