@@ -44,6 +44,7 @@ class Continuity:
 
     def decide(self, caller: Caller, request: wire.DecisionRequest) -> wire.DecisionRecorded:
         """Only a key or `supersedes` replaces a decision, so that a second reason never pushes out the first."""
+        caller.require("agent", request.domain)
         if request.supersedes and self._queries.document(caller, request.supersedes).collection != DECISIONS:
             raise NotFound("supersedes: there is no such decision")
         document = self._document(caller, DECISIONS, request)
