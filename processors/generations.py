@@ -110,7 +110,9 @@ class Generations:
         if self.live:
             self.live.warm_up()
 
-    def rebuild(self, progress: Progress | None = None, *, damage: str | None = None, keep_vectors: bool = False) -> None:
+    def rebuild(
+        self, progress: Progress | None = None, *, damage: str | None = None, keep_vectors: bool = False
+    ) -> None:
         """Replace the live generation with a fresh replay. Requests are served throughout.
 
         Given `damage`, the old one goes into quarantine, and the new one serves before it has its vectors, unless
@@ -286,7 +288,8 @@ class Generations:
 
     def _roster(self) -> Roster:
         assert self.live is not None
-        return Roster(self.live.generation.name, self.standby and self.standby.generation.name, self.standby_role)
+        standby = self.standby.generation.name if self.standby else None
+        return Roster(self.live.generation.name, standby, self.standby_role)
 
     def _arrange(self, live: Projection, standby: Projection | None, damage: str | None = None) -> None:
         """Make these the node's generations, and delete any other."""

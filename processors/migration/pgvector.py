@@ -121,8 +121,8 @@ class PgvectorSource:
         value: Composable = SQL("$1")
         if table.content.key is not None:
             value = SQL("{}::jsonb || jsonb_build_object({}::text, $1::text)").format(column, table.content.key)
-        sql = SQL("UPDATE {} SET {} = {}, {} = $2 WHERE {} = $3")
-        sql = sql.format(table.name, column, value, table.vector, table.id)
+        update = SQL("UPDATE {} SET {} = {}, {} = $2 WHERE {} = $3")
+        sql = update.format(table.name, column, value, table.vector, table.id)
         return self._write(sql, content, self._vector(content), row.key)
 
     def delete(self, keys: Sequence[str]) -> None:

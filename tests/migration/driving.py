@@ -20,8 +20,8 @@ def hashing(settings):
     return HashingEmbedder(int(size))
 
 
-def reaches(operator, stage):
-    eventually(lambda: operator.migration().stage == stage)
+def reaches(operator, stage, seconds=60):
+    eventually(lambda: operator.migration().stage == stage, seconds)
 
 
 def settled_diff(operator):

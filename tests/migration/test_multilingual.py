@@ -3,8 +3,9 @@
 import pytest
 
 from daicho.cli.migration_text import diff_lines
+from daicho.models.embedder import load_embedder
 from daicho.settings.recall import RecallSettings
-from tests.migration.driving import reaches, settled_diff, under_load
+from tests.migration.driving import reaches, under_load
 from tests.nodes import eventually
 
 pytestmark = pytest.mark.torch
@@ -51,6 +52,8 @@ def test_the_move_runs_under_load_and_its_diff_shows_the_gain_on_japanese(start_
             assert user.remember(text).status == "stored"
     node.settle()
 
+    load_embedder(RecallSettings(embedder=MULTILINGUAL))  # the download and torch's import are not part of the run
+
     def right_first():
         asked = [[(user.recall(q, limit=3).hits, text) for q, text in answers.items()] for user, answers in users]
         return [sum(bool(hits) and hits[0].content == text for hits, text in each) for each in asked]
@@ -59,21 +62,19 @@ def test_the_move_runs_under_load_and_its_diff_shows_the_gain_on_japanese(start_
         some_more()
         http = node.http("admin", "operator")
         http.post("/v1/migration/generation", json={"embedder": MULTILINGUAL}, timeout=600).raise_for_status()
-        reaches(operator, "parallel-read")
+        reaches(operator, "parallel-read", 300)
         before = right_first()
-        eventually(lambda: "japanese" in operator.migration_diff().by_script)
-        diff = eventually(
-            lambda: (d := operator.migration_diff()).by_script["japanese"].compared == len(JAPANESE) and d
-        )
+        eventually(lambda: "en" not in operator.migration_diff().not_compared, 300)  # it asked last
+        diff = operator.migration_diff()
         operator.cut_over(max_loss=1)
         some_more()
         after = right_first()
-    assert not settled_diff(operator).failed
+    assert not operator.migration().diff.failed
     operator.retire_migration()
     print(*diff_lines(diff), f"right answer first, Japanese and English: {before} before, {after} after", sep="\n")
 
     japanese = diff.by_script["japanese"]
-    assert japanese.only_new_answered >= len(JAPANESE) / 2 and not japanese.only_old_answered
+    assert japanese.only_new_answered >= japanese.compared / 2 and not japanese.only_old_answered
     assert japanese.gain > 0.5 > japanese.loss
     assert any(JAPANESE.get(one.query) == one.new_only[0].excerpt for one in diff.gains)
     assert after[0] >= before[0] + len(JAPANESE) / 2

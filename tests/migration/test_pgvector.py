@@ -311,9 +311,8 @@ def test_an_identity_that_only_looks_like_a_number_reaches_no_row_of_that_number
 
 
 def test_a_wrong_mapping_or_address_is_named_and_starts_nothing(old, start):
-    old.run(
-        "CREATE TABLE strict (id int PRIMARY KEY, n serial UNIQUE, content text, embedding vector, tenant text NOT NULL)"
-    )
+    columns = "id int PRIMARY KEY, n serial UNIQUE, content text, embedding vector, tenant text NOT NULL"
+    old.run(f"CREATE TABLE strict ({columns})")
     node, operator, _ = start(None)
     for changes, cause in [
         ({"table": "nothing"}, "no such table"),
