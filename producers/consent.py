@@ -81,5 +81,5 @@ def _is_overtaken(state: State, submission: Submission[Item]) -> bool:
     """Whether storing it would put an older version over a newer."""
     id, written_at = submission.asked.revises or "", submission.item.written_at
     item, message = state.memories.get(id) or state.documents.get(id), state.messages.get(id)
-    changed_at = item.updated_at if item else message.created_at if message else None
+    changed_at = item.updated_at if item else (message.revised_at or message.created_at) if message else None
     return bool(changed_at and written_at and changed_at > written_at)

@@ -55,7 +55,7 @@ class Erasures:
         if receipt is None:
             scope: ErasureScope = "item" if request.id else "session" if request.session_id else "domain"
             taken = set() if request.everything else ids
-            receipt = self.take(caller, "identity" if request.everything else scope, taken, command_id, erasure_id)
+            receipt = self.take(caller, "identity" if request.everything else scope, taken, command_id, erasure_id, known)
             self._take_latecomers(caller, taken, known)
         if request.now:
             self.purge_now()
@@ -68,14 +68,19 @@ class Erasures:
         ids: set[str],
         command_id: str | None = None,
         erasure_id: str | None = None,
+        known: int | None = None,
     ) -> Receipt:
-        """Erase these ids. A long list is split among several erasures, of which the last has the id given."""
+        """Erase these ids, and what has been drawn from them since the identity had `known` items.
+
+        A long list is split among several erasures, of which the last has the id given.
+        """
         ordered = sorted(ids)
         *earlier, last = [set(ordered[n : n + _IDS_PER_RECORD]) for n in range(0, max(len(ids), 1), _IDS_PER_RECORD)]
 
         def command(id: str, part: set[str], name: str | None) -> Command:
             def decide(working_set: WorkingSet, now: datetime) -> Decision:
-                return erasure(working_set.state, scope, part, name)
+                late = set() if known is None else reach.latecomers(working_set.state, part, known)
+                return erasure(working_set.state, scope, part | late, name)
 
             return Command(id, decide, "forced")
 
@@ -92,7 +97,7 @@ class Erasures:
         return bool(ids)
 
     def _take_latecomers(self, caller: Caller, gone: set[str], known: int) -> None:
-        """Extraction may have read a message up to the moment of its erasure, but not since, so one look is enough."""
+        """Another node may have drawn on a message up to the moment of its erasure, but not since."""
         with self._writer.read_models.reading(caller.subject) as working_set:
             ids = reach.latecomers(working_set.state, gone, known)
         if ids:

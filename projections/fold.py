@@ -76,8 +76,9 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
         case events.MessageStored() if isinstance(payload, Utterance):
             known = state.messages.get(id)
             created_at = known.created_at if known else payload.written_at or fact.at
-            state.messages[id] = Message.of(id, payload, revision, created_at, event.extract)
-            state.messages[id].forgotten = known.forgotten if known else None
+            message = state.messages[id] = Message.of(id, payload, revision, created_at, event.extract)
+            if known:
+                message.forgotten, message.revised_at = known.forgotten, payload.written_at or fact.at
         case events.DocumentWritten() if isinstance(payload, Manuscript):
             at = payload.written_at or fact.at
             older = state.documents.get(id)

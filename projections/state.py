@@ -88,6 +88,7 @@ class Message:
     extract: Extraction = "none"
     extracted_by: str | None = None
     forgotten: MemoryForgotten | None = None
+    revised_at: datetime | None = None
 
     @classmethod
     def of(cls, id: str, said: Utterance, revision: str, created_at: datetime, extract: Extraction) -> "Message":

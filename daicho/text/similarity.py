@@ -6,6 +6,7 @@ that keep the meaning turn them into the same words.
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from daicho.text import rewording_english as english
 from daicho.text import rewording_japanese as japanese
@@ -20,6 +21,7 @@ _PREFIXED_UNIT = re.compile(r"\d ?([kmgtp]i?(?:b|bps|w|wh|v|a|hz|l|m|s|g))\b", r
 _PATH_OR_CODE = re.compile(r"[A-Za-z0-9_/.~-]{3,}")
 _ARGUMENT = re.compile(r"(?<!\S)-[A-Za-z]{1,4}\b|(?<=[a-z] )\.\.?(?!\S)")
 _HUMP = re.compile("[a-z][A-Z]")
+_LONGEST_CACHED = 2000
 _KEY_SEPARATORS = re.compile(r"[\s._\-/\\:・、。,]+")
 
 
@@ -37,6 +39,11 @@ def normalise_key(key: str) -> str:
 
 def signature(text: str) -> str:
     """A bucket that all duplicates of this text share. It holds the text's words, so it is as private as the text."""
+    return _signature(text) if len(text) <= _LONGEST_CACHED else _signature.__wrapped__(text)
+
+
+@lru_cache(maxsize=2048)  # a write asks three times: to join its line, to be judged, and to be filed
+def _signature(text: str) -> str:
     plain = normalise(text)
     return " ".join(sorted(japanese.content(plain) if _HIRAGANA.search(plain) else english.content(plain)))
 

@@ -186,6 +186,17 @@ def test_consent_to_an_old_change_does_not_overwrite_a_newer_one(node):
     assert [version.content for version in memory.history(id).versions[2:]] == in_turn
 
 
+def test_consent_to_an_edit_of_a_turn_does_not_undo_a_later_edit(node):
+    memory = node.client()
+    for content in ("Kai is away", "Kai was diagnosed with diabetes", "Kai is back"):
+        memory.ingest("s", [{"id": "1", "role": "user", "content": content}], extract=False)
+    [held] = memory.proposals().proposals
+
+    with pytest.raises(Conflict, match="changed since"):
+        memory.consent(held.id)
+    assert [hit.content for hit in memory.recall("Kai").hits] == ["Kai is back"]
+
+
 def test_a_held_turn_still_expires_after_it_is_edited_and_is_not_asked_about_again(start_node):
     node = start_node(clock=(clock := FakeClock()))
     memory, talk = node.client(), [{"id": id, "role": "user", "content": DIAGNOSIS} for id in "12"]
