@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -33,6 +32,7 @@ class KafkaLog:
         self._partitions = len(partitions)
         self._known_ends = [0] * self._partitions
         self._known_ends_lock = threading.Lock()
+        self._in_doubt: set[int] = set()
         # One try is short, so that a frozen broker is dropped and its successor found within the time-out.
         self._try_seconds = max(1.0, settings.kafka_timeout / 5)
         config = {"socket.timeout.ms": int(self._try_seconds * 1000)}
@@ -73,14 +73,17 @@ class KafkaLog:
         deadline = time.monotonic() + self._settings.kafka_timeout
         while True:
             try:
-                return self._ask_end(admin, partition, self._slice(deadline))
+                if partition in self._in_doubt:
+                    self._find_leader(admin, partition, self._slice(deadline))
+                end = self._ask_end(admin, partition, self._slice(deadline))
+                self._in_doubt.discard(partition)
+                return end
             except KafkaException as error:
+                self._in_doubt.add(partition)
                 problem = failure(self._settings, "find the ledger's end", error.args[0])
                 if not isinstance(problem, Unavailable) or time.monotonic() >= deadline:
                     raise problem from error
             time.sleep(0.02)
-            with suppress(KafkaException):  # The leader may have moved.
-                admin.list_topics(self._settings.kafka_topic, timeout=self._slice(deadline))
 
     def reader(self, offsets: Mapping[int, int]) -> LogReader:
         return KafkaReader(self._settings, {each: offsets.get(each, 0) for each in range(self._partitions)})
@@ -90,6 +93,13 @@ class KafkaLog:
         if self._leaders:
             self._leaders.close()
         self._admin = None
+
+    def _find_leader(self, admin: AdminClient, partition: int, timeout: float) -> None:
+        """It may have moved. Left to search by itself during an outage, `list_offsets` can abort the process."""
+        admin.poll(0)
+        topic = admin.list_topics(self._settings.kafka_topic, timeout=timeout).topics[self._settings.kafka_topic]
+        if partition not in topic.partitions or topic.partitions[partition].leader < 0:
+            raise KafkaException(topic.error or KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
 
     def _question(self, admin: AdminClient, partition: int, timeout: float) -> "Future[Any]":
         admin.poll(0)
