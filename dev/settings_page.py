@@ -16,7 +16,8 @@ _INTRODUCTION = """# Settings
 Each setting is an environment variable, and a keyword of `daicho.open` in lower case and without `DAICHO_`. A flag wins
 over a variable, and an empty variable counts as unset. A bad value stops the node with a line that names it.
 
-Clients and commands also read `DAICHO_URL`, `DAICHO_KEY` and `DAICHO_IDENTITY`. `make promises` writes this page.
+Clients and commands also read `DAICHO_URL`, `DAICHO_KEY` and `DAICHO_IDENTITY`; those for [agents](agents.md) read
+`DAICHO_DOMAIN`, `DAICHO_HOOK_THRESHOLD` and `DAICHO_HOOK_CONTEXT_WINDOW` too. `make promises` writes this page.
 """
 
 

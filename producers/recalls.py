@@ -32,6 +32,8 @@ class Recalls:
         self._analyst = llms.small if llms and settings.llm_hyde and settings.embedder != "none" else None
 
     def recall(self, caller: Caller, request: RecallRequest) -> Recalled:
+        if request.dry_run:  # or an agent could hide what it was given
+            caller.require("owner")
         check_size("query", len(request.query), self._settings, "max_query_chars")
         check_attributes(request.attributes, self._settings)
         if request.answer and not self._large:

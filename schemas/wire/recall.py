@@ -25,7 +25,7 @@ class RecallRequest(Request):
     form: Literal["full", "index"] = Field("full", description="`index` gives ids and one-line summaries")
     explain: bool = Field(False, description="Show the parts of each hit's score")
     answer: bool = Field(False, description="Have the large LLM answer from the hits")
-    dry_run: bool = Field(False, description="Leave no record: it counts as no use, and its id takes no feedback")
+    dry_run: bool = Field(False, description="For owners: leave no record, so it is no use and takes no feedback")
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:

@@ -1,13 +1,9 @@
 """Runs every snippet of docs/agents.md, in a home directory of its own."""
 
 import json
-import os
-import re
 import shlex
 import subprocess
-import sys
 import tomllib
-from pathlib import Path
 
 import anyio
 import pytest
@@ -15,10 +11,10 @@ from mcp import Client, StdioServerParameters
 
 from tests.api.mcp.connections import call, over_http
 from tests.coding.repositories import commit, git
-from tests.nodes import Running, environment
+from tests.manual.snippets import snippets_of, variables_of
+from tests.nodes import Running
 
-PAGE = (Path(__file__).parent.parent / "docs" / "agents.md").read_text()
-SNIPPETS = re.findall(r"^```(\w*)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+SNIPPETS = snippets_of("docs/agents.md")
 SET_UPS = [each for each in SNIPPETS if each[0] in ("json", "toml") or each[1].startswith("claude mcp add")]
 
 
@@ -31,8 +27,7 @@ def node(tmp_path_factory):
 
 @pytest.fixture
 def variables(node):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return environment() | {"HOME": str(node.data.parent), "PATH": path}
+    return variables_of(node.data.parent)
 
 
 def server_of(language, text):
