@@ -16,9 +16,11 @@ class _Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
 
-def _arguments_of(request: type[BaseModel], **more: Any) -> type[BaseModel]:
+def _arguments_of(request: type[BaseModel], *left_out: str, **more: Any) -> type[BaseModel]:
     fields: dict[str, Any] = {
-        name: (field.annotation, field) for name, field in request.model_fields.items() if name != "identity"
+        name: (field.annotation, field)
+        for name, field in request.model_fields.items()
+        if name not in ("identity", *left_out)
     }
     return create_model(f"{request.__name__}Arguments", __base__=_Arguments, **(fields | more))
 
@@ -36,7 +38,7 @@ RememberArguments = _arguments_of(
     constraints=(Lines, Field(description="For a decision: what must hold for it to stand")),
     idempotency_key=(str | None, _RETRY_KEY),
 )
-RecallArguments = _arguments_of(RecallRequest)
+RecallArguments = _arguments_of(RecallRequest, "dry_run")  # every recall by a model is on record
 ListArguments = _arguments_of(ListRequest)
 IngestArguments = _arguments_of(IngestRequest)
 BriefingArguments = _arguments_of(BriefingRequest)

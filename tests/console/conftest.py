@@ -26,7 +26,7 @@ def browser():
         yield started
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def shared(tmp_path_factory):
     running = Running(tmp_path_factory.mktemp("console") / "data")
     yield running

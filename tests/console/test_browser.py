@@ -239,7 +239,11 @@ def test_each_role_is_offered_only_what_it_may_do_and_the_node_has_the_last_word
         press(page, "Sign out")
         expect(page.get_by_label("API key")).to_be_visible()
 
-    page = console("review", "reader")
+    page = console("playground", "reader")
+    expect(page.get_by_text("these recalls are recorded")).to_be_visible()
+    ask(page, "retro")
+    expect(page.locator(".headline a")).to_have_count(1)
+    assert memory.recalls(id).total == 1
     page.evaluate("import('./console/api.js').then(api => { api.session.status.role = 'owner' })")
     page.goto(f"{shared.url}/console#/memories/{id}")
     press(page, "Forget")
@@ -357,16 +361,15 @@ def test_a_migration_from_another_system_shows_its_rows_and_whose_ranking_it_is(
     expect(page.locator("summary").first).to_have_text("Ranked by the system that is being left")
 
 
-def test_a_node_that_stops_is_reported_and_the_page_recovers(console, start_node, identity):
-    node = start_node()
-    node.client(identity).remember("The retro is on Thursday")
-    page = console("playground", node=node)
-    node.stop()
+def test_a_node_that_stops_is_reported_and_the_page_recovers(console, shared, memory):
+    memory.remember("The retro is on Thursday")
+    page = console("playground")
+    shared.stop()
     try:
         go(page, "Memories")
         expect(page.get_by_role("alert")).to_contain_text("No connection")
     finally:
-        node.start()
+        shared.start()
     press(page, "Try again")
     expect(page.get_by_text("The retro is on Thursday")).to_be_visible()
 

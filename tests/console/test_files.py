@@ -5,12 +5,9 @@ import re
 from pathlib import Path
 
 import httpx
-import pytest
 
 from daicho.api import console
-from daicho.errors import NotFound
 from daicho.projections.search.ranking import WEIGHTS
-from tests.inspection import events_of
 
 STATIC = Path(console.__file__).parent / "static"
 SCRIPTS = "\n".join(path.read_text() for path in sorted(STATIC.glob("*.js")))
@@ -71,14 +68,3 @@ def test_domains_are_listed_with_their_current_memories_and_only_to_those_who_ma
     assert domains[1].since.year == 2024
     assert [each.name for each in shared.client(identity, domains=["chat"]).domains().domains] == ["chat"]
     assert shared.client("stranger").domains().domains == []
-
-
-def test_a_dry_run_of_a_recall_leaves_no_record(shared, identity, memory):
-    memory.remember("Backups run at 02:00")
-    tried, real = memory.recall("backups", dry_run=True), memory.recall("backups")
-
-    assert tried.hits == real.hits != []
-    with pytest.raises(NotFound):
-        memory.feedback(tried.recall_id, 1)
-    served = events_of(shared, shared.caller(identity).subject, "RecallServed")
-    assert [event.recall_id for event in served] == [real.recall_id]

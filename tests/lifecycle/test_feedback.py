@@ -2,6 +2,7 @@
 
 import pytest
 
+from daicho.api.tools import run_tool
 from daicho.errors import Forbidden, NotFound, Unavailable
 from daicho.producers.recall_log import RecallLog
 from daicho.schemas.ids import new_id
@@ -19,6 +20,19 @@ def test_a_recall_is_recorded_with_its_ids_and_tokens_and_without_its_query(life
     assert (use.recall_id, use.rank, use.tokens, use.outcome) == (recalled.recall_id, 1, recalled.tokens, None)
     assert "Quillfeather" not in openable_text(life.node)
     assert not any(b"Quillfeather" in entry.value for entry in entries_of(life.node.node.log))
+
+
+def test_only_an_owner_can_recall_without_a_record_and_never_through_a_tool(life):
+    id = life.store("Backups run at 02:00")
+    tried, real = life.recall("backups", dry_run=True), life.recall("backups")
+    assert tried.hits == real.hits != []
+    with pytest.raises(NotFound):
+        life.feedback(tried.recall_id, 1)
+    with pytest.raises(Forbidden, match="owner"):
+        life.node.client(life.identity, "agent").recall("backups", dry_run=True)
+    outcome = run_tool(life.send, "recall", {"query": "backups", "dry_run": True})
+    assert (outcome.is_error, "dry_run" in outcome.text) == (True, True)
+    assert [use.recall_id for use in life.recalls(id).recalls] == [real.recall_id]
 
 
 def test_feedback_straight_after_a_recall_reaches_its_hits_and_the_first_most(life):

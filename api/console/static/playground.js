@@ -1,6 +1,6 @@
-// Recall as an agent would, at any time in the past. These are dry runs, so trying things out changes no score.
+// Recall as an agent would, at any time in the past. An owner's are dry runs, and so change no score.
 
-import { post } from "./api.js";
+import { may, post } from "./api.js";
 import { h, icon } from "./dom.js";
 import { domainSelect } from "./domains.js";
 import { hits, legend } from "./hits.js";
@@ -14,7 +14,8 @@ const DAY_MS = 86_400_000;
 const asked = { query: "", domain: "*", limit: 10, max_tokens: null, as_of: null };
 
 export function playgroundPage() {
-  const results = loaded(() => asked.query && post("recall", { ...asked, explain: true, dry_run: true }), draw);
+  const dry_run = may("owner");
+  const results = loaded(() => asked.query && post("recall", { ...asked, explain: true, dry_run }), draw);
   const query = h("input", {
     type: "search",
     value: asked.query,
@@ -62,7 +63,9 @@ export function playgroundPage() {
   );
   return page(
     t("Playground"),
-    t("See what an agent would be given, and why. These recalls do not count as use."),
+    dry_run
+      ? t("See what an agent would be given, and why. These recalls do not count as use.")
+      : t("See what an agent would be given, and why. With your role, these recalls are recorded and count as use."),
     null,
     form,
     results,
