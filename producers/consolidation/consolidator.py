@@ -13,8 +13,9 @@ from daicho.models.llm import Llm, LlmFailed
 from daicho.models.summary import sum_up
 from daicho.producers.command import Command, Decision
 from daicho.producers.consolidation.effort import STRONG, USUAL, Effort
+from daicho.producers.consolidation.faithfulness import covered
 from daicho.producers.consolidation.merges import can_merge, find_merges
-from daicho.producers.consolidation.summaries import covered, find_groups, may_sum_up
+from daicho.producers.consolidation.summaries import find_groups, may_sum_up
 from daicho.producers.consolidation.undoing import undoing
 from daicho.producers.gate.gate import Gate
 from daicho.producers.writer import Writer
@@ -76,7 +77,7 @@ class Consolidator:
         if self._llm and summaries:
             groups = find_groups([memory for memory in memories if memory.id not in standing_in], now, effort)
             try:
-                for summary, sources in self._drafted(self._llm, groups, effort):
+                for summary, sources in self._drafted(self._llm, caller.subject, groups, effort):
                     id, statement, command = self._summing_up(caller, summary, sources, effort)
                     if self._carry_out(caller, command, request.dry_run):
                         done.append(_view(None if request.dry_run else id, statement, sources, now))
@@ -113,9 +114,9 @@ class Consolidator:
         return Written(position=str(receipt.position))
 
     def drop_drafts(self) -> None:
-        """Drafts hold users' words, so an erasure takes them."""
+        """Drafts hold users' words, so an erasure takes them, with any that the model is still writing."""
         with self._lock:
-            self._drafts.clear()
+            self._drafts = OrderedDict()
 
     def _carry_out(self, caller: Caller, command: Command, dry_run: bool) -> bool:
         if dry_run:
@@ -124,26 +125,34 @@ class Consolidator:
         with self._read_models.as_folded(caller.subject) as working_set:
             return command.id in working_set.receipts
 
-    def _drafted(self, llm: Llm, groups: Iterator[list[Memory]], effort: Effort) -> Iterator[tuple[str, list[Memory]]]:
+    def _drafted(
+        self, llm: Llm, subject: str, groups: Iterator[list[Memory]], effort: Effort
+    ) -> Iterator[tuple[str, list[Memory]]]:
         """The summaries that pass the check, each with the memories that it covers."""
         budget = effort.most_summaries
         for group in groups:
             revisions, texts = tuple(each.revision for each in group), [each.statement.content for each in group]
             with self._lock:
-                summary = self._drafts.get(revisions)
-            if summary == "":
+                drafts = self._drafts
+                summary = drafts.get(revisions)
+            if summary == "" or not self._still_current(subject, group):
                 continue
             summary = summary or sum_up(llm, texts)
             sources = [group[number] for number in covered(summary, texts)]
             sound = len(sources) > 1 and len(summary) < sum(len(each.statement.content) for each in sources)
             with self._lock:
-                self._drafts[revisions] = summary if sound else ""
-                if len(self._drafts) > _KEPT_DRAFTS:
-                    self._drafts.popitem(last=False)
+                drafts[revisions] = summary if sound else ""
+                if len(drafts) > _KEPT_DRAFTS:
+                    drafts.popitem(last=False)
             if sound:
                 yield summary, sources
             if not (budget := budget - 1):
                 return
+
+    def _still_current(self, subject: str, group: Sequence[Memory]) -> bool:
+        """A run can take minutes, and what was erased or forgotten since it began must not go to the model."""
+        with self._read_models.reading(subject) as working_set:
+            return sum(not memory.forgotten for memory in _unchanged(working_set.state, group)) == len(group)
 
     def _summing_up(
         self, caller: Caller, summary: str, sources: Sequence[Memory], effort: Effort

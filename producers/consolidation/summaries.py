@@ -1,14 +1,14 @@
-"""Which memories may be summed up together, and the check that a model's summary blends none of them."""
+"""Which memories may be summed up together."""
 
 import json
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
 from itertools import pairwise
 
 from daicho.producers.consolidation.effort import Effort
+from daicho.producers.consolidation.faithfulness import CJK, fold, words
 from daicho.producers.consolidation.merges import may_replace
 from daicho.projections.state import Memory
 from daicho.projections.usage import day_of
@@ -16,12 +16,8 @@ from daicho.text.sentences import sentences
 
 _LARGEST_GROUP = 6
 _LONGEST_SOURCE = 300
-_CJK = "々ぁ-ヿ一-鿿"
-_WORD = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+(?:[.,:]\d+)*|[^\w\s]")
-_ARTICLES = frozenset(["a", "an", "the"])
-_JOINERS = frozenset(["and", "also", *",.;!、。", *"はがもでありますしてだるいたっう"])
 _SHARED_BY_RIVALS = 0.6
-_SUBJECT = re.compile(rf"(?:(?:the|an?) )?([々ァ-ヿ一-鿿]+|[^\W{_CJK}]+)")
+_SUBJECT = re.compile(rf"(?:(?:the|an?) )?([々ァ-ヿ一-鿿]+|[^\W{CJK}]+)")
 # A negation or a reason changes its reach when its sentence is joined to another.
 _DELICATE = re.compile(
     r"\b(?:no|not|never|none|neither|nor|cannot|without|unless|except|only|if|or|but"
@@ -40,7 +36,7 @@ def may_sum_up(memory: Memory, now: datetime, effort: Effort) -> bool:
         and not (said.key or said.expires_at or said.reason or memory.harmed > memory.helped)
         and len(said.content) <= _LONGEST_SOURCE
         and len(sentences(said.content)) == 1
-        and not _DELICATE.search(_fold(said.content))
+        and not _DELICATE.search(fold(said.content))
     )
 
 
@@ -49,65 +45,20 @@ def find_groups(memories: Sequence[Memory], now: datetime, effort: Effort) -> It
     related: defaultdict[Hashable, list[tuple[list[str], Memory]]] = defaultdict(list)
     for memory in memories:
         said = memory.statement
-        if may_sum_up(memory, now, effort) and (subject := _SUBJECT.match(_fold(said.content))):
+        if may_sum_up(memory, now, effort) and (subject := _SUBJECT.match(fold(said.content))):
             day = day_of(memory.since) if said.type == "event" else None
             attributes = json.dumps(said.attributes, sort_keys=True)
-            related[said.domain, said.type, day, attributes, subject[1]].append((_words(said.content), memory))
+            related[said.domain, said.type, day, attributes, subject[1]].append((words(said.content), memory))
     for members in related.values():
-        shapes = Counter(_without_numbers(words) for words, _ in members)
+        shapes = Counter(_without_numbers(wording) for wording, _ in members)
         members.sort(key=lambda member: member[0])
         rivals = {each.id for (a, one), (b, two) in pairwise(members) if _are_rivals(a, b) for each in (one, two)}
-        distinct = [each for words, each in members if shapes[_without_numbers(words)] == 1 and each.id not in rivals]
+        distinct = [
+            each for wording, each in members if shapes[_without_numbers(wording)] == 1 and each.id not in rivals
+        ]
         for start in range(0, len(distinct), _LARGEST_GROUP):
             if len(group := distinct[start : start + _LARGEST_GROUP]) >= effort.smallest_group:
                 yield group
-
-
-def covered(summary: str, statements: Sequence[str]) -> list[int]:
-    """Which statements a summary consists of, by their places; none unless it says those and nothing else.
-
-    It must give each whole and in its own words, leaving out at most the opening that it shares with the one before,
-    and must part them by a comma or a conjunction.
-    """
-    sources = [_words(statement) for statement in statements]
-    marked = list(_marked_words(summary))
-
-    def read(rest: list[str], order: list[int]) -> list[int]:
-        if not rest:
-            return order
-        if not marked[-len(rest)][1]:
-            return []
-        for number, words in enumerate(sources):
-            before = sources[order[-1]] if order else []
-            for dropped in () if number in order else range(len(words)):
-                if words[:dropped] != before[:dropped]:
-                    break
-                part = words[dropped:]
-                if rest[: len(part)] == part and (found := read(rest[len(part) :], [*order, number])):
-                    return found
-        return []
-
-    return sorted(read(_words(summary), []))
-
-
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip()
-
-
-def _words(text: str) -> list[str]:
-    """Words, numbers and symbols, less those that joining sentences adds or drops. Japanese goes by character."""
-    return [word for word, _ in _marked_words(text)]
-
-
-def _marked_words(text: str) -> Iterator[tuple[str, bool]]:
-    """Each word, and whether a clause can begin with it."""
-    begins = True
-    for word in _WORD.findall(_fold(text)):
-        if word in _JOINERS:
-            begins = True
-        elif word not in _ARTICLES:
-            yield word, begins
-            begins = False
 
 
 def _are_rivals(a: Sequence[str], b: Sequence[str]) -> bool:
@@ -120,5 +71,5 @@ def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
-def _without_numbers(words: Sequence[str]) -> tuple[str, ...]:
-    return tuple(word for word in words if not any(map(str.isdigit, word)))
+def _without_numbers(wording: Sequence[str]) -> tuple[str, ...]:
+    return tuple(word for word in wording if not any(map(str.isdigit, word)))

@@ -86,3 +86,9 @@ def start_life(start_node):
         return Life(start_node(clock=clock, **UNHURRIED | settings), clock, identity)
 
     return start
+
+
+@pytest.fixture
+def life_on_each_log(ledger, life, model, start_life):
+    """`life`, and then the like on Kafka."""
+    return start_life(**ledger, **model.settings(["small"]), auto_consolidate=False) if ledger else life

@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 from daicho.errors import Forbidden, NotFound
-from daicho.producers.consolidation.summaries import covered
+from daicho.producers.consolidation.faithfulness import covered
 from tests.inspection import files_holding, openable_text
-from tests.scripted_llm import Http, ScriptedLlm
+from tests.lifecycle.conftest import Life
+from tests.scripted_llm import Http
 
 CACHE = ["The cache holds session tokens", "The cache is cleared nightly", "The cache runs on Redis"]
 SUMMARY = "The cache holds session tokens, is cleared nightly and runs on Redis."
@@ -53,7 +54,8 @@ def test_repeats_that_differ_in_reason_domain_attributes_or_date_are_not_merged(
     assert life.consolidate().consolidations == []
 
 
-def test_distinct_facts_are_not_blended_whatever_the_model_says(life, model):
+def test_distinct_facts_are_not_blended_whatever_the_model_says(life_on_each_log, model):
+    life = life_on_each_log
     facts = sorted([*DISTINCT, "The office is in Lyon", "The office is in Paris"])
     for fact in facts:
         life.store(fact)
@@ -79,6 +81,16 @@ def test_distinct_facts_are_not_blended_whatever_the_model_says(life, model):
         ("Kite owns billing, Lark owns search and ads", ["Kite owns billing", "Lark owns search", "Kite owns ads"], []),
         ("倉庫は大阪にあり、月曜に休みです。", ["倉庫は大阪にあります。", "倉庫は月曜に休みです。"], [0, 1]),
         ("倉庫は大阪にあり、火曜に休みです。", ["倉庫は大阪にあります。", "倉庫は月曜に休みです。"], []),
+        ("Aiko's manager lives in Oslo and likes tea", ["Aiko's manager lives in Oslo", "Aiko likes tea"], []),
+        ("Aiko and Ken own a boat and likes tea", ["Aiko and Ken own a boat", "Aiko likes tea"], []),
+        ("The cache server needs Linux and runs on Redis", ["The cache server needs Linux", CACHE[2]], []),
+        ("The cache logs are kept and runs on Redis", ["The cache logs are kept", CACHE[2]], []),
+        ("Team B owns search and runs billing", ["Team B owns search", "Team A runs billing"], []),
+        ("Kite uses plan and is small", ["Kite uses plan A", "Kite is small"], []),
+        ("倉庫の鍵は青で、月曜に休みです。", ["倉庫の鍵は青です。", "倉庫は月曜に休みです。"], []),
+        ("倉庫は大阪にあり、月曜に休みでした。", ["倉庫は大阪にあります。", "倉庫は月曜に休みです。"], []),
+        ("田中は課長で、大阪に行きたい。", ["田中は課長です。", "田中は大阪に行きます。"], []),
+        ("CIはLinuxを使っていて、毎晩動く。", ["CIはLinuxを使っている。", "CIは毎晩動く。"], [0, 1]),
         ("", CACHE, []),
     ],
 )
@@ -144,6 +156,17 @@ def test_a_source_that_changes_while_the_model_writes_is_not_summed_up(life, mod
     assert life.contents() == [*CACHE[:2], "The cache runs on Valkey"]
 
 
+def test_what_is_erased_while_a_run_is_under_way_does_not_go_to_the_model(life, model):
+    for fact in CACHE:
+        life.store(fact)
+    later = [life.store(fact) for fact in ("Osaka has two trucks", "Osaka opens at nine", "Osaka ships by rail")]
+    life.clock.advance(days=31)
+    other = life.node.client(life.identity)
+    model.script("Summary", lambda _: other.erase(later[0]) and {"summary": ""})
+    life.consolidate()
+    assert [json.loads(call.data)["memories"] for call in model.calls_for("Summary")] == [CACHE]
+
+
 @pytest.mark.parametrize(
     ("change", "third"),
     [
@@ -180,51 +203,70 @@ def test_roles_and_domains_hold(life, summed_up):
     assert limited.consolidations().consolidations == limited.consolidate().consolidations == []
 
 
-NAME = "Quillfeather"
+CODE_NAMES = {"keeper": "Quillfeather", "repeat": "Marrowgate", "source": "Thistledown"}
+"""By which part of a consolidation is erased."""
+LAUNCH = ["The launch happens in Osaka", "The launch needs two trucks"]
 
 
-@pytest.mark.parametrize("erased", ["keeper", "repeat", "source"])
-def test_a_consolidated_code_name_is_erased_for_good(ledger, start_life, erased):
-    secret, others = f"The launch is called {NAME}", ["The launch happens in Osaka", "The launch needs two trucks"]
-    transcript = [{"id": "1", "role": "user", "content": f"Remember that the launch is called {NAME}."}]
-    with ScriptedLlm() as model:
-        life = start_life(**ledger, **model.settings(["small"]), sensitive="allow")
-        life.ingest("s", transcript, extract=False)
-        ids = {"source": life.store(secret, source={"session_id": "s", "turn_id": "1"})}
-        for fact in others:
-            life.store(fact)
-        if erased == "source":
-            life.clock.advance(days=31)
-            model.script("Summary", {"summary": f"{secret}, happens in Osaka and needs two trucks."})
-        else:
-            ids = {"keeper": ids["source"], "repeat": life.repeat(secret)}
-        life.work(1)  # the daily review consolidates
-        [done] = life.consolidations().consolidations
-        assert (done.kind, NAME in done.content) == ("summary" if erased == "source" else "merge", True)
+def transcript(name):
+    return [{"id": "1", "role": "user", "content": f"Remember that the launch is called {name}."}]
 
-        def replies():
-            memories = life.list(state="all").memories
-            histories = [life.history(memory.id) for memory in memories]
-            lists = [life.consolidations(), life.consolidate(dry_run=True), life.briefing(), list(life.export())]
-            return str([life.recall(f"launch called {NAME}").hits, memories, histories, lists])
 
-        assert NAME in replies()
-        assert NAME in openable_text(life.node)
-        life.node.stop()
-        assert files_holding(life.node.data, NAME)
-        life.node.start()
+def replies(life, name):
+    memories = life.list(state="all").memories
+    histories = [life.history(memory.id) for memory in memories]
+    lists = [life.consolidations(), life.consolidate(dry_run=True), life.briefing(), list(life.export())]
+    return str([life.recall(f"launch called {name}").hits, memories, histories, lists])
 
-        life.erase(ids[erased], now=True)
-        assert NAME not in replies()
-        life.node.stop()
-        assert not files_holding(life.node.data, NAME)
-        shutil.rmtree(life.node.data / "read-models")
-        life.node.start()
-        assert life.ingest("s", transcript).accepted == 0
-        life.node.settle()
 
-        assert life.contents() == others
-        assert NAME not in replies() + openable_text(life.node)
-        life.node.stop()
-        assert files_holding(life.node.data, NAME) + files_holding(life.node.data, NAME.lower()) == []
-        life.node.start()
+def consolidated(life, model, part, name):
+    """Has the daily review consolidate a code name, and gives the id of that part."""
+    secret = f"The launch is called {name}"
+    life.ingest("s", transcript(name), extract=False)
+    id = life.store(secret, source={"session_id": "s", "turn_id": "1"})
+    for fact in LAUNCH:
+        life.store(fact)
+    if part == "source":
+        life.clock.advance(days=31)
+        model.script("Summary", {"summary": f"{secret}, happens in Osaka and needs two trucks."})
+    else:
+        repeat = life.repeat(secret)
+        id = repeat if part == "repeat" else id
+    life.work(1)
+    [done] = life.consolidations().consolidations
+    assert (done.kind, name in done.content) == ("summary" if part == "source" else "merge", True)
+    return id
+
+
+def test_a_consolidated_code_name_is_erased_for_good(ledger, start_life, model):
+    first = start_life(**ledger, **model.settings(["small"]), sensitive="allow")
+    node, lives = first.node, {name: Life(first.node, first.clock) for name in CODE_NAMES.values()}
+    ids = {name: consolidated(lives[name], model, part, name) for part, name in CODE_NAMES.items()}
+    model.script("Summary", {"summary": ""})
+
+    def in_files():
+        return [name for name in lives if files_holding(node.data, name) or files_holding(node.data, name.lower())]
+
+    for name, life in lives.items():
+        assert name in replies(life, name)
+        assert name in openable_text(node)
+    node.stop()
+    assert in_files() == list(lives)
+    node.start()
+
+    for name, life in lives.items():
+        life.erase(ids[name], now=True)
+        assert name not in replies(life, name)
+    node.stop()
+    assert in_files() == []
+    shutil.rmtree(node.data / "read-models")
+    node.start()
+    for name, life in lives.items():
+        assert life.ingest("s", transcript(name)).accepted == 0
+    node.settle()
+
+    for name, life in lives.items():
+        assert life.contents() == LAUNCH
+        assert name not in replies(life, name) + openable_text(node)
+    node.stop()
+    assert in_files() == []
