@@ -82,12 +82,18 @@ class Lifecycle:
 
     def _step(self) -> float:
         """Rests four times as long as it works, and does nothing at the start, when the node has enough to do."""
+        failure: Exception | None = None
         for job in self._jobs() if self._started else ():
             started = time.thread_time()
-            job()
+            try:
+                job()
+            except Exception as error:  # one identity that keeps failing must not hold up those after it
+                failure = failure or error
             if self._sweeper.stopping.wait(_REST_PER_SECOND_OF_WORK * (time.thread_time() - started)):
                 break
         self._started = True
+        if failure:
+            raise failure
         return self._settings.sweep_seconds
 
     def _jobs(self) -> Iterator[Callable[[], object]]:

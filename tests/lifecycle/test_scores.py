@@ -7,10 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from daicho.errors import Unavailable
+from daicho.producers.ageing import Ageing
 from daicho.projections.score import STARTING_SCORE, ranking_weight, score
 from daicho.projections.state import Memory
 from daicho.schemas.payloads import Statement
 from tests.inspection import events_of
+from tests.lifecycle.conftest import Life
+from tests.nodes import eventually
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 AMOUNTS = st.floats(0, 1000)
@@ -125,6 +129,27 @@ def test_three_bad_reports_forget_a_memory_and_a_restore_clears_them(life):
     life.restore(id)
     life.work(1)
     assert life.get(id).state == "current"
+
+
+def test_an_identity_whose_review_keeps_failing_is_reported_and_holds_up_no_other(life, monkeypatch):
+    lifecycle, other, review = life.node.services.lifecycle, Life(life.node, life.clock), Ageing.review
+
+    def failing(ageing, subject, only=None):
+        if subject == life.caller.subject:
+            raise Unavailable("its partition is down")
+        review(ageing, subject, only)
+
+    id = other.store("The lift is out of order", expires_at=life.clock.now + timedelta(hours=1))
+    life.clock.advance(hours=1)
+    life.recall("anything")
+    lifecycle.recall_log.flush()
+    sweeper = lifecycle.workers[1]
+    with monkeypatch.context() as patched:
+        patched.setattr(Ageing, "review", failing)
+        sweeper.wake()
+        assert eventually(lambda: sweeper.problem) == "its partition is down"
+        assert [event.item_id for event in events_of(life.node, other.caller.subject, "MemoryForgotten")] == [id]
+    eventually(lambda: sweeper.problem is None)
 
 
 def test_a_correction_clears_the_reports_on_the_old_wording(life):
