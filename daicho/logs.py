@@ -1,6 +1,7 @@
 """How a node logs: one JSON object a line on standard error, or plain lines if that is a terminal."""
 
 import json
+import linecache
 import logging
 import os
 import queue
@@ -56,6 +57,8 @@ def _message(record: logging.LogRecord) -> str:
         return record.getMessage()
     if not isinstance(record.msg, str):
         return describe(record.msg) if isinstance(record.msg, BaseException) else type(record.msg).__name__
+    if not record.args and record.msg not in "".join(linecache.getlines(record.pathname)):
+        return f"a message from {record.filename}:{record.lineno}"  # put together already, of who knows what
     if isinstance(record.args, tuple) and record.args:
         with suppress(TypeError, ValueError):
             return record.msg % tuple(each if isinstance(each, int | float) else "..." for each in record.args)

@@ -152,6 +152,13 @@ def test_a_librarys_arguments_and_an_errors_words_stay_out_of_the_log():
     assert (json.loads(line)["message"], "ValueError" in json.loads(line)["error"]) == ("... took 5 ms", True)
 
 
+def test_a_librarys_message_is_logged_only_if_it_is_written_out_in_its_source(caplog):
+    logging.getLogger("library").warning("the pool is full")
+    logging.getLogger("library").warning(f"cannot parse {MARKER}")
+    fixed, built = (json.loads(JsonFormatter().format(r))["message"] for r in caplog.records if r.name == "library")
+    assert (fixed, built.partition(":")[0]) == ("the pool is full", "a message from test_metrics.py")
+
+
 def test_the_rules_and_the_manual_name_the_metrics_that_a_node_has(start_life):
     life = start_life()
     life.store("Staging listens on 8443")
