@@ -65,6 +65,11 @@ class DualWrite:
         with self._noting:
             return len({*self._due, *self._after_pass, self._pushing} - {None})
 
+    @property
+    def awaits_pass(self) -> bool:
+        """Whether some memory can't be written to the other system until that has been read through."""
+        return bool(self._after_pass)
+
     def notice(self, facts: Sequence[Fact]) -> bool:
         """Note what has changed in the ledger, and say whether anything has."""
         changes = [(f, e) for f in facts if f.actor != ACTOR for e in f.events if isinstance(e, _CHANGES)]
@@ -98,6 +103,7 @@ class DualWrite:
         """Take in a few rows ahead of the next pass, unless that would keep a recall waiting."""
         if self._carrying.acquire(timeout=_WAIT_TO_REFRESH):
             try:
+                self._check_running()
                 self._inbound.take(self.pairing.source.get(keys))
             finally:
                 self._carrying.release()

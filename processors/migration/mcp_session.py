@@ -41,6 +41,7 @@ class McpSession:
         self.name = f"the MCP server at {host}" if host else "an MCP server on standard input"
         self._token = token
         self._open: tuple[ExitStack, BlockingPortal, Client] | None = None
+        self._closed = False
         self._turn = threading.Lock()
 
     def tools(self) -> set[str]:
@@ -59,6 +60,7 @@ class McpSession:
 
     def close(self) -> None:
         with self._turn:
+            self._closed = True
             self._disconnect()
 
     def _run(self, work: Callable[[Client], Awaitable[Result]]) -> Result:
@@ -80,6 +82,8 @@ class McpSession:
             self._turn.release()
 
     def _connect(self) -> tuple[ExitStack, BlockingPortal, Client]:
+        if self._closed:  # a recall that outlasts the migration must not start the server again
+            raise ConnectionError
         with ExitStack() as stack:
             portal = stack.enter_context(start_blocking_portal())
             client = stack.enter_context(portal.wrap_async_context_manager(self._client()))

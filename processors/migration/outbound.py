@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from daicho.processors.migration.links import Link
-from daicho.processors.migration.pairing import ACTOR, Pairing, is_reworded, is_withdrawn
+from daicho.processors.migration.pairing import Pairing, is_reworded, is_withdrawn
 from daicho.processors.migration.source import Row, WriteRefused
 from daicho.projections.state import Memory, State
 
@@ -61,7 +61,7 @@ class Outbound:
         if work.delete or work.unlink or work.relink:
             self._links.change(work.relink, [*work.delete, *work.unlink])
             self._links.shred()
-        return self._write(subject, work)
+        return self._write(identity, subject, work)
 
     def _plan(self, identity: str, subject: str, state: State, ids: Collection[str] | None) -> _Work:
         work, now = _Work(), self._read_models.now(state)
@@ -81,21 +81,21 @@ class Outbound:
         return work
 
     def _is_to_send(self, memory: Memory, now: datetime) -> bool:
-        """What the ledger held before the migration stays its own, and so do its summaries."""
+        """What the ledger held before the migration stays its own, even if an earlier one brought it in."""
         if memory.state(now) != "current" or memory.statement.origin == "consolidated":
             return False
-        return memory.actor == ACTOR or memory.updated_at >= self._links.plan.started_at
+        return memory.updated_at >= self._links.plan.started_at
 
-    def _write(self, subject: str, work: _Work) -> Pushed:
+    def _write(self, identity: str, subject: str, work: _Work) -> Pushed:
         refusal = None
         for link, content, version in work.rewrite:
             try:
-                self._rewrite(link, content, version)
+                self._rewrite(identity, link, content, version)
             except WriteRefused as failure:
                 refusal = failure
                 work.left.add(link.item_id or "")
         for row, id, version in work.insert:
-            if not self._source.holds(row.identity or "", row.domain):
+            if not self._source.holds(identity, row.domain):
                 continue
             sending = Link(self._pairing.sending_key(row), subject, id, "", "sending", version=version)
             try:
@@ -108,9 +108,10 @@ class Outbound:
             work.left.add(id)
         return Pushed(work.left, refusal)
 
-    def _rewrite(self, link: Link, content: str, version: int) -> None:
+    def _rewrite(self, identity: str, link: Link, content: str, version: int) -> None:
         for row in self._source.get([link.key]):  # if it has gone, the next pass forgets the memory
-            if self._pairing.digest(row) != link.digest and not self._links.plan.cut_over:
+            theirs_wins = self._pairing.digest(row) != link.digest and not self._links.plan.cut_over
+            if theirs_wins or row.identity != identity:
                 self._take([row])
                 return
             wanted = Row("", row.identity, row.domain, content)

@@ -126,11 +126,11 @@ class PgvectorSource:
         return self._write(sql, content, self._vector(content), row.key)
 
     def delete(self, keys: Sequence[str]) -> None:
-        self._run(SQL("DELETE FROM {} {}").format(self._table.name, self._among_keys), list(keys))
+        self._delete(self._among_keys, list(keys))
 
     def clear(self, identity: str) -> None:
         values: list[object] = []
-        self._run(SQL("DELETE FROM {} WHERE {}").format(self._table.name, self._owned_by(identity, values)), *values)
+        self._delete(SQL("WHERE {}").format(self._owned_by(identity, values)), *values)
 
     def close(self) -> None:
         self._pool.close(timeout=1.0)
@@ -144,13 +144,14 @@ class PgvectorSource:
         return SQL("WHERE {} = ANY($1::text[]::{}[])").format(self._table.id, SQL(self._table.id_type))
 
     def _owned_by(self, identity: str, values: list[object]) -> Composable:
-        """The column is compared in its own type, so that its index serves. `holds` has seen that `007` is not `7`."""
+        """Compared in the column's own type, so that its index serves, and as text, since `citext` ignores case."""
         if not self.holds(identity):
             return SQL("false")
         if (field := self._table.identity) is None:
             return SQL("true")
-        values.append(identity)
-        return SQL("{} = ${}").format(Identifier(field.column) if field.key is None else field.text, len(values))
+        values += [identity, identity]
+        typed = Identifier(field.column) if field.key is None else field.text
+        return SQL('{} = ${} AND {} COLLATE "C" = ${}').format(typed, len(values) - 1, field.text, len(values))
 
     def _survives_cast(self, type: str, value: str) -> bool:
         try:
@@ -164,6 +165,12 @@ class PgvectorSource:
     def _select(self, rest: Composable, *values: object) -> list[Row]:
         sql = SQL("SELECT {} FROM {} AS source {}").format(self._table.selection, self._table.name, rest)
         return [self._row(*found) for found in self._run(sql, *values)]
+
+    def _delete(self, where: Composable, *values: object) -> None:
+        """A trigger or a row policy can keep a row with no error, and the next pass would take it in as new."""
+        self._run(SQL("DELETE FROM {} {}").format(self._table.name, where), *values)
+        if self._select(SQL("{} LIMIT 1").format(where), *values):
+            raise WriteRefused("the old database kept a row that was to be deleted: check its triggers and policies")
 
     def _write(self, sql: Composable, *values: object) -> Row:
         written = self._run(SQL("{} RETURNING {}").format(sql, self._table.selection), *values)

@@ -52,6 +52,8 @@ class Field(NamedTuple):
 
     @property
     def text(self) -> Composable:
+        if self.type.startswith("character("):  # only a cast drops its padding
+            return SQL("{}::text").format(Identifier(self.column))
         if self.key is None:
             return SQL("(to_jsonb({}) #>> '{{}}')").format(Identifier(self.column))
         return SQL("({} ->> {})").format(Identifier(self.column), self.key)

@@ -22,6 +22,8 @@ from daicho.processors.migration.source import Source
 from daicho.processors.worker import Worker
 from daicho.producers.writer import Writer
 from daicho.projections.facts import Fact
+from daicho.schemas.events import OperatorActed
+from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire import migration as wire
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 
@@ -62,6 +64,11 @@ class Takeover:
         return "cut-over" if links.plan.cut_over else "parallel-read" if links.plan.backfilled else "shadow-write"
 
     def begin(self, request: wire.SourceRequest) -> None:
+        if others := self._dual_writers() - {self._node_id}:
+            raise Conflict(
+                f"node {min(others)} is migrating from another system, and a second would write each row twice: "
+                "send this to that node, or retire the node if it is gone"
+            )
         mapping = request.model_dump(exclude={"identity"}, exclude_unset=True)
         if request.kind == "pgvector":
             with self._writer.read_models.live() as generation:
@@ -122,12 +129,15 @@ class Takeover:
 
     def flush(self) -> None:
         """Raise unless the old side has all that it should. A backfill that is under way is not waited for."""
-        if self.stage() == "shadow-write":
-            self._opened().push_now()
+        dual = self._opened()
+        if backfilling := self.stage() == "shadow-write":
+            dual.push_now()
         else:
             self.sync()
-        if refusal := self._opened().refusal:
+        if refusal := dual.refusal:
             raise Conflict(f"the old system lacks some writes: {refusal}")
+        if backfilling and dual.awaits_pass:
+            raise Conflict("the old system lacks some writes, which it gets once the backfill has finished")
 
     def turn(self) -> None:
         if links := self._links:
@@ -182,6 +192,19 @@ class Takeover:
             if self._links:
                 raise
             return _IDLE  # it ended meanwhile
+
+    def _dual_writers(self) -> set[str]:
+        """The cluster's nodes that, by the ledger, have begun a migration from another system and not ended it."""
+        begun: set[str] = set()
+        with self._writer.read_models.current(SYSTEM_SUBJECT) as generation:
+            for event in (event for fact in generation.facts.applied(SYSTEM_SUBJECT) for event in fact.events):
+                match event:
+                    case OperatorActed(action="migration.begun", details={"node": node, "kind": "pgvector" | "mcp"}):
+                        begun.add(node)
+                    case OperatorActed(action="migration.retired" | "migration.aborted", details={"node": node}):
+                        begun.discard(node)
+            with generation.working_set(SYSTEM_SUBJECT).held() as system:
+                return begun & system.state.nodes
 
     def _opened(self) -> DualWrite:
         with self._opening:

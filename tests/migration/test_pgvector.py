@@ -1,4 +1,5 @@
 import json
+import threading
 from urllib.parse import urlsplit
 
 import psycopg
@@ -7,6 +8,7 @@ import pytest
 from daicho.errors import Conflict, Invalid, Unavailable
 from daicho.processors.migration.links import Links
 from daicho.processors.migration.pgvector import PgvectorSource
+from tests.cluster.conftest import new_cluster
 from tests.inspection import files_holding
 from tests.migration.driving import actions, contents, hashing, reaches, settled_diff
 from tests.nodes import FakeClock, eventually
@@ -135,7 +137,8 @@ def test_the_old_side_answers_until_the_cut_over_and_again_after_a_roll_back(old
         operator.cut_over()
 
     operator.cut_over(force=True)
-    assert answer() == []
+    node.restart()
+    assert (operator.migration().stage, answer()) == ("cut-over", [])
     alice.remember("The network name changes in May")
     operator.roll_back()
     old.add("alice", "Guests use Egret", like="network name")  # served before any pass has read it
@@ -267,6 +270,20 @@ def test_a_row_that_the_old_side_refuses_holds_up_no_other_and_blocks_the_cut_ov
     assert (operator.sync_migration().problems, len(old.texts())) == ({}, 2)
 
 
+@pytest.mark.parametrize("everything", [False, True])
+def test_an_erased_row_that_the_table_silently_keeps_does_not_come_back(old, start, everything):
+    old.add("alice", "The project is called Quetzal")
+    old.run("CREATE RULE keep AS ON DELETE TO notes DO INSTEAD NOTHING")
+    _, operator, alice = start()
+    alice.erase(None if everything else id_of(alice, "Quetzal"), everything=everything)
+    operator.sync_migration()
+    status = operator.sync_migration()
+    assert (contents(alice), alice.recall("Quetzal").hits, status.source.behind) == ([], [], 1)
+    assert "kept a row" in status.problems["dual-write"]
+    old.run("DROP RULE keep ON notes")
+    assert (operator.sync_migration().source.behind, old.texts()) == (0, [])
+
+
 def test_a_table_that_is_emptied_forgets_nothing_until_the_operator_says_so(old, start):
     old.add_many(12)
     node, operator, _ = start()
@@ -308,6 +325,73 @@ def test_an_identity_that_only_looks_like_a_number_reaches_no_row_of_that_number
     alice.remember("Parking is free")
     assert operator.sync_migration().problems == {}
     assert old.run("SELECT content FROM notes") == [("Tea is at three",)]
+
+
+@pytest.mark.parametrize("type", ["citext", "char(12)"])
+def test_an_identity_is_matched_with_its_case_and_without_padding(old, start, type):
+    old.run(f"CREATE EXTENSION citext; ALTER TABLE notes ALTER owner TYPE {type}")
+    old.add("alice", "Tea is at three")
+    node, operator, alice = start()
+    node.client("Alice").erase(everything=True)
+    operator.sync_migration()
+    assert contents(alice) == old.texts() == ["Tea is at three"]
+
+
+def test_a_correction_is_not_written_into_a_row_that_has_become_anothers(old, start):
+    old.add("alice", "Tea is at three")
+    node, operator, alice = start()
+    operator.cut_over(force=True)
+    old.run("UPDATE notes SET owner = 'bob'")
+    alice.update(id_of(alice, "Tea"), content="Tea is at four")
+    operator.sync_migration()
+    assert contents(node.client("bob")) == old.texts("bob") == ["Tea is at three"]
+
+
+def test_a_second_attempt_does_not_bring_back_a_row_that_was_deleted_since_the_first(old, start):
+    old.add("alice", "Tea is at three")
+    old.add("alice", "Parking is free")
+    _, operator, _ = start()
+    operator.abort_migration()
+    old.run("DELETE FROM notes WHERE content = 'Tea is at three'")
+    operator.migrate_from("pgvector", **MAPPING)
+    operator.sync_migration()
+    assert old.texts() == ["Parking is free"]
+
+
+def test_an_abort_in_the_backfill_refuses_while_a_write_waits_for_its_end(old, start, monkeypatch):
+    go_on = threading.Event()
+    monkeypatch.setattr(PgvectorSource, "count", lambda source: go_on.wait(60) and 0)
+    _, operator, alice = start(None)
+    operator.migrate_from("pgvector", **MAPPING)
+    alice.remember("Parking is free")
+    try:
+        with pytest.raises(Conflict, match="once the backfill has finished"):
+            operator.abort_migration()
+    finally:
+        go_on.set()
+    reaches(operator, "parallel-read")
+    operator.abort_migration()
+    assert old.texts() == ["Parking is free"]
+
+
+def test_one_node_of_a_cluster_carries_the_writes_of_all(old, kafka, kafka_admin, postgres, tmp_path):
+    old.add("alice", "The wifi is called Heron")
+    with new_cluster(kafka, kafka_admin, postgres, tmp_path) as cluster:
+        a, b = (cluster.start(name, embedder="model-32", embedders=hashing, migrate_source=old.url) for name in "ab")
+        first, second, alice = a.client("admin", "operator"), b.client("admin", "operator"), b.client()
+        first.migrate_from("pgvector", **MAPPING)
+        reaches(first, "parallel-read")
+        with pytest.raises(Conflict, match=a.node.id):
+            second.migrate_from("pgvector", **MAPPING)
+        assert second.migration().stage is None
+        assert a.client().recall("wifi").hits[0].channels == ["old-system"]
+        assert "old-system" not in alice.recall("wifi").hits[0].channels
+
+        alice.remember("Parking is free")
+        alice.erase(id_of(alice, "Heron"))
+        eventually(lambda: old.texts() == ["Parking is free"])
+        first.abort_migration()
+        assert second.migrate_from("pgvector", **MAPPING).kind == "pgvector"
 
 
 def test_a_wrong_mapping_or_address_is_named_and_starts_nothing(old, start):
