@@ -17,6 +17,7 @@ from daicho.ledger.findings import Findings
 from daicho.ledger.genesis import bind_ledger
 from daicho.ledger.keystore import KeyStore
 from daicho.ledger.log import Log
+from daicho.ledger.restore import refuse_unfinished_restore
 from daicho.ledger.scan import Progress
 from daicho.ledger.signing import Signer
 from daicho.ledger.vault import Vault
@@ -122,6 +123,7 @@ def _opened(settings: Settings) -> Iterator[_Stores]:
         if not has_keys:
             raise _Unopened("keys", f"{directory.keys} is missing: give --keystore, or restore a backup")
         keys = opened.enter_context(closing(open_key_store(settings)))
+        refuse_unfinished_restore(keys)
         ledger_id = keys.setting("ledger.id")
         if not has_log and not ledger_id:
             raise Misconfigured(f"{directory.path} has no ledger yet: a node makes one when it first starts")

@@ -39,8 +39,11 @@ def restore(file: Path, journal: Path | None, settings: Settings, progress: Prog
         settings = settings.model_copy(update={"kafka_partitions": len(backup.header.ends)})
 
     def prepare() -> None:
-        if directory.read_models.exists():
-            shutil.rmtree(directory.read_models)
+        # Either may be the only copy: of the newest writes, or of another ledger's key.
+        if any(directory.read_models.glob("*")):
+            raise Conflict(f"{directory.path} holds read models: name a new directory")
+        if directory.master_key.exists() and master_key_file(directory.master_key, create=False) != master_key:
+            raise Conflict(f"{directory.master_key} is another ledger's master key: name a new directory")
         if not settings.master_key:
             directory.master_key.parent.mkdir(exist_ok=True, mode=0o700)
             write_whole(directory.master_key, b64encode(master_key).decode() + "\n")

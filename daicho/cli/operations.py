@@ -109,7 +109,7 @@ def backup(
     summary = _fetch_backup(session, file, BackupRequest(master_key=master_key), _settings(session, kafka, keystore))
     session.show(
         summary,
-        f"wrote {file}; records: {summary.records:,}, keys: {summary.keys:,}",
+        f"wrote {file}, with every identity; records: {summary.records:,}, keys: {summary.keys:,}",
         "It holds the master key, so whoever has this file can read every memory."
         if summary.holds_master_key
         else "It does not hold the master key, and can't be restored without it. Keep that key safe, and apart.",

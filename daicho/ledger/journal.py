@@ -69,7 +69,8 @@ def add_to_journal(path: Path, entries: Iterable[JournalEntry]) -> int:
         try:
             last = ENTRY.validate_json(unfinished)
         except ValueError:
-            file.truncate(file.tell() - len(unfinished))  # a crash cut that line short, and it is written again below
+            if unfinished:  # a crash cut that line short, and it is written again below
+                file.truncate(file.tell() - len(unfinished))
         else:
             known.add((last.ledger_id, last.id))
             file.write(b"\n")

@@ -49,14 +49,13 @@ class Restoration:
 
         `prepare` is called once the stores are known to be free, before anything is written.
         """
-        header, begun = self.backup.header, f"{_BEGUN}.{self.backup.digest.hex()}"
-        present = self._present(log, keys, begun)
+        header, present = self.backup.header, self._present(log, keys)
         prepare()
-        keys.claim(begun, b"yes")
+        keys.claim(_BEGUN, self.backup.digest)
         # Checkpoints name offsets, so they hold only where every record lands where it was.
         in_place = log.partitions == len(header.ends) and sum(header.ends) == self.backup.summary.records
         for name, value in (header.settings | {"ledger.written": b"yes"}).items():
-            if name != _LEDGER_ID and not name.startswith(_BEGUN) and (in_place or not name.startswith(SETTING_PREFIX)):
+            if name not in (_LEDGER_ID, _BEGUN) and (in_place or not name.startswith(SETTING_PREFIX)):
                 keys.claim(name, value)
         counted = Counted(progress, self.backup.summary.records + self.backup.summary.keys)
         for kind, bodies in self._batches():
@@ -97,10 +96,10 @@ class Restoration:
         self._doomed_epochs = {entry.subject: entry.id for entry in self.erasures if entry.scope == "identity"}
         self._epochs_ended = Counter(entry.subject for entry in self.erasures if entry.scope == "identity")
 
-    def _present(self, log: Log, keys: KeyStore, begun: str) -> Counter[int]:
+    def _present(self, log: Log, keys: KeyStore) -> Counter[int]:
         """How many records each partition has from an attempt at this same backup that did not finish."""
         settings = keys.settings()
-        if begun in settings and _LEDGER_ID not in settings:
+        if settings.get(_BEGUN) == self.backup.digest and _LEDGER_ID not in settings:
             batches = ((p, len(batch)) for p, end in enumerate(ends(log)) for batch in scan(log, p, 0, end))
             return sum((Counter({partition: count}) for partition, count in batches), Counter[int]())
         if any(ends(log)):
@@ -148,7 +147,9 @@ class Restoration:
             if saved.id in revoked:
                 keys.revoke(saved.id, revoked[saved.id])
         for grant in access.grants:
-            if (access.subjects.get(grant.holder), access.subjects.get(grant.identity)) not in withdrawn:
+            if (access.subjects.get(grant.holder), access.subjects.get(grant.identity)) in withdrawn:
+                keys.remove_grant(grant.holder, grant.identity)  # an earlier attempt may have had no journal
+            else:
                 keys.put_grant(grant)
 
     def _closing_records(self, now: datetime) -> Iterator[tuple[str, bytes]]:
@@ -177,6 +178,12 @@ class Restoration:
         details = {"taken_at": self.backup.header.taken_at.isoformat(), "erasures": str(len(self.erasures))}
         acted = events.OperatorActed(action="backup.restored", details=details)
         yield system_record(f"restored:{self.backup.digest.hex()[:32]}", now, acted, *retired)
+
+
+def refuse_unfinished_restore(keys: KeyStore) -> None:
+    """This comes before the vault opens, which would make new secrets in place of those yet to be restored."""
+    if keys.setting(_BEGUN) and not keys.setting(_LEDGER_ID):
+        raise Misconfigured("the restore of this ledger has not finished: run `daicho restore` again")
 
 
 def master_key_for(backup: BackupFile, given: bytes | None) -> bytes:

@@ -2,20 +2,25 @@
 
 import base64
 import json
+import shutil
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import daicho
-from daicho.errors import Conflict, Damaged, Invalid, Misconfigured, Unauthenticated
+from daicho.errors import Conflict, Invalid, Misconfigured, Unauthenticated
 from daicho.ledger.scan import quiet
 from daicho.ledger.sqlite_keys import SqliteKeyStore
 from daicho.restoring import restore
+from daicho.schemas.codec import decode_record
 from daicho.schemas.wire.operations import BackupRequest
 from daicho.settings.all import Settings
 from tests.inspection import files_holding, openable_text
 from tests.nodes import eventually
-from tests.operations.harm import NOTES, contents, fill, operator_of
+from tests.operations.harm import NOTES, contents, fill, operator_of, run_sql
 
 MASTER_KEY = base64.b64encode(bytes(range(32))).decode()
 
@@ -76,23 +81,29 @@ def test_with_the_journal_an_old_backup_revives_nothing(ledger, cli, start_node,
     alice, _ = fill(node)
     operator, stolen = operator_of(node), node.key("alice")
     operator.grant("bob", "alice")
+    operator.grant("carol", "alice", role="owner")
+    alice.ingest("s1", [{"role": "user", "content": "I prefer tabs over spaces."}])
+    node.settle()
+    assert len(contents(alice)) > len(NOTES)
     cli("backup", tmp_path / "backup", "--data", node.data)
     alice.erase(alice.list().memories[0].id)
+    alice.erase(session_id="s1")
     node.client("bob").erase(everything=True)
     operator.revoke_key("key_" + stolen.split("_")[1])
     operator.withdraw_grant("bob", "alice")
-    eventually(lambda: journal.read_text().count("\n") == 4)
-    assert json.loads(cli("journal", tmp_path / "pulled", "--data", node.data, "--json"))["added"] == 4
+    operator.grant("carol", "alice", role="reader")
+    eventually(lambda: journal.read_text().count("\n") == 6)
+    assert json.loads(cli("journal", tmp_path / "pulled", "--data", node.data, "--json"))["added"] == 6
     assert json.loads(cli("journal", journal, "--data", node.data, "--json"))["added"] == 0
     assert not any(word in journal.read_text() for word in ("alice", "bob", "Staging"))
 
     done = cli("restore", tmp_path / "backup", "--data", tmp_path / "new", "--journal", tmp_path / "pulled")
 
-    assert "erasures: 2, revocations: 2" in done
+    assert "erasures: 3, revocations: 3" in done
     new = start_node("new")
     assert (contents(new.client("alice")), contents(new.client("bob"))) == (NOTES[1:], [])
-    assert NOTES[1] in openable_text(new)
-    assert not any(text in openable_text(new) or files_holding(new.data, text) for text in (NOTES[0], "pager"))
+    assert NOTES[1] in (openable := openable_text(new))
+    assert not any(text in openable or files_holding(new.data, text) for text in (NOTES[0], "pager", "over spaces"))
     assert operator_of(new).grants().grants == []
     with daicho.connect(new.url, stolen) as thief, pytest.raises(Unauthenticated, match="revoked"):
         thief.list()
@@ -121,7 +132,16 @@ def test_a_bad_file_or_a_used_directory_is_refused_and_nothing_changes(stopped, 
     with pytest.raises(Conflict, match="already holds records"):
         cli("restore", file, "--data", stopped.data)
     assert (stopped.data / "keys" / "master.key").read_text() == master_key
+    for name in ("ledger", "keys"):
+        shutil.rmtree(stopped.data / name)
+    with pytest.raises(Conflict, match="holds read models"):
+        cli("restore", file, "--data", stopped.data)
     assert list(stopped.data.glob("read-models/*/facts.duckdb"))
+    (other := tmp_path / "other" / "keys" / "master.key").parent.mkdir(parents=True)
+    other.write_text(MASTER_KEY)
+    with pytest.raises(Conflict, match="another ledger's master key"):
+        cli("restore", file, "--data", tmp_path / "other")
+    assert other.read_text() == MASTER_KEY
 
     whole = file.read_bytes()
     flipped = (whole[:n] + bytes([whole[n] ^ 1]) + whole[n + 1 :] for n in range(0, len(whole), 97))
@@ -148,18 +168,29 @@ def test_a_backup_without_the_master_key_needs_it(stopped, cli, tmp_path, monkey
     assert not (tmp_path / "new" / "keys" / "master.key").exists()
 
 
-def test_a_restore_that_was_cut_short_serves_nothing_and_goes_on(stopped, cli, start_node, tmp_path, monkeypatch):
+def test_a_restore_that_is_killed_at_any_commit_serves_nothing_and_goes_on(stopped, cli, start_node, tmp_path):
     cli("backup", file := tmp_path / "backup", "--data", stopped.data)
+    subprocess.run([sys.executable, "-m", "tests.operations.killed_restores", file, tmp_path / "killed"], check=True)
+    untouched, *killed, whole = sorted((tmp_path / "killed").iterdir(), key=lambda folder: int(folder.name))
+    assert len(killed) > 5
 
-    def crash(*arguments):
-        raise OSError("the disk went away")
+    for folder in killed:
+        with pytest.raises(Misconfigured, match="run `daicho restore` again"):
+            start_node(folder)
+    with pytest.raises(Misconfigured, match="run `daicho restore` again"):
+        cli("verify", "--data", killed[-1])
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="went away"):
-        patch.setattr(SqliteKeyStore, "add_keys", crash)
-        cli("restore", file, "--data", tmp_path / "new")
-    with pytest.raises(Damaged):
-        start_node("new")
+    for folder in [untouched, *killed]:
+        restore(file, None, Settings(data=folder), quiet)
+        assert stored_in(folder) == stored_in(whole)
+    assert "intact" in cli("verify", "--data", killed[-1])
+    assert contents(start_node(killed[-1]).client("alice")) == NOTES
 
-    cli("restore", file, "--data", tmp_path / "new")
-    assert "intact" in cli("verify", "--data", tmp_path / "new")
-    assert contents(start_node("new").client("alice")) == NOTES
+
+def stored_in(data):
+    """The key store, and the command ids of the ledger. A repeat of one is never folded, and only the last may have."""
+    with closing(SqliteKeyStore(data / "keys" / "keys.sqlite")) as keys:
+        held = keys.settings(), sorted(keys.all_keys()), keys.subjects(), keys.credentials()
+    records = run_sql(data / "ledger" / "ledger.sqlite", "SELECT value FROM records ORDER BY position")
+    *ids, last = (decode_record(value).command_id for (value,) in records)
+    return held, [id for id in ids if id != last], last
