@@ -20,7 +20,8 @@ from faust.types import TP
 from mode.threads import WorkerThread
 
 from daicho.errors import DaichoError
-from daicho.ledger.kafka_inboxes import Place, SideTopics, Span
+from daicho.ledger.kafka_inboxes import SideTopics, Span
+from daicho.ledger.kafka_onlooker import Place
 from daicho.processors.worker import describe
 from daicho.settings.kafka import KafkaSettings
 

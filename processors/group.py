@@ -8,7 +8,8 @@ from confluent_kafka import Producer, murmur2
 
 from daicho.errors import Unavailable
 from daicho.ledger.kafka_client import open_client
-from daicho.ledger.kafka_inboxes import Place, SideTopics
+from daicho.ledger.kafka_inboxes import SideTopics
+from daicho.ledger.kafka_onlooker import Place
 from daicho.ledger.log import Position
 from daicho.processors.extraction import ExtractionLoop
 from daicho.processors.extraction_share import ExtractionShare, Queue

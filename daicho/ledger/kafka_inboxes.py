@@ -1,6 +1,5 @@
 """The topics beside the ledger, which are the inboxes and the extraction queue, and the group that reads them."""
 
-import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
@@ -13,24 +12,18 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AclOperation,
     AclPermissionType,
     AdminClient,
-    OffsetSpec,
     ResourcePatternType,
     ResourceType,
 )
 
 from daicho.errors import Conflict, Misconfigured, Unavailable
 from daicho.ledger.kafka_client import ACCESS_ERRORS, failure, open_client
+from daicho.ledger.kafka_onlooker import EARLIEST, LATEST, Onlooker, Place
 from daicho.ledger.kafka_topic import new_topic
 from daicho.settings.kafka import KafkaSettings
 
 _HOUR_MS = 3_600_000
 _TRY_MS = 5000  # so that a frozen broker is dropped
-_STOPPING = "the node is stopping; it is safe to retry"
-
-
-class Place(NamedTuple):
-    topic: str
-    partition: int
 
 
 class Span(NamedTuple):
@@ -50,8 +43,7 @@ class SideTopics:
         # The client would remember for minutes that a partition had no leader.
         config = {"socket.timeout.ms": _TRY_MS, "topic.metadata.refresh.interval.ms": 2000}
         self._admin: AdminClient | None = open_client(AdminClient, settings, config)
-        self._onlooker: Consumer | None = None
-        self._looking = threading.Lock()
+        self._onlooker = Onlooker(settings, self.group, config)
 
     def key_of(self, inbox: str) -> str:
         return inbox.removeprefix(self._inbox_prefix)
@@ -102,10 +94,10 @@ class SideTopics:
     def backlog(self, places: Collection[Place]) -> dict[Place, Span]:
         if not places:
             return {}
-        with self._asking("measure the inboxes") as admin:
-            committed = self._committed(places)
-            starts = self._offsets(admin, places, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
-            ends = self._offsets(admin, places, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+        with self._asking("measure the inboxes"):
+            committed = self._onlooker.committed(places, self._timeout)
+            starts = self._onlooker.offsets(places, EARLIEST, self._timeout)
+            ends = self._onlooker.offsets(places, LATEST, self._timeout)
         return {place: Span(max(starts[place], committed.get(place, 0)), ends[place]) for place in places}
 
     def read(self, place: Place, span: Span) -> list[tuple[int, bytes]]:
@@ -130,37 +122,12 @@ class SideTopics:
 
     def close(self) -> None:
         self._admin = None
-        with self._looking:
-            if self._onlooker is not None:
-                self._onlooker.close()
-                self._onlooker = None
-
-    def _committed(self, places: Collection[Place]) -> dict[Place, int]:
-        """A consumer asks, without joining: an admin client never finds the coordinator again after its restart."""
-        with self._looking:
-            if self._admin is None:
-                raise Unavailable(_STOPPING)
-            if self._onlooker is None:
-                config = {"group.id": self.group, "enable.auto.commit": False, "socket.timeout.ms": _TRY_MS}
-                self._onlooker = open_client(Consumer, self._settings, config)
-            self._onlooker.poll(0)
-            found = self._onlooker.committed([TopicPartition(*place) for place in places], self._timeout)
-        if error := next((each.error for each in found if each.error), None):
-            raise KafkaException(error)
-        return {Place(each.topic, each.partition): each.offset for each in found}
-
-    def _offsets(self, admin: AdminClient, places: Collection[Place], which: OffsetSpec) -> dict[Place, int]:
-        asked = {TopicPartition(*place): which for place in places}
-        replies = admin.list_offsets(asked, request_timeout=self._timeout)
-        offsets = {Place(each.topic, each.partition): reply.result().offset for each, reply in replies.items()}
-        if min(offsets.values()) < 0:  # The client reports a time-out as a success with no offset.
-            raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
-        return offsets
+        self._onlooker.close()
 
     @contextmanager
     def _asking(self, action: str) -> Iterator[AdminClient]:
         if (admin := self._admin) is None:
-            raise Unavailable(_STOPPING)
+            raise Unavailable("the node is stopping; it is safe to retry")
         try:
             admin.poll(0)
             yield admin

@@ -6,10 +6,10 @@ broker only after seconds of silence. So leaders are asked all the time, and one
 
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from confluent_kafka import KafkaException
 
 _BEAT_SECONDS = 0.7
 _SILENCE_SECONDS = 2.5  # Kafka waits for `broker.session.timeout.ms`, which is 9 s by default.
@@ -17,16 +17,24 @@ PROBATION_SECONDS = 2.0
 
 
 class Leaders:
-    """`ask` sends one partition's leader a question, whose future holds an offset."""
+    """`ask` waits for an answer from one partition's leader.
 
-    def __init__(self, partitions: int, ask: Callable[[int], "Future[Any]"], probation: float) -> None:
+    Each of the `lanes` of partitions is asked by a thread of its own, so that one frozen broker silences no other.
+    """
+
+    def __init__(self, lanes: Sequence[range], ask: Callable[[int], object], probation: float) -> None:
+        partitions = sum(map(len, lanes))
+        self._ask = ask
         self._probation = probation
         self._last_asked = [float("-inf")] * partitions
         self._believed_from = [float("inf")] * partitions
         self._lock = threading.Lock()
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._beat, args=(ask,), name="kafka-leaders", daemon=True)
-        self._thread.start()
+        self._threads = [
+            threading.Thread(target=self._beat, args=(lane,), name="kafka-leaders", daemon=True) for lane in lanes
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def answered(self, partition: int, asked: float) -> bool:
         """Note that a question sent at `asked` has just been answered, and say whether to believe the answer."""
@@ -38,20 +46,16 @@ class Leaders:
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
 
-    def _beat(self, ask: Callable[[int], "Future[Any]"]) -> None:
-        """Each partition has a question of its own, so that one frozen broker does not silence the others."""
-        waiting: dict[int, Future[Any]] = {}
+    def _beat(self, lane: range) -> None:
         while not self._closing.is_set():
-            for partition in range(len(self._last_asked)):
-                if partition not in waiting or waiting[partition].done():
-                    note = partial(self._note, partition, time.monotonic())
-                    waiting[partition] = ask(partition)
-                    waiting[partition].add_done_callback(note)
+            for partition in lane:
+                if self._closing.is_set():
+                    return
+                with suppress(KafkaException):
+                    asked = time.monotonic()
+                    self._ask(partition)
+                    self.answered(partition, asked)
             self._closing.wait(_BEAT_SECONDS)
-        wait(waiting.values(), _SILENCE_SECONDS)
-
-    def _note(self, partition: int, asked: float, reply: "Future[Any]") -> None:
-        if reply.exception() is None and reply.result().offset >= 0:
-            self.answered(partition, asked)

@@ -1,4 +1,3 @@
-import json
 import logging
 import subprocess
 import sys
@@ -16,23 +15,18 @@ from daicho.ledger.kafka_topic import new_topic
 from daicho.settings.kafka import KafkaSettings
 from dev.process import free_port
 
-FAUST_AGENT = """
-import asyncio, json, sys, faust
+IMPATIENT_QUESTIONS = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from confluent_kafka import KafkaException
+from daicho.ledger.kafka_onlooker import LATEST, Onlooker, Place
+from daicho.settings.kafka import KafkaSettings
 
-async def main(bootstrap, topic, folder):
-    app = faust.App(topic, broker=f"kafka://{bootstrap}", web_enabled=False, datadir=folder, value_serializer="raw")
-    seen = asyncio.Queue()
-
-    @app.agent(app.topic(topic))
-    async def collect(stream):
-        async for value in stream:
-            seen.put_nowait(value.decode())
-
-    await app.start()
-    print(json.dumps([await seen.get() for _ in range(20)]), file=sys.__stdout__, flush=True)
-    await asyncio.Event().wait()
-
-asyncio.run(asyncio.wait_for(main(*sys.argv[1:]), 90))
+onlooker = Onlooker(KafkaSettings(kafka=sys.argv[1]), "group", {})
+with ThreadPoolExecutor(16) as pool:
+    replies = [pool.submit(onlooker.offsets, [Place("topic", 0)], LATEST, 0.002) for _ in range(2000)]
+assert all(isinstance(reply.exception(), KafkaException) for reply in replies)
+onlooker.close()
 """
 
 
@@ -137,12 +131,5 @@ def test_security_settings_that_would_be_ignored_are_refused(given, named):
         client_config(KafkaSettings(**{"kafka": "127.0.0.1:9092", **given}))
 
 
-def test_faust_consumes_from_this_broker(settings, tmp_path):
-    values = [f"record {number}" for number in range(20)]
-    with closing(KafkaLog(settings)) as log:
-        log.append([(value, value.encode()) for value in values])
-    command = [sys.executable, "-c", FAUST_AGENT, settings.kafka, settings.kafka_topic, tmp_path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as agent:
-        line = agent.stdout.readline()
-        agent.kill()
-    assert sorted(json.loads(line)) == sorted(values)
+def test_questions_that_time_out_with_no_broker_up_do_not_end_the_process():
+    subprocess.run([sys.executable, "-c", IMPATIENT_QUESTIONS, f"127.0.0.1:{free_port()}"], check=True)
