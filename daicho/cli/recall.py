@@ -48,6 +48,8 @@ def recall(
     )
     if not reply.hits:
         print("nothing found", file=sys.stderr)
+    elif not reply.context:
+        print("what was found does not fit: raise --max-tokens", file=sys.stderr)
     explanations = [
         f"{hit.id}  {hit.score:.3f}  [{' '.join(hit.channels)}]  "
         + " ".join(f"{k}={v:.2f}" for k, v in hit.explanation.items())
