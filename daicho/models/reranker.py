@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from daicho.errors import Unavailable
 from daicho.models.embedder import languages_of
 from daicho.models.torch_embedder import load_torch_model
-from daicho.settings.recall import RecallSettings
 
 
 class Reranker:
@@ -28,8 +27,3 @@ class Reranker:
         except Exception as error:  # torch has no base class for its failures
             raise Unavailable(f"The reranker {self.name} failed ({type(error).__name__}).") from error
         return [float(score) for score in scores]
-
-
-def load_reranker(settings: RecallSettings) -> Reranker | None:
-    """The reranker that the settings name, if any."""
-    return Reranker(settings.reranker) if settings.reranker else None

@@ -32,15 +32,13 @@ def cues(scope: Scope, intent: Intent) -> Iterator[tuple[str, Scores | Mask]]:
         yield "answer_type", scope.having(traits.TELLS_TIME)
     elif intent.wants_name:
         yield "answer_type", scope.having(traits.NAMES)
-    first = rows.first[:size] == np.arange(size)
-    yield "lead", first
+    yield "lead", rows.first[:size] == np.arange(size)
     yield "first_person", scope.having(traits.FIRST_PERSON)
     # A memory drawn from a conversation is weighed as a turn of it; one that stands alone is as good as any turn.
     alone = ~scope.messages & (rows.thread[:size] == 0)
-    yield "opener", alone | scope.messages & first & (rows.before[:size] == 0)  # news is told first
+    yield "standalone", alone
     # "Thanks!" borrows as much from its neighbours as any turn, and says nothing.
     yield "substance", np.where(alone, 1, np.sqrt(np.minimum(scope.length / _FULL_LENGTH, 1)))
-    yield "standing", rows.weight[:size]
 
 
 def by_named_speaker(scope: Scope, intent: Intent) -> Scores:

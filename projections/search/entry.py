@@ -31,7 +31,7 @@ class Entry:
     questions: tuple[str, ...] = ()  # questions that the text answers
     since: datetime | None = None
     until: datetime | None = None
-    weight: float = 0.0  # its standing, from -1 to 1
+    weight: float = 0.0  # its standing: see `ranking_weight`
 
 
 def texts_to_embed(text: str, speaker: str | None, questions: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from daicho.projections.search.corpus import Corpus
 from daicho.projections.search.query import Query
 from daicho.text.dates import DateSpan, find_dates
 from daicho.text.english import FUNCTION_WORDS
-from daicho.text.tokens import telling_terms, terms
+from daicho.text.tokens import telling_terms, terms, words
 
 _MAX_TERMS = 64
 _FRAMING_WEIGHT = 0.2
@@ -15,6 +15,8 @@ _FRAMING_WEIGHT = 0.2
 _FRAMING_WORDS = """only many much kind type likely mention conversation chat discuss discussion summary summarize
 summarise recap overview tell say talk remember remind recall ask list"""
 _FRAMING = frozenset(terms(_FRAMING_WORDS) + terms(_FRAMING_WORDS, stem=False))
+_FRAMING_PHRASE = re.compile(r"\bthe user\b(?:['’]s)?|教えて|知りたい|覚えて", re.I)
+_KATAKANA_WORD = re.compile("[\u30a1-\u30fa\u30fc]{3,}")
 _TIME = re.compile(
     r"^\W*when\b|\bhow long\b|\bwh(at|ich) (year|month|day|date)\b|\bhow many (days|weeks|months|years)\b"
     r"|いつ(?!も)|何[年月日]",
@@ -41,6 +43,7 @@ class Intent:
 
     weights: dict[str, float]  # the terms that some entry holds, in the query's order
     telling: frozenset[str]  # the terms that make a passage a match; some may be held by none
+    fragments: frozenset[str]  # the pairs of a katakana word, of which it takes two in a row to make a match
     topic: frozenset[str]  # the telling terms that name no speaker
     speakers: dict[str, list[str]]  # those named, in the query's order, with the terms that name them
     dates: list[DateSpan]
@@ -76,12 +79,14 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
             speakers.setdefault(speaker, []).append(term)
     light = _FRAMING.union(*speakers.values())
     telling = telling_terms(every)
-    telling = telling - _FRAMING or telling or frozenset(every)
+    unframed = telling.intersection(terms(_FRAMING_PHRASE.sub(" ", text), corpus.stem)) - _FRAMING
+    telling = unframed or telling or frozenset(every)
     held = [term for term in content if corpus.words.count(term)]
     rarest = set(sorted(held, key=corpus.words.count)[:_MAX_TERMS])
     return Intent(
         weights={term: _FRAMING_WEIGHT if term in light else 1.0 for term in held if term in rarest},
         telling=telling,
+        fragments=frozenset(terms(" ".join(_KATAKANA_WORD.findall(" ".join(words(text)))))),
         topic=telling.difference(*speakers.values()),
         speakers=speakers,
         dates=find_dates(text, query.as_of or query.now, lean="past"),

@@ -48,7 +48,7 @@ def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
     distinct[1:] = cell[1:] != cell[:-1]
     weights = np.array(list(intent.weights.values()))
     rarity = weights * _rarity(np.bincount(term[distinct], minlength=count), scope.count)
-    telling = np.array([asked in intent.telling for asked in intent.weights])
+    telling = _telling(intent, term, places)
     topical = np.array([asked in intent.topic for asked in intent.weights])
     held = np.bincount(row[distinct & topical[term]], minlength=size)
 
@@ -67,10 +67,20 @@ def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
         unit=math.sqrt(score.max() * math.log1p((scope.count - 0.5) / 1.5)) or 1.0,
         session=_sessions(scope, term, row, weights),
         phrases=_phrases(size, places, term, weights == 1),
-        holds=scope.mask(row[telling[term]]),
+        holds=scope.mask(row[telling]),
         complete=held == max(len(intent.topic), 1),
-        beside=scope.mask(cell_row[telling[cell_term]]) & scope.visible,
+        beside=scope.mask(reached[:, telling].ravel()) & scope.visible,
     )
+
+
+def _telling(intent: Intent, term: RowNumbers, places: RowNumbers) -> Mask:
+    """Which occurrences make a match. パスタ and パスワード share a pair of characters, and nothing else."""
+    telling: Mask = np.array([asked in intent.telling for asked in intent.weights])[term]
+    if intent.fragments:
+        fragment = np.array([asked in intent.fragments for asked in intent.weights])[term]
+        at = places[fragment]
+        telling[fragment] &= np.isin(at + 1, at) | np.isin(at - 1, at)
+    return telling
 
 
 def _lend(scope: Scope, row: RowNumbers) -> tuple[RowNumbers, Scores]:

@@ -15,7 +15,7 @@ from daicho.text.languages import ENGLISH, Languages
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """A search. A filter that is None lets everything through; with no text, the filters alone select."""
+    """A search. A filter that is None lets everything through; with no text, `attributes` selects."""
 
     text: str
     now: datetime

@@ -13,6 +13,7 @@ from daicho.projections.search.intent import Intent, read_intent
 from daicho.projections.search.keywords import match_keywords
 from daicho.projections.search.lookup import labels_in
 from daicho.projections.search.query import Query
+from daicho.projections.search.restating import covers
 from daicho.projections.search.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.scope import Scope
 from daicho.projections.search.similarity import Similarity, exact_similarity, suggested_similarity
@@ -38,13 +39,14 @@ WEIGHTS = {
     "preference": 0.8,
     "lead": 0.45,
     "first_person": 0.15,
-    "opener": 0.2,
+    "standalone": 0.2,
     "substance": 0.15,
     "standing": 1.0,
 }
 """What each part of a score is worth at its best. docs/benchmarks.md says what each adds."""
 
 _OUTSTANDING = 4.0  # standard deviations
+_DOUBTED = -0.1  # a standing that takes bad feedback; disuse alone stays above it
 _ALL_SEEN = 5  # so few matches need no lifting
 _MOST_LIFTED = 3
 _SLIGHT_BEARING = 0.2
@@ -84,18 +86,18 @@ class Ranking:
 
 def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
     scope = Scope(corpus, query)
-    filtered = query.attributes or query.types or query.session_id or query.since or query.until
     if not (scope.count and query.text.strip()):
-        return Ranking({"key": scope.visible & bool(filtered)}, {})
+        return Ranking({"key": scope.visible & bool(query.attributes)}, {})
     intent = read_intent(corpus, query)
     fusion = query.fusion or settings.fusion
     ranking = Ranking({}, {}, intent.telling)
     _by_keyword(ranking, scope, intent, fusion)
     _by_key(ranking, scope, query)
-    if can_read(query.languages, query.text):
+    if intent.telling and can_read(query.languages, query.text):  # the vector of a query with no word is noise
         _by_vector(ranking, scope, query, fusion, settings.min_similarity)
     for name, signal in cues(scope, intent):
         ranking.add(name, signal)
+    ranking.add("standing", _standing(ranking, scope))
     if not intent.about_past:
         _lift(ranking, scope, "instruction", traits.INSTRUCTS)
         _lift(ranking, scope, "preference", traits.PREFERS)
@@ -152,15 +154,30 @@ def _by_vector(ranking: Ranking, scope: Scope, query: Query, fusion: Fusion, flo
         ranking.add("hyde", normalised(imagined.score, fusion, _OUTSTANDING))
 
 
+def _standing(ranking: Ranking, scope: Scope) -> Scores:
+    """A memory's weight. A bad one passes to the message that says the same, which would otherwise take its place."""
+    corpus, weight = scope.corpus, scope.rows.weight[: scope.size]
+    doubted = np.flatnonzero((weight <= _DOUBTED) & scope.rows.alive[: scope.size]).tolist()
+    if not doubted:
+        return weight
+    found, standing = ranking.found(), weight.copy()
+    for memory in map(corpus.entry, doubted):
+        for row in (row for id in memory.cites for row in corpus.spans.get(id, ())):
+            if found[row] and covers(corpus, ranking.asked, memory.text, corpus.passage(row)):
+                standing[row] = min(standing[row], memory.weight)
+    return standing
+
+
 def _lift(ranking: Ranking, scope: Scope, name: str, trait: int) -> None:
     """A standing instruction or preference shares few words with the requests that it governs, so it would go unseen.
 
     The few that bear most on the query close part of their gap to the best hit, which they therefore cannot pass.
+    One with bad feedback is not lifted.
     """
-    if not (standing := scope.having(trait)).any():
+    if not (liftable := scope.having(trait)).any():
         return
     found = ranking.found()
-    rows = np.flatnonzero(standing & found)
+    rows = np.flatnonzero(liftable & found & (ranking.parts["standing"] > _DOUBTED))
     if len(rows) and np.count_nonzero(found) > _ALL_SEEN:
         bearing = sum(ranking.parts[part][rows] for part in ("keyword", "vector") if part in ranking.parts)
         bearing = np.round(bearing, _NEAR_TIE)

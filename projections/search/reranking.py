@@ -9,6 +9,7 @@ RERANKED = 20
 """How many matches are worth a cross-encoder's time."""
 
 _WEIGHT = 0.8
+_LEAST_SPREAD = 1.0  # or a hair between near-twins would be stretched to outweigh their dates and feedback
 
 
 def text_to_rerank(match: Match) -> str:
@@ -18,7 +19,7 @@ def text_to_rerank(match: Match) -> str:
 def reranked(matches: Sequence[Match], opinions: Sequence[float]) -> list[Match]:
     """Reorders the first matches, which `opinions` score. The model sees no dates or neighbours, so it only adds."""
     lowest = min(opinions, default=0.0)
-    spread = max(opinions, default=0.0) - lowest or 1.0
+    spread = max(max(opinions, default=0.0) - lowest, _LEAST_SPREAD)
     gains = [_WEIGHT * (opinion - lowest) / spread for opinion in opinions]
     judged = [
         replace(match, score=match.score + gain, parts=match.parts | {"reranker": gain})

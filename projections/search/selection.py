@@ -6,10 +6,7 @@ from dataclasses import replace
 from daicho.projections.search.corpus import Corpus
 from daicho.projections.search.query import Match
 from daicho.projections.search.ranking import Ranking
-from daicho.text.tokens import telling_terms, terms
-
-_DOUBTED = -0.1  # a standing that takes bad feedback; disuse alone stays above it
-_SAME_SHARE = 0.5
+from daicho.projections.search.restating import covers, restates
 
 
 def select(corpus: Corpus, ranking: Ranking, limit: int, accept: Callable[[Match], bool] | None) -> list[Match]:
@@ -52,8 +49,7 @@ def _stand_ins(corpus: Corpus, ranking: Ranking, message: Match) -> Iterator[Mat
     citers = corpus.citers.get(message.entry.id, ())
     for row in sorted([corpus.spans[id].start for id in citers], key=corpus.arrival):
         memory, passage, channels = corpus.entry(row), corpus.passage(row), _channels(ranking, row)
-        alone = len(memory.cites) == 1
-        if channels and alone and memory.weight > _DOUBTED and _covers(corpus, ranking, passage, message.passage):
+        if channels and len(memory.cites) == 1 and covers(corpus, ranking.asked, passage, message.passage):
             yield replace(
                 message, entry=memory, passage=passage, channels=tuple(dict.fromkeys(channels + message.channels))
             )
@@ -65,16 +61,6 @@ def _is_told(corpus: Corpus, ranking: Ranking, match: Match, taken: dict[str, Ma
     memories = [taken[id].passage for id in corpus.citers.get(match.entry.id, ()) if id in taken]
     return (
         match.entry.id in taken
-        or any(_restates(corpus, match.passage, message) for message in messages)
-        or any(_covers(corpus, ranking, memory, match.passage) for memory in memories)
+        or any(restates(corpus, match.passage, message) for message in messages)
+        or any(covers(corpus, ranking.asked, memory, match.passage) for memory in memories)
     )
-
-
-def _covers(corpus: Corpus, ranking: Ranking, memory: str, message: str) -> bool:
-    met = ranking.asked.intersection(terms(message, corpus.stem))
-    return met.issubset(terms(memory, corpus.stem)) and _restates(corpus, memory, message)
-
-
-def _restates(corpus: Corpus, memory: str, message: str) -> bool:
-    stated = telling_terms(terms(memory, corpus.stem))
-    return len(stated.intersection(terms(message, corpus.stem))) >= _SAME_SHARE * len(stated)

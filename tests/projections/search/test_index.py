@@ -56,6 +56,30 @@ def test_a_query_that_shares_only_grammar_matches_nothing(query):
     assert ids(index_of(memory("a", "The launch is in May"), memory("b", "請求書の締め日は毎月20日です")), query) == []
 
 
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("潜水艦はどこにありますか", []),
+        ("宇宙ということになりますか", []),
+        ("量子力学について教えてください", []),
+        ("鈴木さんの血液型は？", []),
+        ("パスタ", []),
+        ("What is the user's blood type?", []),
+        ("ﾊﾟｽﾜｰﾄﾞについて教えて", ["password"]),
+        ("サーバ", ["server"]),
+        ("Tell me about the user", ["user"]),
+    ],
+)
+def test_an_ending_a_way_of_asking_or_a_scrap_of_a_word_makes_no_match(query, expected):
+    index = index_of(
+        memory("thanks", "ありがとうございます。会議は大阪で開かれることになりました"),
+        memory("password", "パスワードの変え方を教えてもらった"),
+        memory("server", "田中さんがサーバーの管理を担当しています"),
+        memory("user", "The user lives in Osaka"),
+    )
+    assert ids(index, query) == expected
+
+
 def test_the_plain_tokenizer_does_not_stem():
     entry = memory("a", "Backups run nightly")
     assert ids(index_of(entry), "backup") == ["a"]
@@ -66,6 +90,17 @@ def test_the_plain_tokenizer_does_not_stem():
 def test_the_newer_wins_a_tie(fusion):
     index = index_of(*(memory(str(month), "Quota is high", at=day(month, 1)) for month in (2, 5, 3)))
     assert ids(index, "quota", fusion=fusion) == ["5", "3", "2"]
+
+
+@pytest.mark.parametrize("session", ["s", "later"])
+def test_a_correction_outranks_the_turn_that_opened_a_conversation(session):
+    index = index_of(
+        message("old", "The quota is 30"),
+        message("hello", "Hello", session_id=session),
+        message("again", "Hello", session_id="s" if session == "later" else "later"),
+        message("new", "The quota is 80", session_id=session, at=day(1, 2)),
+    )
+    assert ids(index, "quota")[:2] == ["new", "old"]
 
 
 def test_an_entry_is_seen_only_while_it_is_true():

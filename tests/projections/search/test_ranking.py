@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from daicho.projections.search.reranking import reranked
 from tests.projections.search.building import day, ids, index_of, memory, message, search
 
+MOST_PRAISED = 0.35  # the highest that `ranking_weight` goes
 QUESTION = message("question", "Which hotel did you book?")
 ANSWER = message("answer", "The Okura, near the station.")
 
@@ -71,13 +73,42 @@ def test_a_when_question_prefers_a_passage_that_tells_a_time():
     assert ids(index, "Did we move house?")[0] == "bare"
 
 
-def test_standing_orders_equals_but_does_not_beat_a_better_match():
+@pytest.mark.parametrize("fusion", ["score", "rank"])
+@pytest.mark.parametrize("type", ["fact", "instruction"])
+@pytest.mark.parametrize(("good", "bad"), [(0.1, -0.5), (MOST_PRAISED, -1.0), (1.0, -1.0)])
+def test_well_rated_memories_outrank_a_newer_twin_that_is_badly_rated(fusion, type, good, bad):
+    twins = [memory(f"good{number}", "Staging uses a port", type=type, weight=good) for number in range(5)]
+    twins.append(memory("bad", "Staging uses a port", type=type, weight=bad, at=day(2, 1)))
+    index = index_of(*twins, memory("best", "Staging port 8443 is behind the proxy"))
+    assert ids(index, "staging port 8443 proxy", fusion=fusion)[-1] == "bad"
+
+
+def test_no_praise_lifts_a_memory_over_a_better_match_but_blame_sinks_one():
+    liked = memory("liked", "Staging is slow", weight=MOST_PRAISED)
+    exact = memory("exact", "Staging port is 8443")
+    assert ids(index_of(liked, exact, memory("plain", "Staging is down")), "staging port") == [
+        "exact",
+        "liked",
+        "plain",
+    ]
+    assert ids(index_of(liked, replace(exact, weight=-1.0)), "staging port") == ["liked", "exact"]
+
+
+@pytest.mark.parametrize(("until", "shown"), [(None, "bad"), (day(3, 1), "said")])
+def test_a_badly_rated_memory_does_not_come_back_on_top_as_its_message(until, shown):
+    fields = {"at": day(2, 1), "session_id": "t"}
     index = index_of(
-        memory("liked", "Staging is slow", weight=0.4),
-        memory("neutral", "Staging is down"),
-        memory("exact", "Staging port is 8443", weight=-0.4),
+        message("earlier", "The deploy window is Thursday"),
+        message("said", "The deploy window is Tuesday", **fields),
+        memory("bad", "The deploy window is Tuesday", cites=("said",), weight=-0.5, until=until, **fields),
     )
-    assert ids(index, "staging port") == ["exact", "liked", "neutral"]
+    assert ids(index, "deploy window") == ["earlier", shown]
+
+
+def test_a_reranker_that_can_hardly_tell_twins_apart_leaves_their_order():
+    matches = search(index_of(memory("good", "Tea at 3"), memory("bad", "Tea at 4", weight=-0.5)), "tea")
+    assert [match.entry.id for match in reranked(matches, [7.0, 7.1])] == ["good", "bad"]
+    assert [match.entry.id for match in reranked(matches, [-7.0, 7.1])] == ["bad", "good"]
 
 
 def test_a_standing_instruction_is_lifted_but_not_above_the_best_hit():
@@ -145,6 +176,12 @@ def test_a_paraphrase_is_found_by_vector_and_noise_is_not(embedder):
     assert (match.entry.id, match.channels) == ("dog", ("vector",))
     for noise in ("quantum chromodynamics", "zxqv wkjh"):
         assert ids(index, noise, vector=embedder.embed_query(noise)) == []
+
+
+@pytest.mark.parametrize("query", ["?!", "🙂"])
+def test_a_query_with_no_word_is_near_nothing(embedder, query):
+    index = index_of(memory("a", "Thanks!"), memory("b", "黒猫を飼っている"), embedder=embedder)
+    assert ids(index, query, vector=embedder.embed_query(query)) == []
 
 
 def test_an_english_model_has_no_say_in_a_japanese_query(embedder):
