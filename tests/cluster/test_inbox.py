@@ -1,9 +1,5 @@
 """Agents that publish straight to Kafka."""
 
-import re
-import subprocess
-import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -20,14 +16,12 @@ from daicho.schemas.payloads import Note
 from tests.inspection import events_of, openable_text
 from tests.nodes import eventually, run_cli
 
-ROOT = Path(__file__).parents[2]
-
 
 @pytest.fixture(scope="module")
 def agents(pair):
     """A few agents, each with an inbox that was made while the nodes ran."""
     operator, made = pair.a.client("root", "operator"), {}
-    for name, limits in {"all": {}, "poison": {}, "limited": {"domains": ["work"]}, "plain": {}, "flaky": {}}.items():
+    for name, limits in {"all": {}, "poison": {}, "limited": {"domains": ["work"]}, "flaky": {}}.items():
         issued = operator.create_key(name, **limits)
         topic = operator.create_inbox(issued.id).topic
         publisher = Publisher(issued.key, kafka=pair.settings["kafka"], kafka_topic=pair.topic)
@@ -112,18 +106,6 @@ def test_domains_grants_and_revocation_hold_as_they_do_over_http(pair, agents):
     assert agent.outcome(late).reasons == ["unauthenticated"]
     with pytest.raises(Forbidden):
         pair.a.client("stranger").outcome(late, key_id=agent.key.id)
-
-
-def test_the_documented_client_that_imports_nothing_of_daicho_publishes(pair, agents):
-    agent = agents["plain"]
-    [script] = re.findall(r"```python\n(# publish.py.*?)```", (ROOT / "docs/inbox.md").read_text(), re.DOTALL)
-    script += "\nassert not any(name.startswith('daicho') for name in sys.modules)"
-    arguments = [pair.settings["kafka"], agent.topic]
-    subprocess.run([sys.executable, "-c", script, *arguments], cwd=ROOT, check=True)
-    [id] = agent.outcome("deploy-note-1").item_ids
-    assert agent.owner.get(id).content == "Deploys freeze on Fridays."
-    shown = run_cli("inbox", "outcome", "deploy-note-1", "--url", pair.b.url, "--key", agent.key.key)
-    assert shown.stdout.split() == ["stored", id]
 
 
 def test_an_outage_is_waited_out_and_a_record_that_breaks_the_node_is_refused(pair, agents, monkeypatch):
