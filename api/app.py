@@ -61,6 +61,7 @@ def create_app(services: Services) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # it could send requests' text to a collector
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services

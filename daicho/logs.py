@@ -4,8 +4,8 @@ import json
 import linecache
 import logging
 import os
-import queue
 import threading
+from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -15,6 +15,7 @@ from daicho.settings.node import NodeSettings
 _FIELDS = ("request_id", "actor", "subject", "method", "route", "status", "ms")
 _STANDARD_ERROR = 2
 _MOST_QUEUED = 10_000
+_SECONDS_BETWEEN_WRITES = 0.05  # waking the thread for each line would cost a request more than all else here
 _SECONDS_AT_EXIT = 1.0
 
 
@@ -66,27 +67,30 @@ def _message(record: logging.LogRecord) -> str:
 
 
 class _UnblockingHandler(logging.Handler):
-    """Writes on a thread of its own. If nobody reads the log, lines are dropped and requests go on."""
+    """Writes on a thread of its own, a few times a second. If nobody reads the log, old lines are dropped."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._lines: queue.Queue[str | None] = queue.Queue(_MOST_QUEUED)
-        self._thread = threading.Thread(target=self._write, name="daicho-log", daemon=True)
+        self._lines: deque[str] = deque(maxlen=_MOST_QUEUED)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._write_until_closed, name="daicho-log", daemon=True)
         self._thread.start()
 
     def emit(self, record: logging.LogRecord) -> None:
-        with suppress(queue.Full):
-            self._lines.put_nowait(self.format(record))
+        self._lines.append(self.format(record))
 
     def close(self) -> None:
-        with suppress(queue.Full):
-            self._lines.put_nowait(None)
+        self._closing.set()
         self._thread.join(_SECONDS_AT_EXIT)
         super().close()
 
+    def _write_until_closed(self) -> None:
+        while not self._closing.wait(_SECONDS_BETWEEN_WRITES):
+            self._write()
+        self._write()
+
     def _write(self) -> None:
-        while (line := self._lines.get()) is not None:
-            unwritten = f"{line}\n".encode(errors="replace")
-            with suppress(OSError):
-                while unwritten:  # not through sys.stderr, whose lock a stuck write would hold at exit
-                    unwritten = unwritten[os.write(_STANDARD_ERROR, unwritten) :]
+        unwritten = "".join(f"{self._lines.popleft()}\n" for _ in range(len(self._lines))).encode(errors="replace")
+        with suppress(OSError):
+            while unwritten:  # not through sys.stderr, whose lock a stuck write would hold at exit
+                unwritten = unwritten[os.write(_STANDARD_ERROR, unwritten) :]

@@ -16,6 +16,7 @@ from daicho.ledger.clock import Clock, system_clock
 from daicho.ledger.credentials import Authenticator
 from daicho.ledger.genesis import bind_ledger
 from daicho.ledger.oauth import OAuthTokens
+from daicho.ledger.restore import refuse_unfinished_restore
 from daicho.ledger.vault import Vault
 from daicho.models.embedder import load_embedder
 from daicho.models.judge import SensitivityJudge
@@ -83,6 +84,7 @@ class Node:
             self._take_directory(opened, wait)
             self.log = opened.enter_context(closing(open_log(settings)))
             self.keys = opened.enter_context(closing(open_key_store(settings)))
+            refuse_unfinished_restore(self.keys)
             self._master_key = read_master_key(settings, self.keys)
             self.vault = Vault(self.keys, self._master_key)
             self.ledger_id = bind_ledger(self.log, self.keys, clock, log_name(settings))

@@ -1,11 +1,12 @@
 """Reports how far a node's processors have got, and what is failing."""
 
+from operator import itemgetter
+
 from daicho.errors import Unavailable
 from daicho.ledger.access import Caller
 from daicho.processors.generations import Generations
 from daicho.processors.worker import Worker
 from daicho.projections.generation import ends_of
-from daicho.projections.outbox import Task
 from daicho.projections.read_models import ReadModels
 from daicho.schemas.wire.status import Status
 
@@ -26,10 +27,8 @@ class StatusBoard:
                 lag = generation.lag(ends_of(self._read_models.log))
             except Unavailable as outage:
                 lag, problems["ledger"] = 0, str(outage)
-            # In the order in which work flows, so that none slips between two looks.
             seq = generation.facts.last_seq
-            tasks: list[Task] = ["extract", "embed", "erase"]
-            extractions, vectors, erasures = map(generation.facts.backlog, tasks)
+            extractions, vectors, erasures = itemgetter("extract", "embed", "erase")(generation.facts.backlogs())
             if projection.indexer is None:
                 vectors = {}
             moving = lag or "ledger" in problems or seq != generation.facts.last_seq

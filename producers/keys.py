@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from daicho.errors import NotFound
 from daicho.ledger import keystore
-from daicho.ledger.access import Caller, Refused, processor
+from daicho.ledger.access import ROLES, Caller, Refused, processor
 from daicho.ledger.credentials import Authenticator
 from daicho.producers.writer import Writer
 from daicho.schemas.events import AccessRefused, OperatorActed
@@ -54,6 +54,10 @@ class KeyAdmin:
 
     def grant(self, caller: Caller, grant: Grant) -> Grant:
         caller.require("operator")
+        before = self._store.grant(grant.holder, grant.shares)
+        if before and before.role in ROLES[ROLES.index(grant.role) + 1 :]:
+            # The journal lists withdrawals, so an old backup does not bring the greater role back.
+            self._record_grant(caller, "grant.withdrawn", grant.model_copy(update={"role": before.role}))
         self._record_grant(caller, "grant.given", grant)
         self._store.put_grant(keystore.Grant(grant.holder, grant.shares, grant.role))
         return grant
@@ -67,9 +71,11 @@ class KeyAdmin:
 
     def withdraw(self, caller: Caller, grant: Grant) -> Grant:
         caller.require("operator")
-        if not self._store.remove_grant(grant.holder, grant.shares):
+        if not self._store.grant(grant.holder, grant.shares):
             raise NotFound("there is no such grant")
+        # The record comes first, or a failure would leave the journal without it, and a retry with nothing to find.
         self._record_grant(caller, "grant.withdrawn", grant)
+        self._store.remove_grant(grant.holder, grant.shares)
         return grant
 
     def reconcile(self) -> None:

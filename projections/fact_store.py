@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import duckdb
 import pyarrow as pa
@@ -164,7 +164,14 @@ class FactStore:
 
     def backlog(self, task: Task) -> dict[str, int]:
         """How many jobs each subject has open."""
-        return dict(self.query("SELECT subject, count(*) FROM outbox WHERE task = ? GROUP BY subject", [task]))
+        return self.backlogs()[task]
+
+    def backlogs(self) -> dict[Task, dict[str, int]]:
+        """The backlog of every task, at one moment."""
+        found: dict[Task, dict[str, int]] = {task: {} for task in get_args(Task)}
+        for task, subject, count in self.query("SELECT task, subject, count(*) FROM outbox GROUP BY task, subject"):
+            found[task][subject] = count
+        return found
 
     def finish(self, jobs: Sequence[Job]) -> None:
         """Close jobs, all of one task, that no event closes."""

@@ -9,6 +9,7 @@ import typer
 
 from daicho.cli.session import Session, with_session
 from daicho.data_directory import DataDirectory
+from daicho.schemas.ids import key_id_of
 
 if TYPE_CHECKING:
     from daicho.schemas.wire.keys import IssuedKey, KeyRequest
@@ -81,7 +82,7 @@ def list_keys(session: Session) -> None:
 @with_session
 def revoke_key(session: Session, id: Annotated[str, typer.Argument(help="The key's id, or the key itself.")]) -> None:
     """Revoke a key, on every node at once."""
-    reply = session.operator.revoke_key("key_" + id.split("_")[1] if id.startswith("daicho_") else id)
+    reply = session.operator.revoke_key(key_id_of(id))
     session.show(reply, f"revoked {reply.id}")
 
 

@@ -9,6 +9,7 @@ from dev import settings_page
 from tests.manual.snippets import PAGES, ROOT, commands_of, run, snippets_of
 
 PRINTS = {
+    "docs/operations.md": ["intact; records", "Refunds take five days.", "audit.parquet is intact"],
     "README.md": ['"content":"Tickets 4127 and 4133 are the same bug."'],
     "README.ja.md": ["請求書の締め日は毎月20日です。"],
     "docs/api.md": ["The on-call rota changes on Mondays."],

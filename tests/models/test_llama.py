@@ -79,7 +79,7 @@ def test_whatever_the_model_drafts_rests_on_the_users_turn(connect):
 def test_the_server_takes_the_schema_of_every_other_step(connect, monkeypatch):
     monkeypatch.setattr("daicho.models.judge._TIMEOUT", PATIENCE)
     memories = [{"id": 1, "content": "The user lives in Osaka."}]
-    context = '<memory id="m1">The user lives in Osaka.</memory>'
+    context = "m1 2024-03-01 fact: The user lives in Osaka."
     with connect() as llms:
         llms.small.ask(CHECK, as_data(transcript=[], candidates=memories), Checks)
         llms.small.ask(LABEL, as_data(keys=[], known=[], memories=memories), Labels)

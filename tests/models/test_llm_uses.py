@@ -10,7 +10,7 @@ from daicho.settings.llm import LlmSettings
 from tests.scripted_llm import Http, ScriptedLlm
 
 TODAY = date(2024, 3, 2)
-CONTEXT = '<memory id="m1">Staging listens on 8443.</memory>'
+CONTEXT = "m1 2024-03-01 fact: Staging listens on 8443."
 
 
 @pytest.fixture

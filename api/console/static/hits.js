@@ -38,7 +38,7 @@ const PARTS = {
   user: ["form", t("Not said by the assistant")],
   lead: ["form", t("The start of its text")],
   first_person: ["form", t("A memory, or said in the first person")],
-  opener: ["form", t("Stands alone, or opens a conversation")],
+  standalone: ["form", t("Stands outside any conversation")],
   substance: ["form", t("Has substance")],
 };
 const NEGLIGIBLE = 0.005;
