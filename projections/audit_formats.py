@@ -14,7 +14,9 @@ from daicho.schemas.wire.audit import AuditEvent, AuditFormat
 _COLUMNS = list(AuditEvent.model_fields)
 _EVENTS_PER_CHUNK = 5000
 _CHARACTERS_PER_CHUNK = 4 << 20
-_FORMULA = re.compile(r"[\t\r\n']|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
+_BLANKS, _SIGN = r'[\s\x00-\x1f\ufeff"]*', r"[=+\-@＝＋－＠]"
+_FORMULA = re.compile(rf"[\t\r\n']|{_BLANKS}{_SIGN}")
+_BREAK = re.compile(rf"([;\t\r\n]{_BLANKS})({_SIGN})?")
 
 _Batches = Iterator[list[AuditEvent]]
 
@@ -53,14 +55,24 @@ def _jsonl(batches: _Batches) -> Iterator[bytes]:
 
 
 def _csv(batches: _Batches) -> Iterator[bytes]:
-    """Excel needs the mark to read UTF-8. A cell that a spreadsheet could run gets an apostrophe in front."""
+    """Excel needs the mark to read UTF-8."""
     yield BOM_UTF8 + ",".join(_COLUMNS).encode() + b"\r\n"
     for batch in batches:
         writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL)
         for event in batch:
             cells = (value or "" for value in (_flat(event) | {"at": event.at.isoformat()}).values())
-            writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+            writer.writerow(map(_inert, cells))
         yield text.getvalue().encode()
+
+
+def _inert(cell: str) -> str:
+    """An apostrophe goes before whatever a spreadsheet could run.
+
+    One that splits at semicolons or tabs, as Excel does in much of Europe, overlooks the quotes. It starts a cell at
+    each of those and at each line break.
+    """
+    cell = f"'{cell}" if _FORMULA.match(cell) else cell
+    return _BREAK.sub(lambda found: f"{found[1]}'{found[2]}" if found[2] else found[1], cell)
 
 
 def _avro(batches: _Batches) -> Iterator[bytes]:

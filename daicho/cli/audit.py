@@ -63,7 +63,9 @@ def audit(
     if format in ("avro", "parquet") and sys.stdout.isatty():
         raise typer.BadParameter(f"{format} is not text: name a FILE")
     with session.operator.download("/v1/audit", query) as response:
-        sys.stdout.buffer.writelines(response.iter_bytes())
+        size = sum(map(sys.stdout.buffer.write, response.iter_bytes()))
+    if not size:
+        print("No event matches: check --identity and the filters.", file=sys.stderr)
 
 
 @app.command()

@@ -122,6 +122,28 @@ def test_each_format_reads_back_and_is_checked_offline(told, cli, tmp_path, monk
         assert rows_of(format, nothing.read()) == []
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_is_a_formula_whichever_separator_the_spreadsheet_expects(told, separator):
+    carol = told.client("carol")
+    carol.ingest("s1", [{"role": "tool", "content": f"Total{gap}=1+1;"} for gap in [*",;\t\r\n", '; "', ';"', "\n; "]])
+    with carol.download("/v1/audit", {"format": "csv"}) as response:
+        rows = csv.reader(io.StringIO(response.read().decode("utf-8-sig"), newline=""), delimiter=separator)
+    cells = [cell.lstrip(' "') for row in rows for cell in row]
+
+    assert sum("=1+1" in cell for cell in cells) >= 8
+    assert [cell for cell in cells if cell.startswith("=")] == []
+
+
+def test_with_no_other_option_the_command_prints_one_identitys_events(stopped, cli, start_node):
+    def audited():
+        events = rows_of("jsonl", cli("audit", "--data", stopped.data, "--identity", "alice").encode())
+        return [event["content"] for event in events if event["type"] == "MemoryStored"]
+
+    assert audited() == NOTES
+    start_node()
+    assert audited() == NOTES
+
+
 def test_a_changed_export_or_manifest_or_another_signer_is_caught(told, cli, tmp_path):
     file, manifest = tmp_path / "audit.jsonl", tmp_path / "audit.jsonl.manifest.json"
     cli("audit", file, "--data", told.data)
