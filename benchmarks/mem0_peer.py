@@ -10,6 +10,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(Path(sys.argv[1]).parent / "mem0"), "HF_HUB_OFFLINE": "1"}
 
@@ -23,7 +24,7 @@ from spacy.lang.en.stop_words import STOP_WORDS
 MODEL = "local/all-MiniLM-L6-v2"
 
 
-def open_memory(folder, model_folder):
+def open_memory(folder: str, model_folder: str) -> Memory:
     config = {
         "embedder": {"provider": "fastembed", "config": {"model": MODEL, "embedding_dims": 384}},
         "vector_store": {
@@ -43,7 +44,7 @@ def open_memory(folder, model_folder):
     return memory
 
 
-def add_turns(memory, conversation):
+def add_turns(memory: Memory, conversation: dict[str, Any]) -> float:
     user = conversation["id"]
     started = time.perf_counter()
     for id, text in conversation["turns"]:
@@ -51,7 +52,7 @@ def add_turns(memory, conversation):
     return time.perf_counter() - started
 
 
-def ask(memory, conversation):
+def ask(memory: Memory, conversation: dict[str, Any]) -> dict[str, Any]:
     user = conversation["id"]
     found, search_seconds = [], []
     for question in conversation["questions"]:
@@ -62,10 +63,10 @@ def ask(memory, conversation):
     return {"search_seconds": search_seconds, "found": found}
 
 
-def remember(memory, texts, clients):
+def remember(memory: Memory, texts: list[str], clients: int) -> float:
     """Memories stored a second. Local Qdrant is not made for threads, so an add that fails is only left uncounted."""
 
-    def add(text):
+    def add(text: str) -> bool:
         try:
             return bool(memory.add(text, user_id="singles", infer=False)["results"])
         except Exception:
@@ -77,14 +78,14 @@ def remember(memory, texts, clients):
     return stored / (time.perf_counter() - started)
 
 
-def main():
+def main() -> None:
     job = json.loads(Path(sys.argv[1]).read_text())
     if not spacy.util.is_package("en_core_web_sm"):
         sys.exit("mem0's keyword stage needs spaCy's en_core_web_sm in this environment.")
     TextEmbedding.add_custom_model(
         MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), 384, model_file="onnx/model_quantized.onnx"
     )
-    result = {"conversations": [], "remembers_per_second": 0}
+    result: dict[str, Any] = {"conversations": [], "remembers_per_second": 0}
     with tempfile.TemporaryDirectory() as folder:
         memory = open_memory(folder, job["model"])
         added = [add_turns(memory, conversation) for conversation in job["conversations"]]

@@ -87,7 +87,7 @@ class Indexer:
     def _await_vectors(self, subject: str) -> None:
         """So that what was just remembered is found by meaning too. A bulk load or an outage is not awaited."""
         self.warm_up()
-        if not self._tried_model.is_set():
+        if self._generation.embedder is None:  # a rebuild hands its model on, and then there is none to wait for
             self._tried_model.wait((self._wanted_at or 0) + _WAIT_FOR_MODEL - time.monotonic())
         if self._generation.embedder:
             with self._embedded:

@@ -39,7 +39,9 @@ class Site:
         self._notes = folder / "site.json"
         self._server = Server(free_port(), str(self.data))
         self._draw = random.Random(0)
-        notes = json.loads(self._notes.read_text()) if self._notes.exists() else {"keys": self._new_keys()}
+        notes: dict[str, Any] = (
+            json.loads(self._notes.read_text()) if self._notes.exists() else {"keys": self._new_keys()}
+        )
         self._keys: list[str] = notes["keys"]
         self.total: int = notes.get("total", 0)
         self.peak_bytes: int = notes.get("peak_bytes", 0)

@@ -1,12 +1,11 @@
 """Matches as text for a prompt, within a budget of tokens."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
-from itertools import islice
 from typing import Literal
 
 from daicho.projections.search.query import Match
+from daicho.text.fences import defuse
 
 Form = Literal["full", "index"]
 
@@ -24,7 +23,6 @@ _SHAPE = bytes(
 _TOKEN_SHAPES = b" a| A| 0|.a|.A|.0|0a|0A|a0|A0|aA|aaaaaaa|AAA|000|.|   ".split(b"|")
 _HAN_OR_HANGUL = re.compile("[\u3400-\u9fff\uac00-\ud7af]")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
-_BRACKET = re.compile("[<＜﹤](?=([^<＜﹤]*))")
 
 
 def count_tokens(text: str) -> int:
@@ -58,13 +56,7 @@ def _block(match: Match, text: str) -> str:
     entry = match.entry
     source = (entry.speaker or entry.role or "message") if entry.kind == "message" else (entry.type or entry.kind)
     said = "\n  ".join(f"{_summary(source)}: {text}".splitlines())
-    return f"{entry.id} {entry.at.date().isoformat()} {_BRACKET.sub(_defused, said)}\n"
-
-
-def _defused(bracket: re.Match[str]) -> str:
-    """Escapes a bracket that a reader would take for the fence's, however it is spaced or spelled."""
-    letters = (c for c in unicodedata.normalize("NFKC", bracket[1]).casefold() if c.isalnum())
-    return "&lt;" if "".join(islice(letters, len(_TAG))) == _TAG else bracket[0]
+    return f"{entry.id} {entry.at.date().isoformat()} {defuse(said, _TAG)}\n"
 
 
 def _summary(text: str) -> str:
