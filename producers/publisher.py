@@ -15,7 +15,7 @@ from daicho.ledger.kafka_client import ACCESS_ERRORS, failure, open_client
 from daicho.ledger.kafka_topic import MAX_BATCH_BYTES
 from daicho.ledger.log import MAX_RECORD_BYTES
 from daicho.schemas import inbox
-from daicho.schemas.ids import is_id, new_id
+from daicho.schemas.ids import is_id, key_id_of, new_id
 from daicho.schemas.wire.cluster import InboxOutcome
 from daicho.schemas.wire.fields import parse
 from daicho.schemas.wire.messages import Turn
@@ -37,8 +37,7 @@ class Publisher:
     """
 
     def __init__(self, key: str | None = None, *, identity: str | None = None, **settings: Any) -> None:
-        key = key or os.environ.get("DAICHO_KEY", "")
-        self.key_id = "key_" + key.split("_")[1] if key.startswith("daicho_") else key
+        self.key_id = key_id_of(key or os.environ.get("DAICHO_KEY", ""))
         if not (is_id(self.key_id) and self.key_id.startswith("key_")):
             raise Invalid("key: give an API key, or its id")
         self._identity = identity

@@ -5,16 +5,13 @@ from typing import Annotated
 import typer
 
 from daicho.cli.session import Session, with_session
+from daicho.schemas.ids import key_id_of
 
 app = typer.Typer()
 app.add_typer(node := typer.Typer(no_args_is_help=True), name="node", help="List and retire a cluster's nodes.")
 app.add_typer(inbox := typer.Typer(no_args_is_help=True), name="inbox", help="Let agents publish straight to Kafka.")
 
 KeyId = Annotated[str, typer.Argument(help="An API key's id, or the key itself.")]
-
-
-def _key_id(given: str) -> str:
-    return "key_" + given.split("_")[1] if given.startswith("daicho_") else given
 
 
 @node.command("list")
@@ -48,7 +45,7 @@ def create_inbox(
     retention_hours: Annotated[float, typer.Option(help="For how long the topic keeps its events.")] = 24,
 ) -> None:
     """Create the topic through which an agent acts with an API key, and print its name."""
-    reply = session.operator.create_inbox(_key_id(key_id), principal=principal, retention_hours=retention_hours)
+    reply = session.operator.create_inbox(key_id_of(key_id), principal=principal, retention_hours=retention_hours)
     session.show(reply, reply.topic)
 
 
@@ -64,7 +61,7 @@ def list_inboxes(session: Session) -> None:
 @with_session
 def delete_inbox(session: Session, key_id: KeyId) -> None:
     """Delete an inbox, with any records that still wait in it."""
-    reply = session.operator.delete_inbox(_key_id(key_id))
+    reply = session.operator.delete_inbox(key_id_of(key_id))
     session.show(reply, f"deleted {reply.topic}")
 
 
@@ -76,5 +73,5 @@ def show_outcome(
     key_id: Annotated[str | None, typer.Option(help="Whose inbox; that of --key if not given.")] = None,
 ) -> None:
     """Show what became of an event."""
-    reply = session.operator.outcome(command_id, key_id=key_id and _key_id(key_id))
+    reply = session.operator.outcome(command_id, key_id=key_id and key_id_of(key_id))
     session.show(reply, "  ".join(filter(None, [reply.status, *reply.item_ids, *reply.reasons, reply.detail])))

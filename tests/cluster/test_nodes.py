@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, ResourceType
 
 import daicho
-from daicho.errors import Conflict, Forbidden, NotFound, Unauthenticated
+from daicho.errors import Conflict, DaichoError, Forbidden, NotFound, Unauthenticated
 from tests.inspection import files_holding, openable_text
 from tests.nodes import eventually, run_cli
 
@@ -100,9 +100,9 @@ def test_an_erasure_waits_for_every_node_until_it_has_purged_or_is_retired(clust
 
 def test_a_bad_set_up_stops_the_node_with_the_fix(cluster, kafka_admin, start_node, tmp_path):
     def complaint(name="a", **changes):
-        done = run_cli("serve", "--data", tmp_path / name, "--port", 0, **cluster.settings | changes)
-        assert (done.returncode, "Traceback" in done.stderr) == (1, False)
-        return done.stderr
+        with pytest.raises(DaichoError) as caught:
+            cluster.start(name, **changes)
+        return str(caught.value)
 
     def configure(name, value):
         entry = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
@@ -117,4 +117,6 @@ def test_a_bad_set_up_stops_the_node_with_the_fix(cluster, kafka_admin, start_no
     assert "created with 2 partitions and now has 3" in complaint()
     configure("retention.ms", "600000")
     configure("cleanup.policy", "compact")
-    assert "--add-config retention.ms=-1,cleanup.policy=delete" in complaint()
+    done = run_cli("serve", "--data", tmp_path / "a", "--port", 0, **cluster.settings)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "--add-config retention.ms=-1,cleanup.policy=delete" in done.stderr

@@ -39,7 +39,7 @@ class Site:
                 "kafka_session_seconds": 6,
                 "keystore": self.postgres.url,
                 "master_key": base64.b64encode(os.urandom(32)).decode(),
-                "purge_seconds": 10,
+                "purge_seconds": 5,
             }
             self.nodes = {
                 name: stack.enter_context(closing(Served(folder / name, **self._settings))) for name in ("a", "b")

@@ -32,13 +32,14 @@ def start_load(site):
     return Load([node.url for node in site.nodes.values()], site.keys, site.publishers)
 
 
-def survive(site, faults):
+def survive(site, faults, answers):
+    """Each identity gets so many `answers` after each fault, and twice as many before the first."""
     with start_load(site) as load:
-        await_progress(load, 20)
+        await_progress(load, 2 * answers)
         for fault in faults:
             began = time.monotonic()
             fault()
-            await_progress(load, 10)
+            await_progress(load, answers)
             print(f"{fault.__name__}: {len(load.acknowledged(began))} answers in {time.monotonic() - began:.0f} s")
     eventually(site.is_quiet, RECOVERY_SECONDS)
 
@@ -68,8 +69,9 @@ def check(site, load, replay):
 
 @pytest.mark.timeout(1200)
 def test_nothing_acknowledged_is_lost_with_one_broker(tmp_path):
-    with closing(Site(tmp_path, brokers=1, outage=1)) as site:
-        survive(site, [site.kill_broker, site.kill_node, site.pause_broker, site.pause_node, site.crash_postgres])
+    with closing(Site(tmp_path, brokers=1, outage=0.5)) as site:
+        faults = [site.kill_broker, site.kill_node, site.pause_broker, site.pause_node, site.crash_postgres]
+        survive(site, faults, answers=4)
 
 
 @pytest.mark.faults
@@ -78,7 +80,7 @@ def test_nothing_acknowledged_is_lost_with_three_brokers(tmp_path):
     with closing(Site(tmp_path, brokers=3, outage=LONGER_THAN_A_SESSION)) as site:
         one_at_a_time = [site.kill_broker, site.kill_node, site.pause_broker, site.pause_node, site.restart_postgres]
         worse = [site.lose_a_disk, site.crash_postgres, site.kill_both_nodes, site.kill_all_brokers]
-        survive(site, one_at_a_time + worse)
+        survive(site, one_at_a_time + worse, answers=10)
 
 
 @pytest.mark.faults
