@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from daicho.errors import Damaged, Forbidden
+from daicho.processors import indexer
 from daicho.projections.quarantine import Quarantine
 from daicho.schemas.wire.operations import VerifyRequest
 from tests.inspection import files_holding
@@ -142,6 +143,15 @@ def test_keyword_recall_returns_before_the_vectors_do(start_node):
     finally:
         go.set()
     node.settle()
+    assert "vector" in alice.recall(NOTES[0]).hits[0].channels
+
+
+def test_a_recall_after_a_rebuild_does_not_wait_for_the_model_that_it_already_has(start_node, monkeypatch):
+    node = start_node(**WITH_VECTORS)
+    alice, _ = fill(node)
+    operator_of(node).replay()
+    monkeypatch.setattr(indexer, "_WAIT_FOR_MODEL", 3600)  # longer than the client waits
+
     assert "vector" in alice.recall(NOTES[0]).hits[0].channels
 
 

@@ -76,6 +76,15 @@ def test_a_past_state_has_what_was_forgotten_since_but_not_what_was_erased(ledge
     cli("replay", *options, status=2)
 
 
+def test_with_no_other_option_replay_and_verify_work_with_and_without_a_node(stopped, cli, start_node):
+    alone = cli("replay", "--data", stopped.data)
+    assert "It equals what was being served." in alone
+    assert "intact" in cli("verify", "--data", stopped.data)
+    start_node()
+    assert cli("replay", "--data", stopped.data) == alone
+    assert "intact" in cli("verify", "--data", stopped.data)
+
+
 def test_a_replay_into_a_folder_starts_again_after_a_crash(stopped, cli, tmp_path):
     done = cli("replay", "--data", stopped.data, "--into", tmp_path / "copy")
     (tmp_path / "copy" / "unfinished-replay").mkdir()
