@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from daicho.ledger.credentials import Authenticator
-from daicho.models.llm import Llms
 from daicho.processors.cluster import Cluster
 from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.metrics import Metrics
@@ -39,7 +38,6 @@ class Services:
     memories: Memories
     messages: Messages
     extractor: Extractor
-    llms: Llms
     documents: Documents
     recalls: Recalls
     queries: Queries

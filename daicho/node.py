@@ -29,8 +29,8 @@ from daicho.processors.indexer import LoadEmbedder
 from daicho.processors.lifecycle import Lifecycle
 from daicho.processors.metrics import Metrics
 from daicho.processors.migration.inbound import Writes
-from daicho.processors.operations import Operations
 from daicho.processors.migration.stages import Migrations
+from daicho.processors.operations import Operations
 from daicho.processors.projection import Projection
 from daicho.processors.projector import Progress
 from daicho.processors.retention import Retention
@@ -57,7 +57,6 @@ from daicho.projections.export import Exporter
 from daicho.projections.manifest import Manifest, shape_of, write_whole
 from daicho.projections.queries import Queries
 from daicho.projections.read_models import ReadModels
-from daicho.projections.recall import Recaller
 from daicho.schemas.ids import new_id
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.status import Status
@@ -138,59 +137,73 @@ class Node:
         self.close()
 
     def _wire(self, embedders: LoadEmbedder) -> Services:
-        settings, read_models = self.settings, self.read_models
+        settings, read_models, generations, llm = self.settings, self.read_models, self.generations, self.llms.small
+
+        # Who is calling, and the one way into the ledger.
         authenticator = Authenticator(self.keys)
         if settings.oauth_issuer:
             authenticator.other_tokens = OAuthTokens(settings, self.vault, authenticator.subject_of).authenticate
         writer = Writer(self.log, self.vault, read_models, settings)
-        gate = Gate(Screen(settings, SensitivityJudge(self.llms.small) if self.llms.small else None), settings)
-        extractor = Extractor(writer, gate, self.llms.small, settings)
-        self.extraction = ExtractionLoop(extractor, read_models, settings.llm_concurrency)
-        self.generations.listeners.append(self.extraction.notice)
-        self.workers.append(self.extraction)
+        gate = Gate(Screen(settings, SensitivityJudge(llm) if llm else None), settings)
         keys = KeyAdmin(self.keys, authenticator, writer)
-        recalls = Recalls(Recaller(read_models), settings, self.llms, gate.screen)
 
+        # Writing and reading.
+        memories = Memories(writer, gate, settings)
+        messages = Messages(writer, gate, settings)
+        documents = Documents(writer, gate, settings)
+        recalls = Recalls(read_models, settings, self.llms, gate.screen)
+        queries = Queries(read_models)
+
+        # Drawing memories from messages.
+        extractor = Extractor(writer, gate, llm, settings)
+        extraction = ExtractionLoop(extractor, read_models, settings.llm_concurrency)
+        generations.listeners.append(extraction.notice)
+
+        # Erasing, on request or when something's time is up.
         erasures = Erasures(writer)
-        self.eraser = Eraser(self.id, writer, erasures, self.keys, self.generations, settings.purge_seconds)
+        self.eraser = Eraser(self.id, writer, erasures, self.keys, generations, settings.purge_seconds)
         erasures.purge_now = self.eraser.purge_now
         self.retention = Retention(read_models, erasures, settings)
+
+        # Learning from use.
+        lifecycle = Lifecycle(writer, gate, llm, settings)
+        recall_log = lifecycle.recall_log
+        recalls.observers.append(recall_log.observe)
+        generations.listeners.append(lifecycle.note)
+        feedback = Feedback(writer, recall_log, clustered=bool(settings.kafka))
+
+        # Moving to another generation, or from another system.
+        writes = Writes(gate, memories, erasures, authenticator.subject_of, settings)
+        migrations = Migrations(self.id, self.directory.migration, generations, writer, writes, self.keys, embedders)
+        recalls.revise = migrations.takeover.answer
+        recalls.observers.append(migrations.mirror.observe)
+
+        # Saying how the node is doing.
+        board = StatusBoard(self.id, read_models, generations, self.workers)
+        metrics = Metrics(read_models, board, lifecycle, self.llms, migrations)
+        generations.listeners.append(metrics.note)
+
+        # Sharing work with other nodes.
+        inbox = Inbox(self.keys, authenticator, writer, memories, messages, feedback)
+        cluster = Cluster(self.id, inbox, extraction, generations, settings)
+
+        # Looking after the stores.
+        backups = Backups(self.log, self.keys, self.ledger_id, self._master_key, not settings.master_key)
+        folder = self.directory.read_models
+        operations = Operations(self.id, folder, read_models, generations, self.vault, backups, settings)
+        checkpoints, under_way = operations.checkpoints, operations.under_way
+        audits = Audits(writer, self.keys, authenticator, recall_log, checkpoints, under_way, settings)
+
         self.workers += [
+            extraction,
             self.eraser.worker,
             self.retention.worker,
             Worker.every(settings.sweep_seconds, "keys", keys.reconcile),
+            *lifecycle.workers,
+            *migrations.workers,
+            *cluster.workers,
+            *operations.workers,
         ]
-
-        lifecycle = Lifecycle(writer, gate, self.llms.small, settings)
-        recalls.observers.append(lifecycle.recall_log.observe)
-        self.generations.listeners.append(lifecycle.note)
-        self.workers += lifecycle.workers
-        board = StatusBoard(self.id, read_models, self.generations, self.workers)
-
-        memories, messages = Memories(writer, gate, settings), Messages(writer, gate, settings)
-        writes = Writes(gate, memories, erasures, authenticator.subject_of, settings)
-        migrations = Migrations(
-            self.id, self.directory.migration, self.generations, writer, writes, self.keys, embedders
-        )
-        recalls.revise = migrations.takeover.answer
-        recalls.observers.append(migrations.mirror.observe)
-        self.workers += migrations.workers
-        metrics = Metrics(read_models, board, lifecycle, self.llms, migrations)
-        self.generations.listeners.append(metrics.note)
-
-        feedback = Feedback(writer, lifecycle.recall_log, clustered=bool(settings.kafka))
-        inbox = Inbox(self.keys, authenticator, writer, memories, messages, feedback)
-        cluster = Cluster(self.id, inbox, self.extraction, self.generations, settings)
-        self.workers += cluster.workers
-
-        backups = Backups(self.log, self.keys, self.ledger_id, self._master_key, not settings.master_key)
-        operations = Operations(
-            self.id, self.directory.read_models, read_models, self.generations, self.vault, backups, settings
-        )
-        self.workers += operations.workers
-        recall_log, checkpoints = lifecycle.recall_log, operations.checkpoints
-        audits = Audits(writer, self.keys, authenticator, recall_log, checkpoints, operations.under_way, settings)
-
         return Services(
             settings=settings,
             authenticator=authenticator,
@@ -199,11 +212,10 @@ class Node:
             memories=memories,
             messages=messages,
             extractor=extractor,
-            llms=self.llms,
-            documents=Documents(writer, gate, settings),
+            documents=documents,
             recalls=recalls,
-            queries=Queries(read_models),
-            continuity=Continuity(Documents(writer, gate, settings), Queries(read_models)),
+            queries=queries,
+            continuity=Continuity(documents, queries),
             briefings=Briefings(read_models),
             imports=Imports(writer, gate, settings),
             exporter=Exporter(read_models),

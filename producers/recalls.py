@@ -10,7 +10,8 @@ from daicho.models.hyde import imagined_answer
 from daicho.models.llm import Llm, Llms
 from daicho.producers.gate.screen import Screen
 from daicho.producers.limits import check_attributes, check_size
-from daicho.projections.recall import Recaller
+from daicho.projections.read_models import ReadModels
+from daicho.projections.recall import recall_from
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 from daicho.settings.all import Settings
 
@@ -19,17 +20,15 @@ Observer = Callable[[Caller, RecallRequest, Recalled], None]
 
 
 class Recalls:
-    def __init__(
-        self, recaller: Recaller, settings: Settings, llms: Llms | None = None, screen: Screen | None = None
-    ) -> None:
+    def __init__(self, read_models: ReadModels, settings: Settings, llms: Llms, screen: Screen) -> None:
         self.observers: list[Observer] = []
         self.revise: Callable[[Caller, RecallRequest, Recalled], Recalled] = lambda caller, request, own: own
         """Lets another system choose the hits, until a migration from it cuts over."""
-        self._recaller = recaller
+        self._read_models = read_models
         self._settings = settings
-        self._screen = screen or Screen(settings)
-        self._large = llms.large if llms else None
-        self._analyst = llms.small if llms and settings.llm_hyde and settings.embedder != "none" else None
+        self._screen = screen
+        self._large = llms.large
+        self._analyst = llms.small if settings.llm_hyde and settings.embedder != "none" else None
 
     def recall(self, caller: Caller, request: RecallRequest) -> Recalled:
         if request.dry_run:  # or an agent could hide what it was given
@@ -38,7 +37,10 @@ class Recalls:
         check_attributes(request.attributes, self._settings)
         if request.answer and not self._large:
             raise Invalid("answer: this needs a large LLM, and the node has none (DAICHO_LLM_LARGE_MODEL)")
-        recalled = self.revise(caller, request, self._recaller.recall(caller, request, self._hyde(caller, request)))
+        hyde = self._hyde(caller, request)
+        with self._read_models.current(caller.subject, request.after) as generation:
+            own = recall_from(generation, caller, request, self._read_models.clock(), hyde)
+        recalled = self.revise(caller, request, own)
         if request.answer and self._large:
             recalled = self._answered(self._large, request, recalled)
         for observe in () if request.dry_run else self.observers:

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from daicho.errors import DaichoError
 from daicho.ledger.access import Caller
-from daicho.models.reranker import Reranker
 from daicho.projections.generation import Generation
 from daicho.projections.outdated import is_outdated
-from daicho.projections.read_models import ReadModels
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.reranking import RERANKED, reranked, text_to_rerank
@@ -22,25 +20,18 @@ from daicho.schemas.wire.recall import Hit, Recalled, RecallRequest
 from daicho.text.languages import ENGLISH, can_read
 
 
-class Recaller:
-    def __init__(self, read_models: ReadModels) -> None:
-        self._read_models = read_models
-
-    def recall(self, caller: Caller, request: RecallRequest, hyde: str | None = None) -> Recalled:
-        """`hyde` is an imagined answer to the query, whose vector is searched for too."""
-        with self._read_models.current(caller.subject, request.after) as generation:
-            return recall_from(generation, caller, request, self._read_models.clock(), hyde, generation.reranker)
-
-
 def recall_from(
     generation: Generation,
     caller: Caller,
     request: RecallRequest,
     clock: datetime,
     hyde: str | None = None,
-    reranker: Reranker | None = None,
 ) -> Recalled:
-    """Recall from one generation, which need not be the live one. No model runs while the working set is held."""
+    """Recall from one generation, which need not be the live one. No model runs while the working set is held.
+
+    `hyde` is an imagined answer to the query, whose vector is searched for too.
+    """
+    reranker = generation.reranker
     if reranker and not (request.query.strip() and can_read(reranker.languages, request.query)):
         reranker = None
     query = _query(generation, caller, request, clock, hyde)

@@ -24,7 +24,7 @@ def ask(generation: Generation, caller: Caller, request: RecallRequest, now: dat
     with generation.working_set(caller.subject).held() as working_set:
         len(working_set.index)
     started = time.perf_counter()
-    recalled = recall_from(generation, caller, request, now, reranker=generation.reranker)
+    recalled = recall_from(generation, caller, request, now)
     return Answer([hit.id for hit in recalled.hits], time.perf_counter() - started)
 
 

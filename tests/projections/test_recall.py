@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from daicho.projections.recall import Recaller
+from daicho.projections.recall import recall_from
 from daicho.projections.vector_store import Vectors, VectorStore
 from daicho.schemas.wire.recall import RecallRequest
 
@@ -34,11 +34,12 @@ def test_an_imagined_answer_is_a_channel_of_its_own(start_node, with_vectors):
     node = start_node(**with_vectors)
     node.client().remember("Staging is wiped every night")
     node.settle()
-    recaller, request = Recaller(node.node.read_models), RecallRequest(query="caveats")
-    assert recaller.recall(node.caller(), request).hits == []
-    assert [
-        hit.channels for hit in recaller.recall(node.caller(), request, "The staging server is reset nightly").hits
-    ] == [["hyde"]]
+    caller, request, read_models = node.caller(), RecallRequest(query="caveats"), node.node.read_models
+    with read_models.current(caller.subject) as generation:
+        plain = recall_from(generation, caller, request, read_models.clock())
+        imagined = recall_from(generation, caller, request, read_models.clock(), "The staging server is reset nightly")
+    assert plain.hits == []
+    assert [hit.channels for hit in imagined.hits] == [["hyde"]]
 
 
 def test_no_channel_presents_a_superseded_fact_as_current(start_node, with_vectors):

@@ -3,6 +3,7 @@
 import resource
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from itertools import islice
 
 import httpx
@@ -78,15 +79,36 @@ OVERSIZED = {
 }
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to cap a process's memory")
-def test_oversized_requests_are_refused_under_a_memory_cap(serve):
-    served = serve()
-    headers = {"Authorization": f"Bearer {served.key()}", "Content-Type": "application/json"}
-    with httpx.Client(base_url=served.url, headers=headers, timeout=60, verify=False) as http:
-        assert http.post("/v1/memories", json={"content": "The kettle is on."}).is_success
-        cap = psutil.Process(served.process.pid).memory_info().data + 200 * MEGABYTE
-        resource.prlimit(served.process.pid, resource.RLIMIT_DATA, (cap, cap))
+@pytest.fixture
+def capped(serve):
+    """`capped(**settings)` gives a client of a node that has taken one write, and can grow by no more than 200 MB."""
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("needs Linux, to cap a process's memory")
 
+    @contextmanager
+    def start(**settings):
+        served = serve(**settings)
+        headers = {"Authorization": f"Bearer {served.key()}", "Content-Type": "application/json"}
+        with httpx.Client(base_url=served.url, headers=headers, timeout=60, verify=False) as http:
+            assert http.post("/v1/memories", json={"content": "The kettle is on."}).is_success
+            cap = psutil.Process(served.process.pid).memory_info().data + 200 * MEGABYTE
+            resource.prlimit(served.process.pid, resource.RLIMIT_DATA, (cap, cap))
+            yield http
+
+    return start
+
+
+def test_requests_over_a_credentials_rate_are_refused_under_a_memory_cap(capped):
+    with capped(max_requests_per_second=0.001) as http:
+        body = bytes(MEGABYTE)
+        replies = [http.post("/v1/memories", content=body) for _ in range(300)]
+
+    assert {(reply.status_code, "Retry-After" in reply.headers) for reply in replies} == {(429, True)}
+    assert "DAICHO_MAX_REQUESTS_PER_SECOND" in replies[-1].json()["detail"]
+
+
+def test_oversized_requests_are_refused_under_a_memory_cap(capped):
+    with capped() as http:
         replies = {name: http.post(path, content=body()) for name, (path, body) in OVERSIZED.items()}
 
         assert {name: reply.status_code for name, reply in replies.items() if reply.status_code not in (413, 422)} == {}

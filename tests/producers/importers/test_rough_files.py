@@ -128,8 +128,12 @@ def test_a_split_export_is_read_from_its_zip_or_folder_without_the_account_files
 def test_a_zip_that_expands_too_far_is_refused_unread(tmp_path):
     with zipfile.ZipFile(tmp_path / "big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("conversations.json", b" " * 20 * 2**20)
+    tracemalloc.start()
     with pytest.raises(TooLarge, match="100 times"):
         read_path(tmp_path / "big.zip")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20
 
 
 def test_a_zip_damaged_anywhere_is_invalid_or_read_correctly(tmp_path):
@@ -171,9 +175,12 @@ def test_the_window_reads_what_json_reads_wherever_its_edges_fall(rows, chunk):
         assert [record.fields for record in records.records(sources.Source.of_bytes("f.json", data))] == rows
 
 
-def read_or_refuse(name, data):
-    with suppress(Invalid):
-        assert all(text.encode() for text in texts(kept(read(name, data))))
+def encoded_texts(name, data):
+    """Empty if the file is refused as `Invalid`. Any other error escapes, as does that of half a character."""
+    try:
+        return [text.encode() for text in texts(kept(read(name, data)))]
+    except Invalid:
+        return []
 
 
 @seeded
@@ -185,7 +192,7 @@ def test_damaged_bytes_give_items_or_invalid(name, edits):
     for place, cut, inserted in edits:
         at = int(place * len(data))
         data = data[:at] + inserted + data[at + cut :]
-    read_or_refuse(name, data)
+    assert b"" not in encoded_texts(name, data)
 
 
 @seeded
@@ -200,7 +207,7 @@ def test_any_value_in_any_field_gives_items_or_invalid(name, random, value):
 
     for node, key in random.sample(list(slots(rows)), 4):
         node[key] = value
-    read_or_refuse(name, json_lines(*rows))
+    assert b"" not in encoded_texts(name, json_lines(*rows))
 
 
 @seeded
@@ -209,4 +216,4 @@ def test_any_value_in_any_field_gives_items_or_invalid(name, random, value):
 )
 def test_any_run_of_markup_gives_items_or_invalid(pieces):
     for name, start in (("f.md", ""), ("DECISIONS.md", ""), ("f.csv", "text,date\nA,"), ("f.txt", "")):
-        read_or_refuse(name, start + "".join(pieces))
+        assert b"" not in encoded_texts(name, start + "".join(pieces))
