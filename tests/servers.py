@@ -1,12 +1,14 @@
-"""A pytest plugin that gives tests a real Kafka broker and a real PostgreSQL server.
+"""A pytest plugin that gives tests a real Kafka broker, a real PostgreSQL server, and systems to migrate from.
 
 DAICHO_TEST_KAFKA (host:port) and DAICHO_TEST_POSTGRES (a URL) name running servers to use instead of starting them.
 The session's servers are shared, so a test that stops one starts its own, with `own_kafka` or `own_postgres`.
 """
 
 import os
+import shutil
 import uuid
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -20,6 +22,8 @@ from dev.process import NotInstalled
 # Read once, so that a test may clear the DAICHO_* variables.
 RUNNING_KAFKA = os.environ.get("DAICHO_TEST_KAFKA")
 RUNNING_POSTGRES = os.environ.get("DAICHO_TEST_POSTGRES")
+TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "daicho"
+"""Where `make test-tools` puts what it fetches."""
 
 
 def missing(what: str):
@@ -108,3 +112,21 @@ def postgres_url(postgres):
     """The URL of an empty database."""
     with fresh_database(postgres.url) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def pgvector():
+    """A server apart from the shared one, so a test may stop it."""
+    if not (TOOLS / "pgvector" / "ready").exists():
+        missing("PostgreSQL with pgvector (make test-tools)")
+    with Postgres(environment=TOOLS / "pgvector") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def memory_server():
+    """The command that runs the reference MCP memory server."""
+    script = TOOLS / "mcp-memory/node_modules/@modelcontextprotocol/server-memory/dist/index.js"
+    if not (script.exists() and shutil.which("node")):
+        missing("Node.js and the reference MCP memory server (make test-tools)")
+    return ["node", str(script)]

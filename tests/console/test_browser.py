@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 from playwright.sync_api import expect
 
 from dev.chromium import sign_in
-from tests.migration.conftest import memory_server  # noqa: F401
 from tests.migration.driving import reaches, settled_diff
 from tests.nodes import FakeClock
 from tests.operations.harm import change_rows, repaired

@@ -34,6 +34,12 @@ def test_no_block_of_commands_escapes_by_its_language():
     assert languages <= {"sh", "python", "json", "toml", "yaml", "mermaid"}
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_no_command_escapes_by_being_indented_and_not_fenced(page):
+    prose = re.sub(r"^```.*?^```", "", text_of(page), flags=re.MULTILINE | re.DOTALL)
+    assert re.findall(r"(?<=\n\n)    .*", prose) == []
+
+
 def anchors_of(path):
     headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
