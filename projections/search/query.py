@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from daicho.projections.search.entry import Entry
-from daicho.settings.recall import Fusion
 from daicho.text.languages import ENGLISH, Languages
 
 
@@ -31,7 +30,6 @@ class Query:
     vector: NDArray[np.float32] | None = None
     hyde: NDArray[np.float32] | None = None  # the vector of an imagined answer
     languages: Languages = ENGLISH  # those that the embedder knows
-    fusion: Fusion | None = None
     nearest: Mapping[str, float] | None = None  # cosines by entry id from an ANN index, in place of exact search
 
 

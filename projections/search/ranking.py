@@ -89,12 +89,11 @@ def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
     if not (scope.count and query.text.strip()):
         return Ranking({"key": scope.visible & bool(query.attributes)}, {})
     intent = read_intent(corpus, query)
-    fusion = query.fusion or settings.fusion
     ranking = Ranking({}, {}, intent.telling)
-    _by_keyword(ranking, scope, intent, fusion)
+    _by_keyword(ranking, scope, intent, settings.fusion)
     _by_key(ranking, scope, query)
     if intent.telling and can_read(query.languages, query.text):  # the vector of a query with no word is noise
-        _by_vector(ranking, scope, query, fusion, settings.min_similarity)
+        _by_vector(ranking, scope, query, settings.fusion, settings.min_similarity)
     for name, signal in cues(scope, intent):
         ranking.add(name, signal)
     ranking.add("standing", _standing(ranking, scope))

@@ -88,8 +88,8 @@ def test_the_plain_tokenizer_does_not_stem():
 
 @pytest.mark.parametrize("fusion", ["score", "rank"])
 def test_the_newer_wins_a_tie(fusion):
-    index = index_of(*(memory(str(month), "Quota is high", at=day(month, 1)) for month in (2, 5, 3)))
-    assert ids(index, "quota", fusion=fusion) == ["5", "3", "2"]
+    index = index_of(*(memory(str(month), "Quota is high", at=day(month, 1)) for month in (2, 5, 3)), fusion=fusion)
+    assert ids(index, "quota") == ["5", "3", "2"]
 
 
 @pytest.mark.parametrize("session", ["s", "later"])
@@ -205,7 +205,7 @@ class Letters:
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(ENTRIES | IDS, min_size=8, max_size=30), TEXTS, st.sampled_from(["score", "rank"]))
 def test_an_index_built_step_by_step_answers_as_a_fresh_one_does(steps, text, fusion):
-    index, present = index_of(), {}
+    index, present = index_of(fusion=fusion), {}
     for step in steps:
         if isinstance(step, str):
             index.remove(step)
@@ -214,8 +214,8 @@ def test_an_index_built_step_by_step_answers_as_a_fresh_one_does(steps, text, fu
             file(index, step, Letters())
             present[step.id] = step
         search(index, text)
-    options = {"vector": Letters().embed([text])[0], "fusion": fusion}
+    options = {"vector": Letters().embed([text])[0]}
     stepwise = search(index, text, **options)
-    fresh = search(index_of(*present.values(), embedder=Letters()), text, **options)
+    fresh = search(index_of(*present.values(), embedder=Letters(), fusion=fusion), text, **options)
     assert [(m.entry, m.passage, m.channels) for m in stepwise] == [(m.entry, m.passage, m.channels) for m in fresh]
     assert [m.score for m in stepwise] == pytest.approx([m.score for m in fresh], abs=1e-5)

@@ -79,8 +79,8 @@ def test_a_when_question_prefers_a_passage_that_tells_a_time():
 def test_well_rated_memories_outrank_a_newer_twin_that_is_badly_rated(fusion, type, good, bad):
     twins = [memory(f"good{number}", "Staging uses a port", type=type, weight=good) for number in range(5)]
     twins.append(memory("bad", "Staging uses a port", type=type, weight=bad, at=day(2, 1)))
-    index = index_of(*twins, memory("best", "Staging port 8443 is behind the proxy"))
-    assert ids(index, "staging port 8443 proxy", fusion=fusion)[-1] == "bad"
+    index = index_of(*twins, memory("best", "Staging port 8443 is behind the proxy"), fusion=fusion)
+    assert ids(index, "staging port 8443 proxy")[-1] == "bad"
 
 
 def test_no_praise_lifts_a_memory_over_a_better_match_but_blame_sinks_one():
@@ -164,8 +164,8 @@ def test_a_memory_that_says_more_than_its_source_has_its_own_place():
 
 @pytest.mark.parametrize("fusion", ["score", "rank"])
 def test_the_parts_add_up_to_the_score(embedder, fusion):
-    index = index_of(QUESTION, ANSWER, memory("m", "Hotels are booked by Ana"), embedder=embedder)
-    matches = search(index, "hotel booking", vector=embedder.embed_query("hotel booking"), fusion=fusion)
+    index = index_of(QUESTION, ANSWER, memory("m", "Hotels are booked by Ana"), embedder=embedder, fusion=fusion)
+    matches = search(index, "hotel booking", vector=embedder.embed_query("hotel booking"))
     assert len(matches) == 3
     assert [sum(match.parts.values()) for match in matches] == pytest.approx([m.score for m in matches], abs=1e-5)
 
