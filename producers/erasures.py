@@ -55,7 +55,9 @@ class Erasures:
         if receipt is None:
             scope: ErasureScope = "item" if request.id else "session" if request.session_id else "domain"
             taken = set() if request.everything else ids
-            receipt = self.take(caller, "identity" if request.everything else scope, taken, command_id, erasure_id, known)
+            receipt = self.take(
+                caller, "identity" if request.everything else scope, taken, command_id, erasure_id, known
+            )
             self._take_latecomers(caller, taken, known)
         if request.now:
             self.purge_now()

@@ -8,8 +8,8 @@ from daicho.api.client.import_verbs import ImportVerbs
 from daicho.api.client.key_verbs import KeyVerbs
 from daicho.api.client.lifecycle_verbs import LifecycleVerbs
 from daicho.api.client.memory_verbs import MemoryVerbs
-from daicho.api.client.operations_verbs import OperationsVerbs
 from daicho.api.client.migration_verbs import MigrationVerbs
+from daicho.api.client.operations_verbs import OperationsVerbs
 from daicho.api.client.privacy_verbs import PrivacyVerbs
 from daicho.api.client.recall_verbs import RecallVerbs
 

@@ -97,7 +97,9 @@ def send(http, route, ids, **query):
 
 
 def test_the_manual_lists_every_route():
-    served = {f"{method} {route.path_format}" for router in routers() for route in router.routes for method in route.methods}
+    served = {
+        f"{method} {route.path_format}" for router in routers() for route in router.routes for method in route.methods
+    }
 
     assert {route for route in served if not route.startswith("HEAD")} | {"GET /docs", "GET /openapi.json"} == set(
         LEAST_ROLE

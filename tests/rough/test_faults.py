@@ -85,7 +85,8 @@ def test_sigterm_among_writes_loses_none_that_was_acknowledged(serve):
     def write_until_refused(_):
         with http_of(served.url, key) as http, suppress(httpx.TransportError):
             for number in numbers:
-                assert (status := write(http, number).status_code) in (200, 201, 503)
+                status = write(http, number).status_code
+                assert status in (200, 201, 503)
                 if status != 503:
                     acknowledged.append(number)
 
