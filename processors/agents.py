@@ -138,6 +138,7 @@ class Agents:
         )
         app.boot_strategy.enable_kafka_producer = False
         app.consumer._thread.Worker = _DaemonThread
+        app.consumer._thread.on_crash = lambda *_: None  # It would print a traceback, past the node's log.
         for name in self.names:
             topic = app.topic(name, acks=False, key_serializer="raw", value_serializer="raw", allow_empty=True)
             app.agent(topic, name=name)(self._agent())
@@ -209,7 +210,8 @@ class _DaemonThread(WorkerThread):  # type: ignore[misc]
         self.daemon = True
 
     def run(self) -> None:
-        with suppress(asyncio.CancelledError):  # aiokafka lets one out if it is stopped while a broker is away
+        # A failure has already crashed the application. aiokafka cancels if it is stopped while a broker is away.
+        with suppress(Exception, asyncio.CancelledError):
             super().run()
 
     def stop(self) -> None:

@@ -1,12 +1,15 @@
 """The consumer group: sharing, handing over, and stalls."""
 
 import threading
+from types import SimpleNamespace
 
 from confluent_kafka import Producer
 
 from daicho.processors.agents import Agents
 from daicho.processors.extraction_share import ExtractionShare, Queue
 from daicho.schemas import inbox
+from daicho.settings.kafka import KafkaSettings
+from dev.process import free_port
 from tests.inspection import events_of
 from tests.nodes import Served, eventually
 from tests.producers.extraction.replies import checks, draft, drafts, labels
@@ -110,6 +113,14 @@ def test_a_lone_node_with_nothing_to_share_joins_no_group(cluster):
     node.client().ingest("s1", [{"role": "user", "content": "I prefer tea."}])
     node.settle()
     assert (len(node.client().list().memories), node.services.cluster.group.agents) == (1, None)
+
+
+def test_agents_that_find_no_broker_say_so_and_print_no_traceback(tmp_path, capfd):
+    settings = KafkaSettings(kafka=f"127.0.0.1:{free_port()}")
+    agents = Agents(settings, SimpleNamespace(group="workers"), ["inbox"], None, tmp_path)
+    assert eventually(lambda: agents.failure) == "KafkaConnectionError"
+    agents.stop(2)
+    assert capfd.readouterr().err == ""
 
 
 def test_extraction_is_not_stranded_by_a_missing_group_or_an_owner_that_does_nothing():

@@ -41,6 +41,7 @@ def survive(site, faults, answers):
             fault()
             await_progress(load, answers)
             print(f"{fault.__name__}: {len(load.acknowledged(began))} answers in {time.monotonic() - began:.0f} s")
+        eventually(lambda: {op.kind for op in load.acknowledged()} == set(MIX))
     eventually(site.is_quiet, RECOVERY_SECONDS)
 
     with site.replay() as replay:
@@ -52,7 +53,6 @@ def survive(site, faults, answers):
         assert node.process.poll() is None
         node.kill()
         assert [text for text in (erased[0], erased[-1], kept[0]) if files_holding(node.data, text)] == [kept[0]]
-    assert {op.kind for op in load.acknowledged()} == set(MIX)
     assert any(op.attempts > 1 for op in load.acknowledged())
 
 
