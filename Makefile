@@ -17,7 +17,8 @@ demo: $(BASE) ## Install Daicho in .venv, and see it work
 install: $(INSTALLED) ## Install Daicho and the tools for working on it
 
 test: $(INSTALLED) ## Run the tests; those that lack Java, PostgreSQL or Chromium say that they were skipped
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	@$(BIN)/python -m compileall -q api daicho dev processors producers projections schemas  # tests start many processes
+	$(BIN)/pytest -q -n 3 --dist loadfile --durations 10
 
 lint: $(INSTALLED) ## Run ruff on all the code, and strict mypy on the source
 	$(BIN)/ruff check .

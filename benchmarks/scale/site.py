@@ -35,6 +35,7 @@ class Site:
         self.data = folder / "data"
         self.start_seconds = 0.0
         """How long the latest node took to become ready."""
+        self.last_peak_bytes = 0
         self._log = folder / "node.log"
         self._notes = folder / "site.json"
         self._server = Server(free_port(), str(self.data))
@@ -65,7 +66,8 @@ class Site:
                     time.sleep(0.05)
             self.start_seconds = time.perf_counter() - started
             yield
-            self.peak_bytes = max(self.peak_bytes, _peak_bytes(process.pid))
+            self.last_peak_bytes = _peak_bytes(process.pid)
+            self.peak_bytes = max(self.peak_bytes, self.last_peak_bytes)
             self._notes.write_text(json.dumps({"keys": self._keys, "total": self.total, "peak_bytes": self.peak_bytes}))
         finally:
             process.terminate()
