@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tarfile
 from datetime import datetime, timedelta
 
 import pytest
@@ -53,8 +52,7 @@ def test_a_data_directory_opens_whole_from_its_ledger(start_node, sample):
 
 
 def test_a_data_directory_opens_whole_with_its_read_models(start_node, sample, with_vectors):
-    with tarfile.open(sample / "read-models.tar.xz") as archive:
-        archive.extractall(sample / "data", filter="data")
+    shutil.unpack_archive(sample / "read-models.tar.xz", sample / "data")
 
     node = check_whole(start_node, sample, "data", **with_vectors)
 
