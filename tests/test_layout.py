@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -47,6 +48,12 @@ def imports_of(path):
 def test_the_top_level_folders_are_linked_into_the_package():
     """Without the links, mypy would check almost nothing and report success."""
     assert [(ROOT / "daicho" / name).readlink() for name in LINKED] == [Path("..", name) for name in LINKED]
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, such as Debian 12's, matches those wrongly. An atomic group does the same job."""
+    possessive = re.compile(r"(?<!\\)\)([*+?]|\{[\d,]+\})\+")
+    assert [path.name for path in source_files() if path.suffix == ".py" and possessive.search(path.read_text())] == []
 
 
 def test_a_row_imports_only_from_the_rows_above_it():

@@ -9,7 +9,7 @@ _KEY_HEADER = re.compile(
 _KEY_FOOTER = re.compile(r"-{4,5} ?END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-MAC: \w+")
 # What is left of a block with no footer: header fields, lines of base64, and a last line that may be cut short.
 _KEY_BODY = re.compile(
-    r"(?:(?:\s|\\[rn])*+(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,100}|[A-Za-z0-9+/=]{16,}+))*+"
+    r"(?>(?:(?>(?:\s|\\[rn])*)(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,100}|[A-Za-z0-9+/=]{16,}+))*)"
     r"(?:(?:\r?\n|\\n)[A-Za-z0-9+/=]{1,15}+(?=[\r\n\"]|\.\.\.|\Z))?"
 )
 _LONGEST_KEY = 16_384

@@ -7,7 +7,7 @@ from stdnum import ean, luhn
 from stdnum.jp import in_ as my_number
 
 # Every rule needs seven digits close together. Most text has none, and costs this one search.
-_RUN = re.compile(r"[0-9](?:[ \t\r\n().-]{0,3}+[0-9]){6,}+")
+_RUN = re.compile(r"[0-9](?>(?:[ \t\r\n().-]{0,3}+[0-9]){6,})")
 _START = r"(?<![0-9])(?<![0-9]\.)"
 _END = r"(?![0-9]|\.[0-9])"
 _GAP = r"(?:\s{1,2}|\.| ?- ?)"

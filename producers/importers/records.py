@@ -18,7 +18,7 @@ CUT_LAST_LINE = "the last line is cut off"
 
 _CHUNK = 2**16
 _WRAPPERS = {"results", "memories", "conversations", "entities", "relations", "history", "data"}
-_GAP = re.compile(r"(?:[\s,\ufeff\x1a]+|```[a-z]*|(?://|#).*\n)*+")
+_GAP = re.compile(r"(?>(?:[\s,\ufeff\x1a]+|```[a-z]*|(?://|#).*\n)*)")
 _ASIDES = ("```", "//", "#")  # lines that come with JSON pasted from a chat or edited by hand
 _TOO_LONG = f"a record of over {MAX_RECORD_CHARS:,} characters"
 _SURROGATE = re.compile("[\ud800-\udfff]")
