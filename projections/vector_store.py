@@ -21,7 +21,7 @@ _APPENDS_PER_COMPACTION = 64
 # By default each compaction would rewrite up to a million rows, which is the whole table.
 _COMPACTION = {"target_rows_per_fragment": 16_384, "num_threads": 1, "batch_size": 2048, "io_buffer_size": 16 << 20}
 _SUGGESTIONS = 200
-_PROBES = 128  # all identities share the partitions, so few of those nearest hold much of any one
+_PROBES = 32
 _FEWEST_TO_INDEX = 1000
 _READERS_GRACE = timedelta(minutes=1)
 
