@@ -26,8 +26,8 @@ lint: $(INSTALLED) ## Run ruff on all the code, and strict mypy on the source
 	$(BIN)/mypy -p daicho -p benchmarks -p dev
 
 fuzz: $(INSTALLED) ## Run the fuzz tests of the API, decoders, importers and dates with 20 times the examples
-	DAICHO_TEST_EXAMPLES=1000 $(BIN)/pytest -q tests/rough/test_spec.py tests/rough/test_decoders.py \
-		tests/producers/importers/test_rough_files.py tests/text/test_dates.py
+	DAICHO_TEST_EXAMPLES=1000 $(BIN)/pytest -q tests/end_to_end/rough/test_spec.py tests/end_to_end/rough/test_decoders.py \
+		tests/producers/importing/readers/test_rough_files.py tests/text/test_dates.py
 
 promises: $(INSTALLED) ## Record what is new in the interface and the formats, and rewrite docs/settings.md
 	$(BIN)/python -m dev.promises

@@ -1,4 +1,4 @@
-"""The HTTP application: the door, and behind it the `router` of every module in `api/routes`."""
+"""The HTTP application: the middleware, and behind it the `router` of every module in `api/routes`."""
 
 import importlib
 import pkgutil
@@ -11,10 +11,10 @@ import anyio.to_thread
 from fastapi import APIRouter, FastAPI
 
 from daicho.api import routes
-from daicho.api.door import OPEN_FOLDERS, OPEN_PATHS, Door
 from daicho.api.mcp.endpoint import McpEndpoint
-from daicho.api.measuring import Measuring
+from daicho.api.middleware import OPEN_FOLDERS, OPEN_PATHS, AccessMiddleware
 from daicho.api.problems import MEDIA_TYPE, Problem, answer_failures
+from daicho.api.request_metrics import RequestMetrics
 from daicho.api.services import Services
 
 _BUSIEST = {"recall": -2, "memories": -1}  # routers are tried in turn
@@ -22,7 +22,7 @@ _BUSIEST = {"recall": -2, "memories": -1}  # routers are tried in turn
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """The door and the failure handlers are outside the routes, so the spec learns of them here."""
+        """The middleware and the failure handlers are outside the routes, so the spec learns of them here."""
         spec = super().openapi()
         components = spec["components"]
         components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
@@ -50,7 +50,7 @@ def routers() -> list[APIRouter]:
 def create_app(services: Services) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        # A thread for each request that the door admits, or one identity's waiting writes could take them all.
+        # A thread for each request that the middleware admits, or one identity's waiting writes could take them all.
         anyio.to_thread.current_default_thread_limiter().total_tokens = services.settings.max_concurrent_requests + 8
         yield
 
@@ -69,6 +69,6 @@ def create_app(services: Services) -> FastAPI:
         app.include_router(router)
     answer_failures(app, services)
     app.add_middleware(McpEndpoint, services=services)
-    app.add_middleware(Door, services=services)
-    app.add_middleware(Measuring, metrics=services.metrics)
+    app.add_middleware(AccessMiddleware, services=services)
+    app.add_middleware(RequestMetrics, metrics=services.metrics)
     return app

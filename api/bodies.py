@@ -3,7 +3,7 @@
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import Message, Receive, Scope
 
-from daicho.producers.limits import check_size
+from daicho.producers.gate.limits import check_size
 from daicho.settings.limits import LimitSettings
 
 

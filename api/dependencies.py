@@ -6,8 +6,8 @@ from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from daicho.api.services import Services
+from daicho.auth.callers import Caller
 from daicho.errors import Invalid
-from daicho.ledger.access import Caller
 from daicho.schemas.wire.fields import IdentityName
 
 

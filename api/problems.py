@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from daicho.api.services import Services
+from daicho.auth.callers import Refused
 from daicho.errors import DaichoError, Invalid, Unauthenticated, Unavailable
-from daicho.ledger.access import Refused
-from daicho.producers.keys import record_refusal
+from daicho.producers.commands.keys import record_refusal
 from daicho.schemas.wire.fields import explain
 
 MEDIA_TYPE = "application/problem+json"

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from daicho.auth.callers import Caller
 from daicho.errors import Overloaded, Unavailable
-from daicho.ledger.access import Caller
 from daicho.settings.limits import LimitSettings
 
 _MOST_BUCKETS = 100_000

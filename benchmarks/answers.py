@@ -15,8 +15,8 @@ from statistics import fmean
 from benchmarks.datasets import LOADERS, Conversation
 from benchmarks.served import Caller, served
 from daicho.errors import DaichoError
-from daicho.models.llm import Llm, Llms, Reply
-from daicho.models.prompts import as_data
+from daicho.models.llm.client import Llm, Llms, Reply
+from daicho.models.llm.prompts import as_data
 from daicho.settings.all import load_settings
 
 _GRADING = """\

@@ -20,15 +20,15 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from fastavro import schemaless_reader
 
 from benchmarks.served import Caller, served
-from daicho.ledger.access import processor
-from daicho.ledger.keystore import KeyStore
-from daicho.ledger.vault import identity_key_id
-from daicho.node import Node
-from daicho.projections.generation import ends_of
+from daicho.auth.callers import processor
+from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.keys.vault import identity_key_id
+from daicho.projections.store.generation import ends_of
+from daicho.runtime.node import Node
+from daicho.runtime.stores import open_key_store
 from daicho.schemas.codec import known_schemas
 from daicho.schemas.wire.messages import IngestRequest
 from daicho.settings.all import Settings, load_settings
-from daicho.stores import open_key_store
 from dev.kafka import Kafka
 from dev.postgres import Postgres
 

@@ -16,8 +16,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from daicho.ledger.access import Caller
-from daicho.node import Node
+from daicho.auth.callers import Caller
+from daicho.runtime.node import Node
 from daicho.schemas.wire.keys import KeyRequest
 from daicho.schemas.wire.lifecycle import FeedbackRequest
 from daicho.schemas.wire.memories import RememberRequest, UpdateRequest
@@ -136,7 +136,7 @@ class Agent:
             self.node.settle(60)
             self._services.lifecycle.sweep()
             if number % _PERIOD == 0:
-                health = self._services.lifecycle.census.health(self._caller, 1)
+                health = self._services.lifecycle.health_counts.health(self._caller, 1)
                 counts = (len(self._ids), health.memories, health.unused_share)
                 yield Period(number, *counts, statistics.mean(tokens), len(found), sum(found))
                 tokens, found = [], []

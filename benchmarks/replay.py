@@ -22,18 +22,18 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from benchmarks.scale.population import memory
-from daicho.data_directory import DataDirectory
 from daicho.ledger.clock import system_clock
 from daicho.ledger.genesis import bind_ledger
-from daicho.ledger.vault import identity_key_id
-from daicho.node import Node
+from daicho.ledger.keys.vault import identity_key_id
+from daicho.runtime.data_directory import DataDirectory
+from daicho.runtime.node import Node
+from daicho.runtime.stores import open_key_store, open_log, open_vault, read_master_key
 from daicho.schemas import events
 from daicho.schemas.codec import decode, encode_record
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement
 from daicho.schemas.record import Record
 from daicho.settings.all import Settings
-from daicho.stores import open_key_store, open_log, open_vault, read_master_key
 
 _IDENTITIES = 1000
 _RUN = 20  # records of one identity in a row

@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.datasets import Conversation, load_locomo
 from benchmarks.peer import run_mem0
 from benchmarks.served import Caller, Server, served
-from daicho.models.embedder import load_embedder
-from daicho.projections.search.entry import texts_to_embed
+from daicho.models.embedders.loading import load_embedder
+from daicho.projections.search.corpus.entry import texts_to_embed
 from daicho.settings.recall import RecallSettings
 
 _CLIENTS = 16

@@ -7,7 +7,7 @@ from daicho.errors import DaichoError
 
 if TYPE_CHECKING:
     from daicho.api.client import AsyncClient, Client
-    from daicho.connecting import connect, connect_async, open, open_async
+    from daicho.runtime.connecting import connect, connect_async, open, open_async
 
 __all__ = ["AsyncClient", "Client", "DaichoError", "connect", "connect_async", "open", "open_async"]
 
@@ -16,4 +16,4 @@ def __getattr__(name: str) -> Any:
     """The clients load on first use, so that a command which needs none starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'daicho' has no attribute {name!r}")
-    return getattr(import_module("daicho.api.client" if name.endswith("Client") else "daicho.connecting"), name)
+    return getattr(import_module("daicho.api.client" if name.endswith("Client") else "daicho.runtime.connecting"), name)

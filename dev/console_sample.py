@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import daicho
 from daicho.api.client import Client
 from daicho.api.server import listen
-from daicho.hosting import Host
-from daicho.node import Node
+from daicho.runtime.host import Host
+from daicho.runtime.node import Node
 from daicho.schemas.wire.keys import KeyRequest
 from daicho.settings.all import Settings
 

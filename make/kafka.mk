@@ -7,7 +7,7 @@ postgres: $(INSTALLED) ## Run a throwaway PostgreSQL server on loopback, and pri
 	$(BIN)/python -m dev.postgres
 
 faults: $(INSTALLED) ## Kill and pause three brokers, two nodes and PostgreSQL under load, and check the history
-	$(BIN)/pytest -q -s -m faults tests/cluster
+	$(BIN)/pytest -q -s -m faults tests/end_to_end/faults
 
 bench-cluster: $(INSTALLED) ## Measure catching up, recall and write-to-visible latency on Kafka
 	$(BIN)/python -m benchmarks.cluster

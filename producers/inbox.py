@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from daicho.auth.api_keys import Authenticator
+from daicho.auth.callers import Caller, Refused, processor
 from daicho.errors import DaichoError, Invalid, NotFound
-from daicho.ledger.access import Caller, Refused, processor
-from daicho.ledger.credentials import Authenticator
-from daicho.ledger.keystore import KeyStore
+from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.log import Position
-from daicho.producers.feedback import Feedback
-from daicho.producers.keys import record_refusal
-from daicho.producers.memories import Memories
-from daicho.producers.messages import Messages
-from daicho.producers.writer import Writer
+from daicho.producers.commands.feedback import Feedback
+from daicho.producers.commands.keys import record_refusal
+from daicho.producers.commands.memories import Memories
+from daicho.producers.commands.messages import Messages
+from daicho.producers.writer.writer import Writer
 from daicho.schemas import inbox
 from daicho.schemas.events import InboxCommandHandled
 from daicho.schemas.ids import is_id
@@ -25,7 +25,7 @@ _BY_COMMAND = "subject = $1 AND outcome = 'applied' AND command_hash = md5_numbe
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class InboxRecord:
     """A record of the inbox of `key_id`."""
 
     key_id: str
@@ -42,20 +42,20 @@ class Inbox:
     messages: Messages
     feedback: Feedback
 
-    def handle(self, letter: Letter, *, give_up: bool = False) -> None:
+    def handle(self, record: InboxRecord, *, give_up: bool = False) -> None:
         """Safe to repeat, on any node. It raises only if the fault is not the record's, and must then be repeated.
 
         `give_up` records a refusal without trying, for a record that keeps meeting an unexpected failure.
         """
-        credential = self.store.credential(letter.key_id)
+        credential = self.store.credential(record.key_id)
         subject = self.authenticator.subject_of(credential.identity) if credential else SYSTEM_SUBJECT
         recorder = processor(credential.id if credential else "inbox", subject)
-        command_id = f"record:{letter.position}"  # for one that is too broken to have an id
+        command_id = f"record:{record.position}"  # for one that is too broken to have an id
         try:
-            kind, fields = inbox.decode_event(letter.value)
+            kind, fields = inbox.decode_event(record.value)
             command_id = fields["command_id"]
             with self.writer.read_models.reading(subject) as working_set:
-                if self._outcome_id(letter.key_id, command_id) in working_set.receipts:
+                if self._outcome_id(record.key_id, command_id) in working_set.receipts:
                     return
             if credential is None:
                 raise NotFound("no key has the id that the topic names")
@@ -67,7 +67,7 @@ class Inbox:
             if error.status >= 429:
                 raise
             handled, note = InboxCommandHandled(outcome="refused", reasons=(error.code,)), Note(content=str(error))
-        self.writer.record(recorder, handled, note=note, id=self._outcome_id(letter.key_id, command_id))
+        self.writer.record(recorder, handled, note=note, id=self._outcome_id(record.key_id, command_id))
 
     def outcome(self, caller: Caller, command_id: str, key_id: str | None = None) -> InboxOutcome:
         key_id = key_id or caller.actor

@@ -11,9 +11,9 @@ from typing import Any, Protocol, Self
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from daicho.errors import DaichoError, Forbidden, Invalid, NotFound, TooLarge, Unavailable
-from daicho.ledger.kafka_client import ACCESS_ERRORS, failure, open_client
-from daicho.ledger.kafka_topic import MAX_BATCH_BYTES
 from daicho.ledger.log import MAX_RECORD_BYTES
+from daicho.ledger.log.kafka.client import ACCESS_ERRORS, failure, open_client
+from daicho.ledger.log.kafka.topic import MAX_BATCH_BYTES
 from daicho.schemas import inbox
 from daicho.schemas.ids import is_id, key_id_of, new_id
 from daicho.schemas.wire.cluster import InboxOutcome

@@ -95,7 +95,7 @@ def encode_payload(payload: Payload) -> bytes:
     datum = payload.model_dump(mode="json")
     if "attributes" in datum:
         datum["attributes"] = json.dumps(datum["attributes"], ensure_ascii=False)
-    return encode(type(payload).__name__, datum)
+    return encode(payload.avro_name, datum)
 
 
 def decode_payload(data: bytes) -> Payload:

@@ -24,7 +24,7 @@ def schema_of(model: type[BaseModel], time: object = "string") -> dict[str, Any]
     """A model's Avro schema, in which a datetime is `time`: by default RFC 3339 text, which keeps its zone."""
     return {
         "type": "record",
-        "name": f"daicho.{model.__name__}",
+        "name": f"daicho.{getattr(model, 'avro_name', model.__name__)}",
         "doc": inspect.getdoc(model),
         "fields": [_field(name, field, time) for name, field in model.model_fields.items()],
     }

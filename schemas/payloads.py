@@ -3,7 +3,7 @@
 import json
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -22,6 +22,8 @@ class Payload(BaseModel):
     """The base of all that can be sealed."""
 
     model_config = ConfigDict(frozen=True)
+    avro_name: ClassVar[str]
+    """Its name in the released Avro schemas."""
 
     def compacted(self) -> Self:
         """For one that has all its fields and is to be kept: pydantic's own list of them is half of its memory."""
@@ -37,6 +39,7 @@ def _all_fields(kind: type[Payload]) -> set[str]:
 class Statement(Payload):
     """One version of a memory, or a proposal of one."""
 
+    avro_name = "Statement"
     content: str
     type: MemoryType = "fact"
     domain: str
@@ -55,9 +58,10 @@ class Statement(Payload):
     written_at: datetime | None = Field(None, description="When it was first written, if it came from elsewhere")
 
 
-class Utterance(Payload):
+class MessagePayload(Payload):
     """One version of a raw message."""
 
+    avro_name = "Utterance"
     content: str
     role: Speaker
     domain: str
@@ -69,9 +73,10 @@ class Utterance(Payload):
     written_at: datetime | None = Field(None, description="When it was first written, if it came from elsewhere")
 
 
-class Manuscript(Payload):
+class DocumentPayload(Payload):
     """One version of a document, which its collection and name identify within its domain."""
 
+    avro_name = "Manuscript"
     content: str
     domain: str
     collection: str
@@ -86,10 +91,11 @@ class Manuscript(Payload):
 class Note(Payload):
     """Free text that goes with an event, such as the reason for a forget."""
 
+    avro_name = "Note"
     content: str = ""
     author: str = ""
 
 
-Item = Statement | Utterance | Manuscript
+Item = Statement | MessagePayload | DocumentPayload
 
-PAYLOAD_TYPES: dict[str, type[Payload]] = {kind.__name__: kind for kind in (Statement, Utterance, Manuscript, Note)}
+PAYLOAD_TYPES: dict[str, type[Payload]] = {kind.avro_name: kind for kind in Payload.__subclasses__()}

@@ -3,7 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.servers", "tests.nodes"]
+pytest_plugins = [
+    "tests.support.servers",
+    "tests.support.nodes",
+    "tests.support.clusters",
+    "tests.support.stopped_nodes",
+]
 
 EXAMPLES = int(os.environ.get("DAICHO_TEST_EXAMPLES", "50"))
 """`make fuzz` asks for more."""

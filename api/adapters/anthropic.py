@@ -6,7 +6,7 @@ from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaAbstractMemoryTool
 from anthropic.types import beta
 
-from daicho.api.adapters.shelf import Shelf
+from daicho.api.adapters.collection import Collection
 from daicho.api.client import Client
 from daicho.api.tools.advice import advice_on_failure, advice_on_verdict
 from daicho.errors import DaichoError
@@ -38,7 +38,7 @@ class DaichoMemoryTool(BetaAbstractMemoryTool):
         super().__init__(cache_control=cache_control)
         self._client = client
         self._domain = domain
-        self._files = Shelf(client, COLLECTION, domain)
+        self._files = Collection(client, COLLECTION, domain)
 
     def call(self, input: object) -> Any:
         """The SDK passes on whatever the model wrote, so it is checked here."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from langgraph.store import base
 
-from daicho.api.adapters.shelf import Shelf
+from daicho.api.adapters.collection import Collection
 from daicho.api.client import Client
 from daicho.errors import Conflict, DaichoError
 from daicho.schemas.wire.documents import Document, DocumentPut
@@ -45,7 +45,7 @@ class DaichoStore(base.BaseStore):
         self.ttl_config = ttl
         self._client = client
         self._domain = domain
-        self._items = Shelf(client, COLLECTION, domain)
+        self._items = Collection(client, COLLECTION, domain)
 
     def batch(self, ops: Iterable[base.Op]) -> list[base.Result]:
         ops = list(ops)

@@ -4,13 +4,10 @@ from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
 from urllib.parse import quote
 
 from pydantic import BaseModel
-
-if TYPE_CHECKING:
-    from daicho.api.client.clients import AsyncClient, Client
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result", bound=BaseModel)
@@ -27,6 +24,14 @@ class Call(Generic[Result]):
     fields: Mapping[str, Any] = field(default_factory=dict)
     query: Mapping[str, Any] = field(default_factory=dict)
     idempotency_key: str | None = None
+
+
+class Sends(Protocol):
+    def send(self, call: Call[Result]) -> Result: ...
+
+
+class SendsAsync(Protocol):
+    async def send(self, call: Call[Result]) -> Result: ...
 
 
 def given(arguments: Mapping[str, Any], *but: str) -> dict[str, Any]:
@@ -47,9 +52,9 @@ class verb(Generic[Parameters, Result]):
         self.describe = describe
 
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[Parameters, Result]: ...
+    def __get__(self, client: Sends, owner: type) -> Callable[Parameters, Result]: ...
     @overload
-    def __get__(self, client: "AsyncClient", owner: type) -> Callable[Parameters, Coroutine[Any, Any, Result]]: ...
+    def __get__(self, client: SendsAsync, owner: type) -> Callable[Parameters, Coroutine[Any, Any, Result]]: ...
     def __get__(self, client: Any, owner: type) -> Callable[..., Any]:
         @wraps(self.describe)
         def method(client: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:

@@ -1,4 +1,4 @@
-"""`/mcp`. It stands behind the door, and runs each tool as a request to its route, with the door's caller."""
+"""`/mcp`. It stands behind the middleware, and runs each tool as a request to its route, with the same caller."""
 
 import logging
 from dataclasses import replace
@@ -17,10 +17,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from daicho.api.client.calls import Call
 from daicho.api.client.endpoint import failure_of
 from daicho.api.services import Services
+from daicho.auth.callers import Caller, Refused
 from daicho.errors import DaichoError, Forbidden
-from daicho.ledger.access import Caller, Refused
 from daicho.processors.worker import describe
-from daicho.producers.keys import record_refusal
+from daicho.producers.commands.keys import record_refusal
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from daicho.api.dependencies import Node, WhoByQuery
-from daicho.projections.domains import domains_of
+from daicho.projections.queries.domains import domains_of
 from daicho.schemas.wire.domains import DomainSummaries
 
 router = APIRouter(prefix="/v1", tags=["memories"])

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from daicho.api.dependencies import Node, Who, WhoByQuery
-from daicho.projections.promotion import promotions
-from daicho.projections.recall_history import recalls_using
+from daicho.projections.queries.promotion import promotions
+from daicho.projections.queries.recall_history import recalls_using
 from daicho.schemas.wire.fields import Name, Written
 from daicho.schemas.wire.lifecycle import (
     Consolidated,
@@ -44,13 +44,13 @@ def list_recalls(id: Name, request: Annotated[ListRecallsRequest, Query()], call
 def get_health(request: Annotated[HealthRequest, Query()], caller: Who, node: Node) -> Health:
     """The identity's health figures, now and by day."""
     node.lifecycle.recall_log.flush_if_possible(caller.subject)
-    return node.lifecycle.census.health(caller, request.days)
+    return node.lifecycle.health_counts.health(caller, request.days)
 
 
 @router.get("/health/overall")
 def get_overall_health(request: Annotated[HealthRequest, Query()], caller: Who, node: Node) -> OverallHealth:
     """For operators: the same figures over all identities."""
-    return node.lifecycle.census.overall(caller, request.days)
+    return node.lifecycle.health_counts.overall(caller, request.days)
 
 
 @router.post("/consolidations")

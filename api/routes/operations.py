@@ -64,4 +64,4 @@ def quarantine(caller: Who, node: Node) -> QuarantineReport:
 @router.get("/operations")
 def running_operations(caller: Who, node: Node) -> RunningOperations:
     """The progress of each verify, replay, backup and audit: the caller's, or all for an operator."""
-    return node.operations.under_way.list(caller)
+    return node.operations.long_requests.list(caller)

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.scale.population import IDENTITIES, LARGE, question, share
 from benchmarks.scale.site import Site, percentile_ms
 from benchmarks.scale.stand_in import WordSums
-from daicho.projections.vector_store import VectorStore
+from daicho.projections.store.vectors import VectorStore
 
 _SAMPLE = range(1, IDENTITIES, 20)
 _ANN_QUERIES = 100

@@ -19,9 +19,9 @@ import psutil
 import daicho
 from benchmarks.scale.population import IDENTITIES, LARGE, memory, question, share
 from benchmarks.served import Caller, Server
-from daicho.data_directory import DataDirectory
-from daicho.ledger.credentials import Authenticator
-from daicho.ledger.sqlite_keys import SqliteKeyStore
+from daicho.auth.api_keys import Authenticator
+from daicho.ledger.keys.sqlite import SqliteKeyStore
+from daicho.runtime.data_directory import DataDirectory
 from dev.process import free_port
 
 _TURNS = 4

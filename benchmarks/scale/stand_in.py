@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from daicho.models.embedder import unit_rows
-from daicho.serving import serve_until_stopped
+from daicho.models.embedders.embedder import unit_rows
+from daicho.runtime.server import serve_until_stopped
 from daicho.settings.all import load_settings
 from daicho.text.languages import ENGLISH
 

@@ -39,9 +39,9 @@ def audit(
 ) -> None:
     """Export the events of --identity, or of all for an operator, with a signed manifest."""
     from daicho.errors import Invalid
+    from daicho.runtime.signed_files import check_export
     from daicho.schemas.wire.audit import AuditRequest
     from daicho.schemas.wire.fields import parse
-    from daicho.signed_files import check_export
 
     if check or public_key is not None:
         if not (file and check):
@@ -104,7 +104,7 @@ def _described(manifest: "AuditManifest") -> str:
 def _save(session: Session, file: Path, query: dict[str, Any]) -> "AuditManifest":
     from zipfile import ZipFile
 
-    from daicho.signed_files import check_export, manifest_beside
+    from daicho.runtime.signed_files import check_export, manifest_beside
 
     with drafted(manifest_beside(file)) as manifest, drafted(file) as export, TemporaryFile(dir=file.parent) as zipped:
         with (

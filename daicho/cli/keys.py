@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from daicho.cli.session import Session, with_session
-from daicho.data_directory import DataDirectory
+from daicho.runtime.data_directory import DataDirectory
 from daicho.schemas.ids import key_id_of
 
 if TYPE_CHECKING:
@@ -52,11 +52,11 @@ def create_key(
 
 def _issue_with_no_node(data: Path, keystore: str | None, request: "KeyRequest") -> "IssuedKey":
     """This touches only the key store, so it leaves open which log the ledger will use. A node records it later."""
+    from daicho.auth.api_keys import Authenticator
     from daicho.ledger.clock import system_clock
-    from daicho.ledger.credentials import Authenticator
+    from daicho.runtime.stores import open_key_store
     from daicho.schemas.wire.keys import IssuedKey
     from daicho.settings.all import load_settings
-    from daicho.stores import open_key_store
 
     settings = load_settings(data=data, keystore=keystore)
     if not settings.keystore:

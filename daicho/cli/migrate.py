@@ -123,7 +123,7 @@ def diff(session: Session) -> None:
 @with_session
 def probe(session: Session) -> None:
     """Compare the identities that no recall has, by a few of their own texts."""
-    from daicho.progress import progress_bar
+    from daicho.runtime.progress import progress_bar
 
     _caught_up(session.operator)
     with progress_bar("Probing identities") as progress:
@@ -190,7 +190,7 @@ def _show(session: Session, migration: "Migration") -> None:
 
 def _caught_up(operator: "Client") -> "Migration":
     """Wait out the shadow write, unless it keeps failing."""
-    from daicho.progress import progress_bar
+    from daicho.runtime.progress import progress_bar
 
     most, healthy_at = 0, time.monotonic()
     with progress_bar("Shadow write") as progress:

@@ -8,7 +8,7 @@ import typer
 from daicho.cli.files import drafted
 from daicho.cli.session import Session, with_session
 from daicho.cli.watching import watching
-from daicho.data_directory import DataDirectory
+from daicho.runtime.data_directory import DataDirectory
 
 if TYPE_CHECKING:
     from daicho.schemas.wire.operations import BackupRequest, BackupSummary
@@ -34,8 +34,8 @@ def verify(
     keystore: Keystore = None,
 ) -> None:
     """Check the ledger, the keys and the read models. Exits 1 if anything is damaged."""
-    from daicho.progress import progress_bar
-    from daicho.signed_files import read_checkpoints
+    from daicho.runtime.progress import progress_bar
+    from daicho.runtime.signed_files import read_checkpoints
 
     _named_identity(session)
     kept = [each for path in checkpoint or () for each in read_checkpoints(path)]
@@ -45,7 +45,7 @@ def verify(
         with watching(session.operator, "verify", "Verifying"):
             reply = session.operator.verify(kept)
     else:
-        from daicho import offline
+        from daicho.runtime import offline
 
         with progress_bar("Verifying") as progress:
             if accept_loss:
@@ -128,8 +128,8 @@ def restore(
     as_json: Annotated[bool, typer.Option("--json", help="Print the reply as JSON.")] = False,
 ) -> None:
     """Load a backup into empty stores. If it is cut short, run it again."""
-    from daicho import restoring
-    from daicho.progress import progress_bar
+    from daicho.runtime import restoring
+    from daicho.runtime.progress import progress_bar
     from daicho.settings.all import load_settings
 
     settings = load_settings(data=data, kafka=kafka, keystore=keystore, journal=journal)
@@ -153,7 +153,7 @@ def restore(
 @with_session
 def journal(session: Session, file: Annotated[Path, typer.Argument(help="The journal; it is added to.")]) -> None:
     """Add the erasures and revocations so far to a file of ids, for `daicho restore --journal`."""
-    from daicho.ledger.journal import add_to_journal
+    from daicho.ledger.backup.journal import add_to_journal
     from daicho.schemas.wire.operations import Journalled
 
     entries = session.operator.journal().entries
@@ -198,8 +198,8 @@ def _named_identity(session: Session) -> str | None:
 
 
 def _replay_into(session: Session, folder: Path, request: "BackupRequest", settings: "Settings") -> None:
-    from daicho.progress import progress_bar
-    from daicho.restoring import replay_into
+    from daicho.runtime.progress import progress_bar
+    from daicho.runtime.restoring import replay_into
 
     def fetch(file: Path) -> None:
         _fetch_backup(session, file, request, settings)
@@ -215,8 +215,8 @@ def _replay_into(session: Session, folder: Path, request: "BackupRequest", setti
 
 def _fetch_backup(session: Session, file: Path, request: "BackupRequest", settings: "Settings") -> "BackupSummary":
     """The file is read through before it takes the place of an older one."""
-    from daicho.ledger.backup_file import BackupFile
-    from daicho.progress import progress_bar
+    from daicho.ledger.backup.file import BackupFile
+    from daicho.runtime.progress import progress_bar
 
     _named_identity(session)
     with drafted(file) as draft:
@@ -226,7 +226,7 @@ def _fetch_backup(session: Session, file: Path, request: "BackupRequest", settin
                 with watching(client, "backup", "Copying"), client.download("/v1/backup", query) as reply:
                     out.writelines(reply.iter_bytes())
             else:
-                from daicho import offline
+                from daicho.runtime import offline
 
                 with progress_bar("Copying") as progress:
                     out.writelines(offline.backup(settings, request, progress))

@@ -17,7 +17,7 @@ def serve(
     keystore: Annotated[str | None, typer.Option(help="Keep the keys in this PostgreSQL database.")] = None,
 ) -> None:
     """Run a node until it is interrupted."""
-    from daicho.serving import serve_until_stopped
+    from daicho.runtime.server import serve_until_stopped
     from daicho.settings.all import load_settings
 
     serve_until_stopped(load_settings(data=data, host=host, port=port, kafka=kafka, keystore=keystore))

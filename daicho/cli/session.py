@@ -60,7 +60,7 @@ class Session:
         """The identity's node, with no more than an agent's role on a data directory. This loads none of the client."""
         self.require_identity()
         if self.data and self.identity:
-            from daicho.local import LocalEndpoint
+            from daicho.runtime.local import LocalEndpoint
 
             return LocalEndpoint(self.data, self.identity, "agent", {})
         from daicho.api.client.endpoint import RemoteEndpoint
@@ -96,7 +96,7 @@ class Session:
                 getattr(self, name).close()
 
     def _connect(self) -> "Client":
-        from daicho import connecting
+        from daicho.runtime import connecting
 
         if self.data:
             return connecting.open(self.data, self.identity or "operator", role="operator")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from daicho.data_directory import DataDirectory
+from daicho.runtime.data_directory import DataDirectory
 
 
 def to_kafka(
@@ -17,8 +17,8 @@ def to_kafka(
     as_json: Annotated[bool, typer.Option("--json", help="Print the reply as JSON.")] = False,
 ) -> None:
     """Move an embedded ledger to Kafka, with its ids, history and keys. If it is cut short, run it again."""
-    from daicho.progress import progress_bar
-    from daicho.relocation import move_to_kafka
+    from daicho.runtime.progress import progress_bar
+    from daicho.runtime.relocation import move_to_kafka
     from daicho.settings.all import load_settings
 
     settings = load_settings(data=data, kafka=kafka, keystore=keystore)

@@ -12,7 +12,7 @@ from daicho.cli.session import Domain, DryRun, Session, with_session
 from daicho.errors import Invalid
 
 if TYPE_CHECKING:
-    from daicho.producers.importers.sources import Source
+    from daicho.producers.importing.readers.sources import Source
 
 app = typer.Typer()
 
@@ -36,10 +36,10 @@ def import_(
     dry_run: DryRun = False,
 ) -> None:
     """Bring in chat exports, transcripts, notes, tables or a Daicho export. Exits 1 if a line was bad."""
-    from daicho.importing.files import Options, import_files
-    from daicho.producers.importers.items import Hints
-    from daicho.producers.importers.times import zone_named
-    from daicho.progress import progress_bar
+    from daicho.producers.importing.files import Options, import_files
+    from daicho.producers.importing.readers.items import Hints
+    from daicho.producers.importing.readers.times import zone_named
+    from daicho.runtime.progress import progress_bar
     from daicho.schemas.wire.fields import parse
     from daicho.schemas.wire.memories import RememberRequest
 
@@ -79,7 +79,7 @@ def ingest(
     dry_run: DryRun = False,
 ) -> None:
     """Keep one conversation's messages, tool output included. Sending them again changes nothing."""
-    from daicho.producers.importers.sources import Source
+    from daicho.producers.importing.readers.sources import Source
 
     piped = str(file) == "-"
     source = Source.of_bytes("standard input", sys.stdin.buffer.read()) if piped else Source.of_file(file)
@@ -135,8 +135,8 @@ def export(
 
 def _conversation(source: "Source") -> tuple[str | None, list[dict[str, Any]]]:
     """A file's messages, and the session that it names. One conversation is taken whole or not at all."""
-    from daicho.producers.importers.items import BadLine
-    from daicho.producers.importers.records import object_of, records, text_of
+    from daicho.producers.importing.readers.items import BadLine
+    from daicho.producers.importing.readers.records import object_of, records, text_of
 
     named, messages = None, []
     for record in records(source):

@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.5
 @contextmanager
 def watching(client: "Client", operation: str, label: str) -> Iterator[None]:
     """Ask the node how far it has got, for as long as the block waits for it."""
-    from daicho.progress import progress_bar
+    from daicho.runtime.progress import progress_bar
 
     done = threading.Event()
 

@@ -8,7 +8,7 @@ from typing import Any
 from daicho.api.client import Client
 from daicho.coding.replacing import replace_text
 from daicho.errors import Conflict
-from daicho.projections.continuity import latest_checks
+from daicho.projections.queries.continuity import latest_checks
 from daicho.schemas.words import ALL_DOMAINS, DEFAULT_DOMAIN
 from daicho.text.progress_files import MARK, decisions_text, progress_text
 

@@ -11,7 +11,7 @@ from daicho.api.client.endpoint import Endpoint, RemoteEndpoint
 from daicho.coding.briefing import fetch_brief
 from daicho.coding.hook import Event, Options, domain_of, failure, for_the_model
 from daicho.coding.repository import Repository
-from daicho.local import LocalEndpoint
+from daicho.runtime.local import LocalEndpoint
 
 
 def main() -> None:
@@ -44,10 +44,10 @@ def _brief(event: Event, options: Options, endpoint: Endpoint, identity: str | N
 def _ingest(event: Event, options: Options, endpoint: Endpoint, identity: str | None) -> dict[str, Any]:
     """Just as `daicho import` would, so that neither doubles the other. The user hears of what was not kept as said."""
     from daicho.api.client import Client
-    from daicho.importing.report import Report
-    from daicho.importing.sender import Sender
-    from daicho.producers.importers.claude_code import transcript_messages
-    from daicho.producers.importers.sources import Source
+    from daicho.producers.importing.readers.claude_code import transcript_messages
+    from daicho.producers.importing.readers.sources import Source
+    from daicho.producers.importing.report import Report
+    from daicho.producers.importing.sender import Sender
 
     transcript = Path(event.transcript).expanduser()
     if not transcript.is_file() or not (messages := transcript_messages(transcript)):

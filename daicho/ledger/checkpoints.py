@@ -6,11 +6,11 @@ from datetime import datetime
 from hashlib import sha256
 
 from daicho.errors import Damaged
-from daicho.ledger.chain import FIRST_LINK, next_link
-from daicho.ledger.keystore import KeyStore
+from daicho.ledger.keys.signing import Signer, is_signed
+from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.log import Log
-from daicho.ledger.scan import ends, scan
-from daicho.ledger.signing import Signer, is_signed
+from daicho.ledger.log.chain import FIRST_LINK, next_link
+from daicho.ledger.log.scan import ends, scan
 from daicho.schemas.wire.signed import ChainEnd, Checkpoint
 
 SETTING_PREFIX = "checkpoint."

@@ -4,7 +4,7 @@ import time
 
 from daicho.errors import Damaged, Misconfigured, Unavailable
 from daicho.ledger.clock import Clock
-from daicho.ledger.keystore import KeyStore
+from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.log import Log
 from daicho.schemas.codec import decode_record, encode_record
 from daicho.schemas.events import LedgerCreated

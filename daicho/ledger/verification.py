@@ -6,12 +6,12 @@ from contextlib import suppress
 from daicho.errors import Damaged
 from daicho.ledger.checkpoints import Checkpoints
 from daicho.ledger.findings import Findings
-from daicho.ledger.keystore import KeyStore
+from daicho.ledger.keys.signing import is_signed
+from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.keys.vault import Vault
 from daicho.ledger.log import Entry, Log, Position
-from daicho.ledger.scan import Counted, Progress, ends, scan
-from daicho.ledger.signing import is_signed
-from daicho.ledger.vault import Vault
-from daicho.ledger.vouched import Broken, VouchedChain
+from daicho.ledger.log.scan import Counted, Progress, ends, scan
+from daicho.ledger.signed_offsets import Broken, SignedChain
 from daicho.schemas.codec import decode_record
 from daicho.schemas.record import Record
 from daicho.schemas.wire.signed import Checkpoint
@@ -46,11 +46,11 @@ def check_ledger(
 ) -> list[int]:
     """Returns the offset in each partition up to which a checkpoint vouches. With no vault, no payload is opened."""
     cut = ends(log)
-    counted, vouched = Counted(progress, sum(cut)), []
+    counted, signed_offsets = Counted(progress, sum(cut)), []
     for partition, end in enumerate(cut):
         signed = [checkpoint.partitions[partition] for checkpoint in trusted]
-        chain = VouchedChain(partition, signed)
-        vouched.append(max((each.next_offset for each in signed), default=0))
+        chain = SignedChain(partition, signed)
+        signed_offsets.append(max((each.next_offset for each in signed), default=0))
         try:
             for entries in scan(log, partition, 0, end):
                 _check_batch(entries, chain, vault, findings)
@@ -60,9 +60,9 @@ def check_ledger(
             position = damage.position if isinstance(damage, Broken) else chain.next
             findings.add("ledger", str(damage), position)
             findings.notes.append(f"Partition {partition} was not checked past {position}.")
-    if unsigned := sum(max(0, end - offset) for end, offset in zip(cut, vouched, strict=True)):
+    if unsigned := sum(max(0, end - offset) for end, offset in zip(cut, signed_offsets, strict=True)):
         findings.notes.append(f"No checkpoint covers the newest {unsigned:,} of the records yet.")
-    return vouched
+    return signed_offsets
 
 
 def check_access(keys: KeyStore, findings: Findings) -> None:
@@ -76,7 +76,7 @@ def check_access(keys: KeyStore, findings: Findings) -> None:
         findings.add("keys", "a stored API key can't be read: restore a backup")
 
 
-def _check_batch(entries: Sequence[Entry], chain: VouchedChain, vault: Vault | None, findings: Findings) -> None:
+def _check_batch(entries: Sequence[Entry], chain: SignedChain, vault: Vault | None, findings: Findings) -> None:
     records: dict[Position, Record] = {}
     try:
         for entry in entries:

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Sequence
 
 from daicho.errors import Unavailable
-from daicho.models.embedder import languages_of
-from daicho.models.torch_embedder import load_torch_model
+from daicho.models.embedders.embedder import languages_of
+from daicho.models.embedders.torch import load_torch_model
 
 
 class Reranker:

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from daicho.api.app import create_app
 from daicho.api.tools.catalogue import TOOLS
 from daicho.cli import application
-from daicho.node import Node
+from daicho.runtime.node import Node
 from daicho.settings.all import Settings
 from dev.promises import FOLDER
 

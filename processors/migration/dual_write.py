@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from daicho.errors import DaichoError, Unavailable
-from daicho.ledger.keystore import KeyStore
+from daicho.ledger.keys.store import KeyStore
 from daicho.processors.migration.inbound import Inbound, Writes
 from daicho.processors.migration.outbound import Outbound
 from daicho.processors.migration.pairing import ACTOR, Pairing
-from daicho.processors.migration.source import Row, WriteRefused
-from daicho.producers.keys import record_action
-from daicho.projections.facts import Fact
-from daicho.projections.generation import ends_of
+from daicho.processors.migration.sources.source import Row, WriteRefused
+from daicho.producers.commands.keys import record_action
+from daicho.projections.fold.fact import Fact
+from daicho.projections.store.generation import ends_of
 from daicho.schemas import events
 
 _CHANGES = (

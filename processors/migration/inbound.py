@@ -10,19 +10,19 @@ from datetime import datetime
 
 from pydantic import TypeAdapter, ValidationError
 
+from daicho.auth.callers import Caller, processor
 from daicho.errors import Conflict, Invalid, NotFound
-from daicho.ledger.access import Caller, processor
 from daicho.processors.migration.links import Link
 from daicho.processors.migration.pairing import ACTOR, Pairing, caller_for, is_reworded, is_withdrawn
-from daicho.processors.migration.source import Row
-from daicho.producers.answers import answer_of
-from daicho.producers.command import Command, Decision
-from daicho.producers.erasures import Erasures
+from daicho.processors.migration.sources.source import Row
+from daicho.producers.commands.erasures import Erasures
+from daicho.producers.commands.memories import Memories
+from daicho.producers.gate.answers import answer_of
 from daicho.producers.gate.gate import Gate, touches
+from daicho.producers.gate.limits import check_attributes, check_size
 from daicho.producers.gate.repeats import repeated_memory
-from daicho.producers.limits import check_attributes, check_size
-from daicho.producers.memories import Memories
-from daicho.projections.working_set import WorkingSet
+from daicho.producers.writer.command import Command, Decision
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement

@@ -5,7 +5,7 @@ from typing import get_args
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from daicho.ledger.access import Caller
+from daicho.auth.callers import Caller
 from daicho.processors.migration.stages import Migrations
 from daicho.schemas.wire.migration import Stage
 

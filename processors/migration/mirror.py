@@ -11,13 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from daicho.auth.callers import Caller
 from daicho.errors import DaichoError
-from daicho.ledger.access import Caller
 from daicho.processors.migration.move import Move
 from daicho.processors.migration.tally import Comparison, Tally, script_of
 from daicho.processors.worker import Worker
-from daicho.projections.facts import Fact
-from daicho.projections.manifest import write_whole
+from daicho.projections.fold.fact import Fact
+from daicho.projections.store.manifest import write_whole
 from daicho.schemas.events import ErasureRequested
 from daicho.schemas.ids import new_id
 from daicho.schemas.wire.migration import Summary
@@ -34,12 +34,12 @@ class _Queued(NamedTuple):
 
 
 class Mirror:
-    def __init__(self, file: Path, under_way: Callable[[], Move | None]) -> None:
+    def __init__(self, file: Path, long_requests: Callable[[], Move | None]) -> None:
         self.worker = Worker("mirror", self._step)
         self.problem: str | None = None
         """Why the last comparison failed, if it did."""
         self._file = file
-        self._under_way = under_way
+        self._under_way = long_requests
         self._queue: deque[_Queued] = deque()
         self._queries: dict[str, tuple[str, str]] = {}
         """The subject and the query of each example."""

@@ -4,9 +4,9 @@ import time
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from daicho.ledger.access import Caller
-from daicho.projections.generation import Generation
-from daicho.projections.recall import recall_from
+from daicho.auth.callers import Caller
+from daicho.projections.queries.recall import recall_from
+from daicho.projections.store.generation import Generation
 from daicho.schemas.wire.migration import Kind, Stage
 from daicho.schemas.wire.recall import RecallRequest
 

@@ -4,15 +4,15 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from daicho.auth.callers import Caller
 from daicho.errors import DaichoError
-from daicho.ledger.access import Caller
 from daicho.processors.migration.dual_write import DualWrite
 from daicho.processors.migration.move import Answer
 from daicho.processors.migration.pairing import is_withdrawn
-from daicho.projections.entries import entry_of
+from daicho.projections.fold.state import Memory, State
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match
-from daicho.projections.state import Memory, State
+from daicho.projections.store.entries import entry_of
 from daicho.schemas.wire.recall import Hit, Recalled, RecallRequest
 
 CHANNEL = "old-system"

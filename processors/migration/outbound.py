@@ -10,8 +10,8 @@ from datetime import datetime
 
 from daicho.processors.migration.links import Link
 from daicho.processors.migration.pairing import Pairing, is_reworded, is_withdrawn
-from daicho.processors.migration.source import Row, WriteRefused
-from daicho.projections.state import Memory, State
+from daicho.processors.migration.sources.source import Row, WriteRefused
+from daicho.projections.fold.state import Memory, State
 
 
 @dataclass

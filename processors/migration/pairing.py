@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
-from daicho.ledger.access import Caller
+from daicho.auth.callers import Caller
 from daicho.processors.migration.links import Link, Links
-from daicho.processors.migration.source import Row, Source
-from daicho.producers.writer import Writer
-from daicho.projections.state import Memory, State
+from daicho.processors.migration.sources.source import Row, Source
+from daicho.producers.writer.writer import Writer
+from daicho.projections.fold.state import Memory, State
 
 ACTOR = "migration"
 

@@ -3,16 +3,16 @@
 import time
 from dataclasses import dataclass
 
+from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError, Invalid, Unavailable
-from daicho.ledger.access import Caller
-from daicho.processors.generations import Generations
-from daicho.processors.indexer import LoadEmbedder
 from daicho.processors.migration.move import Answer, ask
-from daicho.processors.projection import Projection
+from daicho.processors.projector.generations import Generations
+from daicho.processors.projector.indexer import LoadEmbedder
+from daicho.processors.projector.projection import Projection
 from daicho.processors.worker import Worker
-from daicho.projections.generation import Generation, ends_of
-from daicho.projections.manifest import Shape, shape_of
-from daicho.projections.read_models import ReadModels
+from daicho.projections.store.generation import Generation, ends_of
+from daicho.projections.store.manifest import Shape, shape_of
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire import migration as wire
 from daicho.schemas.wire.recall import RecallRequest
 from daicho.settings.all import Settings

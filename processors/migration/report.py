@@ -3,14 +3,14 @@
 import time
 from itertools import islice
 
-from daicho.ledger.access import Caller
-from daicho.ledger.keystore import KeyStore
+from daicho.auth.callers import Caller
+from daicho.ledger.keys.store import KeyStore
 from daicho.processors.migration.mirror import Mirror
 from daicho.processors.migration.move import Move
 from daicho.processors.migration.tally import Comparison
 from daicho.producers.gate.screen import Screen
-from daicho.projections.read_models import ReadModels
-from daicho.projections.state import Memory, Message
+from daicho.projections.fold.state import Memory, Message
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.migration import Diff, Example, ExampleHit, Probed, Refusal
 from daicho.schemas.wire.recall import RecallRequest
 from daicho.schemas.words import ALL_DOMAINS

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError
-from daicho.ledger.access import Caller
-from daicho.ledger.keystore import KeyStore
-from daicho.processors.generations import Generations
-from daicho.processors.indexer import LoadEmbedder
+from daicho.ledger.keys.store import KeyStore
 from daicho.processors.migration.inbound import Writes
 from daicho.processors.migration.mirror import Mirror
 from daicho.processors.migration.move import Move
 from daicho.processors.migration.regeneration import Regeneration
 from daicho.processors.migration.report import Reporter
 from daicho.processors.migration.takeover import Takeover
-from daicho.producers.keys import record_action
-from daicho.producers.writer import Writer
+from daicho.processors.projector.generations import Generations
+from daicho.processors.projector.indexer import LoadEmbedder
+from daicho.producers.commands.keys import record_action
+from daicho.producers.writer.writer import Writer
 from daicho.schemas.wire import migration as wire
 from daicho.schemas.words import ALL_DOMAINS
 

@@ -7,21 +7,21 @@ from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
 
+from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError, Damaged, Invalid, Misconfigured
-from daicho.ledger.access import Caller
-from daicho.ledger.keystore import KeyStore
-from daicho.models.embedder import Embedder
-from daicho.processors.indexer import LoadEmbedder
+from daicho.ledger.keys.store import KeyStore
+from daicho.models.embedders.embedder import Embedder
 from daicho.processors.migration.dual_write import DualWrite
 from daicho.processors.migration.inbound import Writes
 from daicho.processors.migration.links import Links, Plan
 from daicho.processors.migration.move import Answer, ask
 from daicho.processors.migration.old_answers import ask_old, in_old_order
 from daicho.processors.migration.pairing import ACTOR, Pairing
-from daicho.processors.migration.source import Source
+from daicho.processors.migration.sources.source import Source
+from daicho.processors.projector.indexer import LoadEmbedder
 from daicho.processors.worker import Worker
-from daicho.producers.writer import Writer
-from daicho.projections.facts import Fact
+from daicho.producers.writer.writer import Writer
+from daicho.projections.fold.fact import Fact
 from daicho.schemas.events import OperatorActed
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire import migration as wire
@@ -237,11 +237,11 @@ class Takeover:
                 "the node must be started with DAICHO_MIGRATE_SOURCE, which says where the old system is"
             )
         if mapping.kind == "pgvector":
-            from daicho.processors.migration.pgvector import PgvectorSource
+            from daicho.processors.migration.sources.pgvector import PgvectorSource
 
             return PgvectorSource(address.get_secret_value(), mapping, cache(partial(self._embedder, mapping.embedder)))
-        from daicho.processors.migration.mcp_graph import McpSource
-        from daicho.processors.migration.mcp_session import McpSession
+        from daicho.processors.migration.sources.mcp_graph import McpSource
+        from daicho.processors.migration.sources.mcp_session import McpSession
 
         session = McpSession(address.get_secret_value(), token.get_secret_value() if token else None)
         return McpSource(session, mapping.into or "", mapping.domain, partial(self._writer.vault.command_id, ACTOR))

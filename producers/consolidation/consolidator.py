@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from datetime import datetime
 
+from daicho.auth.callers import Caller
 from daicho.errors import NotFound
-from daicho.ledger.access import Caller
-from daicho.models.llm import Llm, LlmFailed
-from daicho.models.summary import sum_up
-from daicho.producers.command import Command, Decision
+from daicho.models.llm.client import Llm, LlmFailed
+from daicho.models.llm.summary import sum_up
 from daicho.producers.consolidation.effort import STRONG, USUAL, Effort
 from daicho.producers.consolidation.faithfulness import covered
 from daicho.producers.consolidation.merges import can_merge, find_merges
 from daicho.producers.consolidation.summaries import find_groups, may_sum_up
 from daicho.producers.consolidation.undoing import undoing
 from daicho.producers.gate.gate import Gate
-from daicho.producers.writer import Writer
-from daicho.projections import views
-from daicho.projections.health import Tally, figures
-from daicho.projections.state import Memory, State
-from daicho.projections.working_set import WorkingSet
+from daicho.producers.writer.command import Command, Decision
+from daicho.producers.writer.writer import Writer
+from daicho.projections.fold.state import Memory, State
+from daicho.projections.queries import views
+from daicho.projections.queries.health import Tally, figures
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement

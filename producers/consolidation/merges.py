@@ -6,8 +6,8 @@ from datetime import datetime
 
 from daicho.producers.consolidation.effort import Effort
 from daicho.producers.gate.repeats import says_no_more
-from daicho.projections.score import rating, score
-from daicho.projections.state import Memory
+from daicho.projections.fold.score import rating, score
+from daicho.projections.fold.state import Memory
 from daicho.text.sentences import sentences
 from daicho.text.similarity import signature
 

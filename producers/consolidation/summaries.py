@@ -10,8 +10,8 @@ from itertools import pairwise
 from daicho.producers.consolidation.effort import Effort
 from daicho.producers.consolidation.faithfulness import CJK, fold, words
 from daicho.producers.consolidation.merges import may_replace
-from daicho.projections.state import Memory
-from daicho.projections.usage import day_of
+from daicho.projections.fold.state import Memory
+from daicho.projections.fold.usage import day_of
 from daicho.text.sentences import sentences
 
 _LARGEST_GROUP = 6

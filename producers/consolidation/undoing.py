@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from daicho.projections.state import Memory, State
+from daicho.projections.fold.state import Memory, State
 from daicho.schemas.events import Event, MemoryForgotten, MemoryRestored
 
 

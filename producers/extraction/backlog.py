@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from daicho.producers.extraction.recording import drawn_from, has_moved_on
-from daicho.projections.outbox import Job
-from daicho.projections.state import Message
-from daicho.projections.working_set import WorkingSet
+from daicho.projections.fold.state import Message
+from daicho.projections.store.jobs import Job
+from daicho.projections.store.working_set import WorkingSet
 
 Session = tuple[str, str]
 """A domain and a session id."""

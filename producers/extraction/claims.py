@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from daicho.models.prompts import POINTS, Check, Draft, Label, Lesson
+from daicho.models.llm.prompts import POINTS, Check, Draft, Label, Lesson
 from daicho.producers.extraction import grounding
 from daicho.producers.extraction.candidates import Candidate, Verdict
 from daicho.producers.extraction.chunks import Chunk, Line

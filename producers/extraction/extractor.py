@@ -4,20 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from daicho.auth.callers import Caller, processor
 from daicho.errors import Invalid
-from daicho.ledger.access import Caller, processor
-from daicho.models.llm import Llm, LlmFailed
-from daicho.producers.answers import answer_of
-from daicho.producers.command import Command
+from daicho.models.llm.client import Llm, LlmFailed
+from daicho.producers.commands.keys import record_action
 from daicho.producers.extraction import backlog, recording
 from daicho.producers.extraction.backlog import Batch, Session
 from daicho.producers.extraction.candidates import Candidate, Turn
 from daicho.producers.extraction.pipeline import extract_with_model
 from daicho.producers.extraction.rules import extract_by_rules
+from daicho.producers.gate.answers import answer_of
 from daicho.producers.gate.gate import Gate
-from daicho.producers.keys import record_action
-from daicho.producers.writer import Writer
-from daicho.projections.state import Message
+from daicho.producers.writer.command import Command
+from daicho.producers.writer.writer import Writer
+from daicho.projections.fold.state import Message
 from daicho.schemas.events import ExtractionFailed, ExtractionRequested, WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement
@@ -122,7 +122,7 @@ class Extractor:
         self._writer.run(caller, recording.completing(self.name, batch.jobs, batch.messages, kept, dropped, changes))
 
     def _proposal(self, caller: Caller, batch: Batch, candidate: Candidate, cited: Sequence[Message]) -> Command:
-        source, said = cited[0], cited[0].utterance
+        source, said = cited[0], cited[0].payload
         undated = said.timestamp is None and candidate.occurred_at == source.said_at
         statement = Statement(
             content=candidate.content,
@@ -134,7 +134,7 @@ class Extractor:
             author=said.author,
             origin="extracted",
             session_id=said.session_id,
-            turn_ids=tuple(turn_id for message in cited if (turn_id := message.utterance.turn_id)),
+            turn_ids=tuple(turn_id for message in cited if (turn_id := message.payload.turn_id)),
             request_id=caller.request_id,
             summary=candidate.summary,
             questions=candidate.questions,
@@ -143,7 +143,7 @@ class Extractor:
         asked = WriteProposed(item_id=new_id("mem"), kind="memory", cites=candidate.cites)
         submission = self._gate.submit(statement, asked)
         if submission.findings.categories:  # what the owner allowed in a message is not asked about again
-            text = "\n".join(message.utterance.content for message in cited)
+            text = "\n".join(message.payload.content for message in cited)
             submission = self._gate.submit(statement, asked, self._gate.screen.check(text, raw=True).categories)
         id = self._writer.vault.command_id("extract", caller.subject, batch.epoch, source.revision, candidate.content)
         return recording.proposing(id, self._gate, submission, candidate, cited)
@@ -159,5 +159,5 @@ class Extractor:
 
 
 def _turns(messages: Sequence[Message]) -> list[Turn]:
-    unpacked = ((message, message.utterance) for message in messages)
+    unpacked = ((message, message.payload) for message in messages)
     return [Turn(message.id, said.role, said.content, message.said_at, said.name) for message, said in unpacked]

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from daicho.models import prompts
-from daicho.models.llm import Llm, LlmCutOff
+from daicho.models.llm import prompts
+from daicho.models.llm.client import Llm, LlmCutOff
 from daicho.producers.extraction.candidates import Candidate, Turn
 from daicho.producers.extraction.chunks import CHUNK_TOKENS, Chunk, chunks, lines
 from daicho.producers.extraction.claims import TOOLS, Claim, after_check, as_candidate, from_draft, from_lesson

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from daicho.producers.command import Command, Decision
 from daicho.producers.extraction.candidates import Candidate
 from daicho.producers.gate.gate import Gate, touches
 from daicho.producers.gate.submission import Submission
-from daicho.projections.outbox import Job
-from daicho.projections.state import Memory, Message, State
-from daicho.projections.working_set import WorkingSet
+from daicho.producers.writer.command import Command, Decision
+from daicho.projections.fold.state import Memory, Message, State
+from daicho.projections.store.jobs import Job
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement

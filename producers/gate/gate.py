@@ -5,18 +5,18 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
-from daicho.producers.command import Command, Decision
 from daicho.producers.gate.guesses import is_guess
 from daicho.producers.gate.screen import Screen, Screened
 from daicho.producers.gate.submission import Findings, Submission
 from daicho.producers.gate.verdicts import judge
-from daicho.projections.working_set import WorkingSet
+from daicho.producers.writer.command import Command, Decision
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
-from daicho.schemas.payloads import Item, Manuscript, Statement, Utterance
+from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
 from daicho.settings.privacy import PrivacySettings
 from daicho.text.similarity import normalise_key, signature
 
-_Item = TypeVar("_Item", Statement, Utterance, Manuscript)
+_Item = TypeVar("_Item", Statement, MessagePayload, DocumentPayload)
 
 
 class Gate:
@@ -32,7 +32,7 @@ class Gate:
 
     def screen_fields(self, kind: type[Item], fields: dict[str, Any]) -> tuple[dict[str, Any], Findings]:
         """Screen those of an item's fields that are given, and return the ones that it changes."""
-        body = self.screen.check(fields.get("content", ""), fields.get("attributes"), raw=kind is Utterance)
+        body = self.screen.check(fields.get("content", ""), fields.get("attributes"), raw=kind is MessagePayload)
         changes: dict[str, Any] = {"content": body.text, "attributes": body.attributes}
         masked, refused = list(body.masked), list(body.refused)
         if kind is Statement and is_guess(body.text):
@@ -42,7 +42,7 @@ class Gate:
                 label = self.screen.mask(fields[name])
                 changes[name] = normalise_key(label.text) or label.text if name == "key" else label.text
                 # Masking could make two keys, or two documents' names, into one, and one would replace the other.
-                identifies = name == "key" or (name == "name" and kind is Manuscript)
+                identifies = name == "key" or (name == "name" and kind is DocumentPayload)
                 (refused if identifies else masked).extend(_rules(label))
         if fields.get("questions"):
             changes["questions"] = tuple(self.screen.mask(question).text for question in fields["questions"])

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from daicho.errors import Conflict, NotFound
-from daicho.projections.state import Memory, Succession
-from daicho.projections.working_set import WorkingSet
+from daicho.projections.fold.state import Memory, Succession
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import Event, MemorySuperseded, SupersessionUndone
 from daicho.schemas.payloads import Statement
 

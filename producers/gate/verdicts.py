@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from daicho.errors import Conflict
-from daicho.producers.command import Decision
 from daicho.producers.consolidation.undoing import dissolving
 from daicho.producers.gate import succession
 from daicho.producers.gate.repeats import repeated_memory, says_no_more, unkeyed_copies
 from daicho.producers.gate.submission import Submission
-from daicho.projections.working_set import WorkingSet
+from daicho.producers.writer.command import Decision
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas import events
-from daicho.schemas.payloads import Item, Manuscript, Statement, Utterance
+from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
 from daicho.schemas.words import Verdict
 from daicho.settings.privacy import PrivacySettings
 from daicho.text.similarity import is_duplicate, signature
@@ -42,9 +42,9 @@ def judge(working_set: WorkingSet, now: datetime, submission: Submission[Item], 
 def _store(working_set: WorkingSet, now: datetime, submission: Submission[Item]) -> tuple[str, list[events.Event]]:
     item, asked = submission.item, submission.asked
     id = asked.revises or asked.item_id
-    if isinstance(item, Utterance):
+    if isinstance(item, MessagePayload):
         return id, [events.MessageStored(item_id=id, extract=asked.extract)]
-    if isinstance(item, Manuscript):
+    if isinstance(item, DocumentPayload):
         namesake = working_set.lookup.document(item.domain, item.collection, item.name)
         if namesake and namesake.id != id and not submission.distinct:
             raise Conflict("name: another document has that name")

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from daicho.projections.search import traits
+from daicho.projections.search.corpus import traits
+from daicho.projections.search.corpus.rows import Mask, Scores
 from daicho.projections.search.intent import Intent
-from daicho.projections.search.rows import Mask, Scores
 from daicho.projections.search.scope import Scope
 from daicho.text.dates import DateSpan
 

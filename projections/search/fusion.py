@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daicho.projections.search.rows import Scores
+from daicho.projections.search.corpus.rows import Scores
 from daicho.settings.recall import Fusion
 
 _RANK_DAMPING = 20

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from daicho.projections.search.corpus import Corpus
-from daicho.projections.search.entry import Entry
+from daicho.projections.search.corpus.corpus import Corpus
+from daicho.projections.search.corpus.entry import Entry
+from daicho.projections.search.corpus.vectors import Vectors
 from daicho.projections.search.intent import as_spoken
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.ranking import rank
 from daicho.projections.search.selection import select
-from daicho.projections.search.vectors import Vectors
 from daicho.settings.recall import RecallSettings
 
 __all__ = ["Match", "Query", "SearchIndex"]

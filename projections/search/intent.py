@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from daicho.projections.search.corpus import Corpus
+from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.query import Query
 from daicho.text.dates import DateSpan, find_dates
 from daicho.text.english import FUNCTION_WORDS

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from daicho.projections.search.entry import Entry
+from daicho.projections.search.corpus.entry import Entry
 from daicho.text.languages import ENGLISH, Languages
 
 

@@ -5,18 +5,18 @@ from functools import reduce
 
 import numpy as np
 
-from daicho.projections.search import traits
-from daicho.projections.search.corpus import Corpus
+from daicho.projections.search.channels.exact import labels_in
+from daicho.projections.search.channels.keywords import match_keywords
+from daicho.projections.search.channels.similarity import Similarity, exact_similarity, suggested_similarity
+from daicho.projections.search.corpus import traits
+from daicho.projections.search.corpus.corpus import Corpus
+from daicho.projections.search.corpus.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.cues import by_named_speaker, cues
 from daicho.projections.search.fusion import normalised
 from daicho.projections.search.intent import Intent, read_intent
-from daicho.projections.search.keywords import match_keywords
-from daicho.projections.search.lookup import labels_in
 from daicho.projections.search.query import Query
 from daicho.projections.search.restating import covers
-from daicho.projections.search.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.scope import Scope
-from daicho.projections.search.similarity import Similarity, exact_similarity, suggested_similarity
 from daicho.settings.recall import Fusion, RecallSettings
 from daicho.text.languages import can_read
 

@@ -1,6 +1,6 @@
 """When a memory and the message that it was drawn from say the same thing."""
 
-from daicho.projections.search.corpus import Corpus
+from daicho.projections.search.corpus.corpus import Corpus
 from daicho.text.tokens import telling_terms, terms
 
 _SAME_SHARE = 0.5

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from daicho.projections.search.corpus import Corpus
-from daicho.projections.search.lookup import attribute_labels
+from daicho.projections.search.channels.exact import attribute_labels
+from daicho.projections.search.corpus.corpus import Corpus
+from daicho.projections.search.corpus.rows import Mask, RowNumbers
+from daicho.projections.search.corpus.traits import SHORT_TURN
 from daicho.projections.search.query import Query
-from daicho.projections.search.rows import Mask, RowNumbers
-from daicho.projections.search.traits import SHORT_TURN
 
 
 class Scope:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from daicho.projections.search.corpus import Corpus
+from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.query import Match
 from daicho.projections.search.ranking import Ranking
 from daicho.projections.search.restating import covers, restates

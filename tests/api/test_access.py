@@ -4,7 +4,7 @@ import pytest
 import daicho
 from daicho.errors import Forbidden, NotFound, Unauthenticated
 from daicho.schemas.record import SYSTEM_SUBJECT
-from tests.inspection import events_of, files_holding
+from tests.support.inspection import events_of, files_holding
 
 
 def test_a_key_is_stored_hashed_and_stops_working_when_revoked(node):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from daicho.projections.generation import ends_of
-from tests.nodes import Running
+from daicho.projections.store.generation import ends_of
+from tests.support.nodes import Running
 
 
 def nested(depth):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from daicho.errors import Forbidden, NotFound
 from daicho.projections.search.context import count_tokens
-from tests.nodes import FakeClock, Running
+from tests.support.nodes import FakeClock, Running
 
 COMMIT = "3f2a9c1d5e7b4a6f8c0d2e4f6a8b0c1d3e5f7a9b"
 WHY = "It might need replay one day, and probably audit.\n\nBoth need an ordered log."

@@ -1,7 +1,6 @@
 """Walks every route and MCP tool, so that a new one can't skip authorisation. docs/api.md says who may call each."""
 
 import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import anyio
@@ -10,11 +9,12 @@ import pytest
 
 from daicho.api.app import routers
 from daicho.api.tools.catalogue import TOOLS
-from daicho.ledger.access import ROLES
+from daicho.auth.callers import ROLES
+from tests import ROOT
 from tests.api.mcp.connections import over_http
-from tests.nodes import Running
+from tests.support.nodes import Running
 
-PAGE = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+PAGE = (ROOT / "docs" / "api.md").read_text()
 LEAST_ROLE = {
     route: role
     for routes, role in re.findall(r"^\| (`[A-Z]+ /.*?) \| (\w+) \|", PAGE, re.MULTILINE)

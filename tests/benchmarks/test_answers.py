@@ -3,8 +3,8 @@ import re
 import subprocess
 import sys
 
-from tests.nodes import environment
-from tests.scripted_llm import ScriptedLlm
+from tests.support.nodes import environment
+from tests.support.scripted_llm import ScriptedLlm
 
 SAMPLE = {
     "sample_id": "c1",

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.datasets import Question, load_beam, load_locomo
 from benchmarks.quality import recall_at
-from tests.nodes import environment
+from tests.support.nodes import environment
 
 LOCOMO = {
     "sample_id": "c1",

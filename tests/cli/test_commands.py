@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from daicho.cli import MODULES, application
 from daicho.errors import Invalid, NotFound
-from tests.nodes import run_cli
+from tests.support.nodes import run_cli
 
 
 @pytest.fixture

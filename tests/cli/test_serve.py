@@ -6,8 +6,8 @@ import pytest
 import daicho
 from daicho.errors import Unavailable
 from dev.process import free_port
-from tests.nodes import eventually, run_cli
-from tests.servers import own_kafka
+from tests.support.nodes import eventually, run_cli
+from tests.support.servers import own_kafka
 
 
 def assert_one_line(done, *words):

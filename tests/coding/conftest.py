@@ -3,7 +3,7 @@ import secrets
 import pytest
 
 from tests.coding.repositories import commit, git
-from tests.nodes import Running
+from tests.support.nodes import Running
 
 
 @pytest.fixture(autouse=True)

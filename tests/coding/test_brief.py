@@ -6,10 +6,10 @@ import pytest
 
 from daicho.coding.files import write_progress_files
 from daicho.errors import Conflict
-from daicho.importing.files import Options, import_files
+from daicho.producers.importing.files import Options, import_files
 from tests.api.test_continuity import COMMIT, WHY
 from tests.coding.repositories import commit, git
-from tests.nodes import run_cli
+from tests.support.nodes import run_cli
 
 AWKWARD = "First line.\n\n## Not a heading\n- Why: not a label\n    indented code\n```\n日本語"
 OWN = {"id", "domain", "author", "version", "recorded_at"}

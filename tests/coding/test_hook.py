@@ -8,7 +8,7 @@ from daicho.coding import hook_settings
 from daicho.coding.context_use import tokens_used
 from daicho.errors import Invalid
 from tests.coding.repositories import commit, git
-from tests.nodes import eventually, free_port, run_cli
+from tests.support.nodes import eventually, free_port, run_cli
 
 
 def entry(n, role, text, used=0, **more):

@@ -9,7 +9,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from daicho.errors import Unavailable
-from daicho.models.embedder import load_embedder
+from daicho.models.embedders.loading import load_embedder
 from daicho.settings.recall import RecallSettings
 
 

@@ -8,10 +8,10 @@ from typing import Literal
 
 import pytest
 
-from daicho.models.answer import answer
-from daicho.models.judge import SensitivityJudge
-from daicho.models.llm import LlmCutOff, LlmFailed, Llms, Reply
-from daicho.models.prompts import CHECK, LABEL, QUERY_ANALYSIS, Checks, Labels, QueryAnalysis, as_data
+from daicho.models.llm.answer import answer
+from daicho.models.llm.client import LlmCutOff, LlmFailed, Llms, Reply
+from daicho.models.llm.judge import SensitivityJudge
+from daicho.models.llm.prompts import CHECK, LABEL, QUERY_ANALYSIS, Checks, Labels, QueryAnalysis, as_data
 from daicho.producers.extraction.candidates import Turn
 from daicho.producers.extraction.pipeline import extract_with_model
 from daicho.settings.llm import LlmSettings
@@ -77,7 +77,7 @@ def test_whatever_the_model_drafts_rests_on_the_users_turn(connect):
 
 
 def test_the_server_takes_the_schema_of_every_other_step(connect, monkeypatch):
-    monkeypatch.setattr("daicho.models.judge._TIMEOUT", PATIENCE)
+    monkeypatch.setattr("daicho.models.llm.judge._TIMEOUT", PATIENCE)
     memories = [{"id": 1, "content": "The user lives in Osaka."}]
     context = "m1 2024-03-01 fact: The user lives in Osaka."
     with connect() as llms:

@@ -9,11 +9,11 @@ import pytest
 from pydantic import Field
 
 from daicho.errors import Misconfigured
-from daicho.models.llm import LlmFailed, Llms, Reply, Usage
-from daicho.models.llm_openai import OpenAiWire
-from daicho.models.llm_wire import Question
+from daicho.models.llm.client import LlmFailed, Llms, Reply, Usage
+from daicho.models.llm.openai import OpenAiWire
+from daicho.models.llm.protocol import Question
 from daicho.settings.llm import LlmSettings
-from tests.scripted_llm import INPUT_TOKENS, OUTPUT_TOKENS, Hang, Http, ScriptedLlm, Text
+from tests.support.scripted_llm import INPUT_TOKENS, OUTPUT_TOKENS, Hang, Http, ScriptedLlm, Text
 
 KEY = "not-a-real-key"
 PRIVATE = "Project " + "Heron"

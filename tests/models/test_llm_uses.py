@@ -2,12 +2,12 @@ from datetime import date
 
 import pytest
 
-from daicho.models.answer import NOT_KNOWN, NOT_KNOWN_IN_JAPANESE, Answer, answer
-from daicho.models.hyde import imagined_answer
-from daicho.models.judge import SensitivityJudge
-from daicho.models.llm import Llms
+from daicho.models.llm.answer import NOT_KNOWN, NOT_KNOWN_IN_JAPANESE, Answer, answer
+from daicho.models.llm.client import Llms
+from daicho.models.llm.hyde import imagined_answer
+from daicho.models.llm.judge import SensitivityJudge
 from daicho.settings.llm import LlmSettings
-from tests.scripted_llm import Http, ScriptedLlm
+from tests.support.scripted_llm import Http, ScriptedLlm
 
 TODAY = date(2024, 3, 2)
 CONTEXT = "m1 2024-03-01 fact: Staging listens on 8443."

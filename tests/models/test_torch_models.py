@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from daicho.models.embedder import load_embedder
+from daicho.models.embedders.loading import load_embedder
 from daicho.models.reranker import Reranker
 from daicho.projections.search.reranking import reranked, text_to_rerank
 from daicho.settings.recall import RecallSettings

@@ -10,8 +10,8 @@ import daicho
 from daicho.errors import Unauthenticated
 from daicho.schemas.record import FORMAT
 from dev.promises import FOLDER
-from tests.nodes import FakeClock, run_cli
 from tests.promises.growth import cut_to
+from tests.support.nodes import FakeClock, run_cli
 
 
 @pytest.fixture(params=range(1, FORMAT + 1), ids="format-{}".format)

@@ -11,7 +11,7 @@ from langgraph.store.memory import InMemoryStore
 
 from daicho.api.adapters import langgraph
 from daicho.api.adapters.langgraph import DaichoStore, MaskedWarning, NotStored
-from tests.nodes import FakeClock
+from tests.support.nodes import FakeClock
 
 LABELS = ["a", "ab", 'a", "b', "利用者"]
 

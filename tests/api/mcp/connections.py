@@ -6,7 +6,7 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.nodes import DAICHO, environment
+from tests.support.nodes import DAICHO, environment
 
 
 @asynccontextmanager

@@ -7,7 +7,7 @@ import pytest
 
 from tests.api.mcp.connections import call, over_http, refusal
 from tests.api.test_continuity import TOKEN, WHY
-from tests.nodes import Running
+from tests.support.nodes import Running
 
 pytestmark = pytest.mark.anyio
 NINE = {"remember", "recall", "forget", "list_memories", "get_memory", "ingest", "feedback", "briefing", "handoff"}
@@ -189,5 +189,7 @@ def test_there_is_no_session_and_no_stream(node):
 
 
 def test_a_node_does_not_load_the_mcp_package_until_it_is_called():
-    script = "import sys, daicho.hosting, daicho.api.tools, daicho.api.routes.resource; sys.exit('mcp' in sys.modules)"
+    script = (
+        "import sys, daicho.runtime.host, daicho.api.tools, daicho.api.routes.resource; sys.exit('mcp' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -2,7 +2,7 @@ import anyio
 import pytest
 
 from tests.api.mcp.connections import call, over_stdio, refusal
-from tests.nodes import free_port
+from tests.support.nodes import free_port
 
 pytestmark = pytest.mark.anyio
 

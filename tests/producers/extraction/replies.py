@@ -2,7 +2,7 @@
 
 import json
 
-from daicho.models.prompts import POINTS
+from daicho.models.llm.prompts import POINTS
 
 
 def drafts(*memories):

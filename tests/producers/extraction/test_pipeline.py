@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import pytest
 
-from daicho.models.llm import LlmFailed, Llms
+from daicho.models.llm.client import LlmFailed, Llms
 from daicho.producers.extraction.candidates import Candidate, Turn
 from daicho.producers.extraction.pipeline import extract_with_model
 from daicho.settings.llm import LlmSettings
 from tests.producers.extraction.replies import checks, draft, drafts, labels
-from tests.scripted_llm import Hang, Http, ScriptedLlm, Text
+from tests.support.scripted_llm import Hang, Http, ScriptedLlm, Text
 
 FRIDAY = datetime.fromisoformat("2024-03-01T00:30+09:00")
 MOVED = "We moved CI to Buildkite."

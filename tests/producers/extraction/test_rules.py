@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from daicho.producers.extraction.candidates import Turn
 from daicho.producers.extraction.rules import extract_by_rules
 from daicho.projections.search.context import build_context
-from daicho.projections.search.entry import Entry
+from daicho.projections.search.corpus.entry import Entry
 from daicho.projections.search.query import Match
 
 FRIDAY = datetime.fromisoformat("2024-03-01T00:30+09:00")

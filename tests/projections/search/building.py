@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from daicho.projections.search.entry import Entry, texts_to_embed
+from daicho.projections.search.corpus.entry import Entry, texts_to_embed
 from daicho.projections.search.index import Query, SearchIndex
 from daicho.settings.recall import RecallSettings
 

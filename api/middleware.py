@@ -1,0 +1,87 @@
+"""What every request passes before its route: authentication, the rate limits and the size limit.
+
+All paths are closed except those listed here, so a new route can't be left open by mistake.
+"""
+
+import logging
+from dataclasses import replace
+
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from daicho.api.bodies import most_bytes, read_body
+from daicho.api.mcp.resource import challenge
+from daicho.api.problems import problem
+from daicho.api.services import Services
+from daicho.api.throttle import Throttle
+from daicho.auth.callers import Caller
+from daicho.errors import DaichoError, Invalid, Unauthenticated
+from daicho.processors.worker import describe
+from daicho.schemas.ids import new_id
+
+logger = logging.getLogger(__name__)
+
+OPEN_PATHS = ("/", "/healthz", "/readyz", "/docs", "/openapi.json", "/console")
+OPEN_FOLDERS = ("/console/", "/.well-known/")
+_LONGEST_IDEMPOTENCY_KEY = 255
+
+
+class AccessMiddleware:
+    """ASGI middleware. It leaves `caller` and `request_id` in the request's state."""
+
+    def __init__(self, app: ASGIApp, services: Services) -> None:
+        self._app = app
+        self._services = services
+        self._throttle = Throttle(services.settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        request_id = scope.setdefault("state", {})["request_id"] = new_id("req")
+        started = False
+
+        async def send_labelled(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started = True
+                message["headers"] = [*message.get("headers", []), (b"x-request-id", request_id.encode())]
+            await send(message)
+
+        try:
+            if scope["path"] in OPEN_PATHS or scope["path"].startswith(OPEN_FOLDERS):
+                return await self._app(scope, receive, send_labelled)
+            headers, settings = Headers(scope=scope), self._services.settings
+            with self._throttle.admitting():
+                caller = scope["state"]["caller"] = await self._authenticate(headers, request_id)
+                with self._throttle.serving(caller, most_bytes(headers, settings)):
+                    await self._app(scope, await read_body(scope, receive, settings), send_labelled)
+        except Exception as error:
+            if started or not isinstance(error, DaichoError):
+                logger.error("request failed: %s", describe(error), extra={"request_id": request_id})
+            if not started:  # otherwise the server cuts the connection, and the client sees that the reply is short
+                await self._refusal(error, scope)(scope, receive, send_labelled)
+
+    def _refusal(self, error: Exception, scope: Scope) -> Response:
+        if not isinstance(error, DaichoError):
+            return problem(DaichoError(f"internal error; see {scope['state']['request_id']} in the log"))
+        response = problem(error)
+        if isinstance(error, Unauthenticated):
+            response.headers["WWW-Authenticate"] = challenge(HTTPConnection(scope), self._services.settings)
+        return response
+
+    async def _authenticate(self, headers: Headers, request_id: str) -> Caller:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise Unauthenticated("send a key as `Authorization: Bearer KEY`; `daicho key create` makes one")
+        authenticator = self._services.authenticator
+        if self._services.settings.keystore is None and authenticator.other_tokens is None:
+            caller = authenticator.authenticate(token.strip())  # one read of a local file costs less than a thread
+        else:
+            caller = await run_in_threadpool(authenticator.authenticate, token.strip())
+        key = headers.get("idempotency-key") or None
+        if key and len(key) > _LONGEST_IDEMPOTENCY_KEY:
+            raise Invalid(f"Idempotency-Key: over the limit of {_LONGEST_IDEMPOTENCY_KEY} characters")
+        return replace(caller, request_id=request_id, idempotency_key=key)

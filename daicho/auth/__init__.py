@@ -1,0 +1,1 @@
+"""Callers, roles, API keys, grants and OAuth."""

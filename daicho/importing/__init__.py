@@ -1,1 +1,0 @@
-"""The client's side of `daicho import`: reading files, sending batches, and keeping count."""

@@ -1,0 +1,1 @@
+"""The key store, and sealing and signing with its keys."""

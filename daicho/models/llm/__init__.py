@@ -1,0 +1,1 @@
+"""The client for language models, and what is asked of them."""

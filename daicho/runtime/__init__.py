@@ -1,0 +1,1 @@
+"""The node, its server and its data directory."""

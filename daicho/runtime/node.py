@@ -1,0 +1,258 @@
+"""The composition root. One process is one node: commands, queries and processors over a ledger."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Self
+
+from filelock import Timeout
+
+from daicho.api.services import Services
+from daicho.auth.api_keys import Authenticator
+from daicho.auth.callers import processor
+from daicho.auth.oauth import OAuthTokens
+from daicho.ledger.backup.restore import refuse_unfinished_restore
+from daicho.ledger.backup.snapshot import Backups
+from daicho.ledger.clock import Clock, system_clock
+from daicho.ledger.genesis import bind_ledger
+from daicho.ledger.keys.vault import Vault
+from daicho.models.embedders.loading import load_embedder
+from daicho.models.llm.client import Llms
+from daicho.models.llm.judge import SensitivityJudge
+from daicho.processors.cluster.cluster import Cluster
+from daicho.processors.erasure.eraser import Eraser
+from daicho.processors.erasure.retention import Retention
+from daicho.processors.extraction.loop import ExtractionLoop
+from daicho.processors.integrity.operations import Operations
+from daicho.processors.lifecycle.lifecycle import Lifecycle
+from daicho.processors.migration.inbound import Writes
+from daicho.processors.migration.stages import Migrations
+from daicho.processors.monitoring.metrics import Metrics
+from daicho.processors.monitoring.status import StatusBoard
+from daicho.processors.projector.generations import Generations
+from daicho.processors.projector.indexer import LoadEmbedder
+from daicho.processors.projector.projection import Projection
+from daicho.processors.projector.projector import Progress
+from daicho.processors.worker import Worker
+from daicho.producers.commands.audits import Audits
+from daicho.producers.commands.consent import Consent
+from daicho.producers.commands.continuity import Continuity
+from daicho.producers.commands.documents import Documents
+from daicho.producers.commands.erasures import Erasures
+from daicho.producers.commands.feedback import Feedback
+from daicho.producers.commands.keys import KeyAdmin
+from daicho.producers.commands.memories import Memories
+from daicho.producers.commands.messages import Messages
+from daicho.producers.commands.recalls import Recalls
+from daicho.producers.extraction.extractor import Extractor
+from daicho.producers.gate.gate import Gate
+from daicho.producers.gate.screen import Screen
+from daicho.producers.importing.intake.lines import Imports
+from daicho.producers.inbox import Inbox
+from daicho.producers.writer.writer import Writer
+from daicho.projections.queries.briefing import Briefings
+from daicho.projections.queries.export import Exporter
+from daicho.projections.queries.lists import Queries
+from daicho.projections.store.manifest import Manifest, shape_of, write_whole
+from daicho.projections.store.read_models import ReadModels
+from daicho.runtime.data_directory import DataDirectory, Occupied
+from daicho.runtime.stores import log_name, open_key_store, open_log, read_master_key
+from daicho.schemas.ids import new_id
+from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.schemas.wire.status import Status
+from daicho.settings.all import Settings
+
+
+class Node:
+    """Making one takes the data directory and opens the stores. `start` catches up, and then it serves."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        clock: Clock = system_clock,
+        embedders: LoadEmbedder = load_embedder,
+        wait: float = 0,
+    ) -> None:
+        self.settings = settings
+        self.directory = DataDirectory(settings.data)
+        self.workers: list[Worker] = []
+        with ExitStack() as opened:
+            self.llms = opened.enter_context(closing(Llms(settings)))
+            self._take_directory(opened, wait)
+            self.log = opened.enter_context(closing(open_log(settings)))
+            self.keys = opened.enter_context(closing(open_key_store(settings)))
+            refuse_unfinished_restore(self.keys)
+            self._master_key = read_master_key(settings, self.keys)
+            self.vault = Vault(self.keys, self._master_key)
+            self.ledger_id = bind_ledger(self.log, self.keys, clock, log_name(settings))
+            self.id = self._node_id()
+            self.read_models = ReadModels(self.log, settings, clock)
+            self.generations = opened.enter_context(closing(self._generations(embedders)))
+            self.services = self._wire(embedders)
+            self._opened = opened.pop_all()
+
+    def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> Self:
+        """`keep_settings` serves the read models as they were built, even if the settings name another embedder."""
+        self.services.operations.before_start()
+        if self.settings.kafka and not self.directory.read_models.exists():
+            self.services.cluster.nodes.announce()
+        self.generations.start(progress, keep_settings=keep_settings)
+        self.services.operations.repairer.repair_known_rows()
+        if self.settings.kafka:
+            self.services.cluster.nodes.join()
+        for worker in self.workers:
+            worker.start()
+        return self
+
+    def settle(self, timeout: float, watch: Callable[[Status], None] = lambda status: None) -> bool:
+        """Wait until the node is idle, unless something is failing, and carry out its erasures."""
+        deadline = time.monotonic() + timeout
+        self.services.operations.repairer.repair()
+        while True:
+            status = self.services.board.status(processor("node", SYSTEM_SUBJECT))
+            watch(status)
+            if status.idle or status.problems or time.monotonic() >= deadline:
+                break
+            time.sleep(0.02)
+        if status.pending_erasures:
+            self.eraser.purge_now()
+        return status.idle
+
+    def close(self) -> None:
+        self.generations.interrupt()
+        self.llms.close()
+        for worker in self.workers:
+            worker.stop()
+        self.services.migrations.close()
+        self.services.lifecycle.close()
+        self.services.operations.checkpointer.close()
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def _wire(self, embedders: LoadEmbedder) -> Services:
+        settings, read_models, generations, llm = self.settings, self.read_models, self.generations, self.llms.small
+
+        # Who is calling, and the one way into the ledger.
+        authenticator = Authenticator(self.keys)
+        if settings.oauth_issuer:
+            authenticator.other_tokens = OAuthTokens(settings, self.vault, authenticator.subject_of).authenticate
+        writer = Writer(self.log, self.vault, read_models, settings)
+        gate = Gate(Screen(settings, SensitivityJudge(llm) if llm else None), settings)
+        keys = KeyAdmin(self.keys, authenticator, writer)
+
+        # Writing and reading.
+        memories = Memories(writer, gate, settings)
+        messages = Messages(writer, gate, settings)
+        documents = Documents(writer, gate, settings)
+        recalls = Recalls(read_models, settings, self.llms, gate.screen)
+        queries = Queries(read_models)
+
+        # Drawing memories from messages.
+        extractor = Extractor(writer, gate, llm, settings)
+        extraction = ExtractionLoop(extractor, read_models, settings.llm_concurrency)
+        generations.listeners.append(extraction.notice)
+
+        # Erasing, on request or when something's time is up.
+        erasures = Erasures(writer)
+        self.eraser = Eraser(self.id, writer, erasures, self.keys, generations, settings.purge_seconds)
+        erasures.purge_now = self.eraser.purge_now
+        self.retention = Retention(read_models, erasures, settings)
+
+        # Learning from use.
+        lifecycle = Lifecycle(writer, gate, llm, settings)
+        recall_log = lifecycle.recall_log
+        recalls.observers.append(recall_log.observe)
+        generations.listeners.append(lifecycle.note)
+        feedback = Feedback(writer, recall_log, clustered=bool(settings.kafka))
+
+        # Moving to another generation, or from another system.
+        writes = Writes(gate, memories, erasures, authenticator.subject_of, settings)
+        migrations = Migrations(self.id, self.directory.migration, generations, writer, writes, self.keys, embedders)
+        recalls.revise = migrations.takeover.answer
+        recalls.observers.append(migrations.mirror.observe)
+
+        # Saying how the node is doing.
+        board = StatusBoard(self.id, read_models, generations, self.workers)
+        metrics = Metrics(read_models, board, lifecycle, self.llms, migrations)
+        generations.listeners.append(metrics.note)
+
+        # Sharing work with other nodes.
+        inbox = Inbox(self.keys, authenticator, writer, memories, messages, feedback)
+        cluster = Cluster(self.id, inbox, extraction, generations, settings)
+
+        # Looking after the stores.
+        backups = Backups(self.log, self.keys, self.ledger_id, self._master_key, not settings.master_key)
+        folder = self.directory.read_models
+        operations = Operations(self.id, folder, read_models, generations, self.vault, backups, settings)
+        checkpoints, long_requests = operations.checkpoints, operations.long_requests
+        audits = Audits(writer, self.keys, authenticator, recall_log, checkpoints, long_requests, settings)
+
+        self.workers += [
+            extraction,
+            self.eraser.worker,
+            self.retention.worker,
+            Worker.every(settings.sweep_seconds, "keys", keys.reconcile),
+            *lifecycle.workers,
+            *migrations.workers,
+            *cluster.workers,
+            *operations.workers,
+        ]
+        return Services(
+            settings=settings,
+            authenticator=authenticator,
+            read_models=read_models,
+            writer=writer,
+            memories=memories,
+            messages=messages,
+            extractor=extractor,
+            documents=documents,
+            recalls=recalls,
+            queries=queries,
+            continuity=Continuity(documents, queries),
+            briefings=Briefings(read_models),
+            imports=Imports(writer, gate, settings),
+            exporter=Exporter(read_models),
+            feedback=feedback,
+            cluster=cluster,
+            lifecycle=lifecycle,
+            consent=Consent(writer, gate),
+            erasures=erasures,
+            keys=keys,
+            operations=operations,
+            audits=audits,
+            board=board,
+            metrics=metrics,
+            migrations=migrations,
+        )
+
+    def _generations(self, embedders: LoadEmbedder) -> Generations:
+        settings = self.settings
+        wanted = Manifest(
+            ledger_id=self.ledger_id,
+            log=log_name(settings),
+            created_at=self.read_models.clock(),
+            **dict(shape_of(settings)),
+        )
+        project = partial(Projection, log=self.log, vault=self.vault, settings=settings, load_embedder=embedders)
+        return Generations(self.directory.read_models, self.read_models, self.keys, wanted, project)
+
+    def _take_directory(self, opened: ExitStack, wait: float) -> None:
+        self.directory.create()
+        try:
+            opened.enter_context(self.directory.lock("node").acquire(timeout=wait))
+        except Timeout:
+            raise Occupied(f"another node is running on {self.directory.path}") from None
+        self.directory.address_file.unlink(missing_ok=True)
+
+    def _node_id(self) -> str:
+        """It outlasts the read models, so that a node which comes back is the one that erasures wait for."""
+        if not self.directory.node_id.exists():
+            write_whole(self.directory.node_id, new_id("node"))
+        return self.directory.node_id.read_text().strip()

@@ -1,0 +1,65 @@
+"""A node that has its process to itself, as under `daicho serve`."""
+
+import ctypes
+import gc
+import logging
+import platform
+import signal
+import sys
+import threading
+
+from filelock import Timeout
+
+from daicho.api.server import listen
+from daicho.models.embedders.loading import load_embedder
+from daicho.processors.projector.indexer import LoadEmbedder
+from daicho.runtime.data_directory import DataDirectory, Occupied
+from daicho.runtime.host import Host
+from daicho.runtime.logs import configure_logging
+from daicho.runtime.node import Node
+from daicho.settings.all import Settings
+
+logger = logging.getLogger("daicho")
+
+_HANDOVER_SECONDS = 60.0
+_ALLOCATIONS_PER_COLLECTION = 20_000  # working sets are many long-lived objects, which each collection walks
+_M_ARENA_MAX = -8
+_ARENAS = 2  # with one for each thread, memory that one thread has freed is of no use to the next
+_SWITCH_SECONDS = 0.001  # a request crosses several threads, and each would wait 5 ms for a busy one by default
+
+
+def serve_until_stopped(settings: Settings, embedders: LoadEmbedder = load_embedder) -> None:
+    """Take over the data directory, and serve until SIGTERM or SIGINT."""
+    configure_logging(settings)
+    _tune_process()
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, _exit_once)
+    listener = listen(settings.host, settings.port)
+    directory = DataDirectory(settings.data)
+    directory.create()
+    try:
+        claim = directory.lock("serve").acquire(timeout=1)
+    except Timeout:
+        raise Occupied(f"another `daicho serve` is running on {directory.path}") from None
+    with claim:
+        running = Host(Node(settings, embedders=embedders, wait=_HANDOVER_SECONDS), listener)
+        try:
+            running.node.generations.warm_up()
+            logger.info("serving %s at %s", directory.path, running.address.url)
+            threading.Event().wait()
+        finally:
+            running.close()
+
+
+def _tune_process() -> None:
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
+
+
+def _exit_once(number: int, frame: object) -> None:
+    """The first signal stops the node in good order; a second stops it at once, which loses nothing acknowledged."""
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, signal.SIG_DFL)
+    sys.exit(0)

@@ -1,0 +1,1 @@
+"""The work that nodes share out through Kafka."""

@@ -1,0 +1,1 @@
+"""Draws memories from messages in the background."""

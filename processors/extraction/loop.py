@@ -1,0 +1,105 @@
+"""Keeps extraction going on one node. An identity that fails is retried ever more slowly, and holds up no other."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+from daicho.errors import Unavailable
+from daicho.processors.worker import Worker, describe
+from daicho.producers.extraction.extractor import Extractor
+from daicho.projections.fold.fact import Fact
+from daicho.projections.store.read_models import ReadModels
+from daicho.schemas.events import ExtractionRequested, MessageStored
+
+logger = logging.getLogger(__name__)
+
+_LINGER = 0.05  # seconds for a burst of messages to gather into one batch
+_LONGEST_LINGER = 3.0
+_IDLE = 5.0
+_FIRST_RETRY = 0.5
+_LAST_RETRY = 300.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Setback:
+    problem: str
+    delay: float
+    retry_at: float
+
+
+class ExtractionLoop(Worker):
+    """Works on up to `lanes` identities at once, each in its turn. Give `notice` the facts as they are folded."""
+
+    def __init__(self, extractor: Extractor, read_models: ReadModels, lanes: int) -> None:
+        self._setbacks: dict[str, _Setback] = {}
+        super().__init__("extraction", self._dispatch)
+        self._extractor = extractor
+        self._noticed_at = 0.0
+        self._read_models = read_models
+        self._lanes = ThreadPoolExecutor(lanes, "daicho-extraction")
+        self._running: dict[str, Future[bool]] = {}
+        self.choose: Callable[[Mapping[str, int]], set[str]] = set
+        """Picks this node's subjects from the backlog. In a cluster, `holds` is asked again when one's turn comes."""
+        self.holds: Callable[[str], bool] = lambda subject: True
+
+    @property
+    def busy(self) -> bool:
+        return any(work.running() for work in list(self._running.values()))
+
+    @property
+    def problem(self) -> str | None:
+        return self._problem or next((setback.problem for setback in list(self._setbacks.values())), None)
+
+    @problem.setter
+    def problem(self, problem: str | None) -> None:
+        self._problem = problem
+
+    def notice(self, facts: Sequence[Fact]) -> None:
+        if any(isinstance(event, MessageStored | ExtractionRequested) for fact in facts for event in fact.events):
+            self._noticed_at = time.monotonic()
+            self.wake()
+
+    def stop(self) -> None:
+        super().stop()
+        self._extractor.close()
+        self._lanes.shutdown(cancel_futures=True)
+
+    def _dispatch(self) -> float:
+        for subject in [subject for subject, work in self._running.items() if work.done()]:
+            self._conclude(subject, self._running.pop(subject).exception())
+        # Whoever is ingesting waits for the same interpreter, so a burst goes first.
+        deadline = time.monotonic() + _LONGEST_LINGER
+        while not self.stopping.wait(_LINGER):
+            if time.monotonic() > min(self._noticed_at + _LINGER, deadline):
+                break
+        if self.stopping.is_set():
+            return 0
+        with self._read_models.live() as generation:
+            backlog = generation.facts.backlog("extract")
+        self._setbacks = {subject: setback for subject, setback in self._setbacks.items() if subject in backlog}
+        pause = _IDLE
+        for subject in self.choose(backlog) - self._running.keys():
+            setback = self._setbacks.get(subject)
+            if setback and (wait := setback.retry_at - time.monotonic()) > 0:
+                pause = min(pause, wait)
+            else:
+                self._running[subject] = self._lanes.submit(self._extract, subject)
+                self._running[subject].add_done_callback(lambda _: self.wake())
+        return pause
+
+    def _extract(self, subject: str) -> bool:
+        return self.holds(subject) and self._extractor.extract_pending(subject)
+
+    def _conclude(self, subject: str, error: BaseException | None) -> None:
+        before = self._setbacks.get(subject)
+        if error is None:
+            self._setbacks.pop(subject, None)
+            return
+        problem = f"{describe(error).rstrip('.')}; the messages are stored, and extraction will be retried"
+        if problem != self.problem:
+            logger.warning("extraction: %s", problem)
+        delay = min(2 * before.delay, _LAST_RETRY) if before else _FIRST_RETRY
+        asked = error.retry_after if isinstance(error, Unavailable) else 0
+        self._setbacks[subject] = _Setback(problem, delay, time.monotonic() + max(delay, asked))

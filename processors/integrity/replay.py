@@ -1,0 +1,97 @@
+"""Replays the ledger at an operator's word, and says by digest whether the result is what was being served."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+
+from daicho.errors import Damaged
+from daicho.ledger.checkpoints import WAY_OUT, Checkpoints
+from daicho.ledger.findings import Findings
+from daicho.ledger.keys.vault import Vault
+from daicho.ledger.log.scan import Counted, Progress, quiet, scan
+from daicho.ledger.verification import check_ledger, trusted_checkpoints
+from daicho.processors.integrity.checkpointer import Checkpointer
+from daicho.processors.integrity.repair import Repairer
+from daicho.processors.projector.generations import Generations
+from daicho.projections.store.digest import Digest
+from daicho.projections.store.fact_store import UnreadableStore
+from daicho.projections.store.generation import Generation, ends_of
+from daicho.projections.store.quarantine import Notice
+from daicho.projections.store.read_models import ReadModels
+from daicho.schemas.wire.operations import Replayed
+from daicho.settings.all import Settings
+
+_ERASURES = """SELECT subject, partition_id, max(log_offset) FROM facts
+    WHERE contains(types, 'ErasureRequested') GROUP BY ALL"""
+
+
+@dataclass(frozen=True)
+class Replays:
+    read_models: ReadModels
+    generations: Generations
+    vault: Vault
+    checkpoints: Checkpoints
+    checkpointer: Checkpointer
+    repairer: Repairer
+    settings: Settings
+
+    def replay(self, subject: str | None, progress: Progress) -> Replayed:
+        """All is rebuilt and switched to. One identity is replayed on the side, and a difference rebuilds all."""
+        self._refuse_changed_ledger()
+        with self.read_models.live() as generation:
+            name, cut = generation.name, generation.offsets()
+            try:
+                served = Digest(generation.facts, cut, subject)
+            except UnreadableStore:
+                served = None
+        if subject:
+            fresh = self._on_the_side(subject, cut, progress)
+        else:
+            unsound = served is None or served.damaged
+            damage = f"the facts of generation {name} are damaged" if unsound else None
+            self.generations.rebuild(progress, damage=damage, keep_vectors=True)
+            with self.read_models.live() as generation:
+                fresh = Digest(generation.facts, cut)
+        if served:
+            erased = self._erased_since(cut)
+            served.leave_out(erased)
+            fresh.leave_out(erased)
+        matches = served is not None and not served.damaged and served.hex() == fresh.hex()
+        if not matches:
+            self.repairer.report(Notice(name, "facts"))
+            self.repairer.repair()
+        return Replayed(
+            records=fresh.records.total(),
+            identities=len(fresh.records),
+            digest=fresh.hex(),
+            live_digest=served.hex() if served else None,
+            matches=matches,
+        )
+
+    def _refuse_changed_ledger(self) -> None:
+        """A replay would put the changed record in place of the true one that the read models still hold."""
+        findings, log = Findings(), self.read_models.log
+        check_ledger(log, None, trusted_checkpoints(log, self.checkpoints, (), Findings()), findings, quiet)
+        for finding in findings.listed:
+            raise Damaged(f"the ledger is damaged at {finding.position} ({finding.problem}): {WAY_OUT}")
+        self.checkpointer.sign_folded()  # which holds the records since the last checkpoint to the read models' chains
+
+    def _on_the_side(self, subject: str, cut: Mapping[int, int], progress: Progress) -> Digest:
+        log = self.read_models.log
+        partition = log.partition_of(subject)
+        counted = Counted(progress, cut.get(partition, 0))
+        with self.repairer.quarantine.scratch() as folder:
+            with self.read_models.live() as live:
+                live.manifest.save(folder)
+            with closing(Generation(folder, self.vault, self.settings)) as generation:
+                for entries in scan(log, partition, 0, cut.get(partition, 0)):
+                    generation.fold([entry for entry in entries if entry.key == subject])
+                    generation.facts.commit()
+                    counted.add(len(entries))
+                return Digest(generation.facts, cut, subject)
+
+    def _erased_since(self, cut: Mapping[int, int]) -> set[str]:
+        """An erasure after the cut blanks rows before it, so its identity can't be compared."""
+        with self.read_models.live() as generation:
+            generation.wait_for(ends_of(self.read_models.log), self.settings.ledger_timeout)
+            return {subject for subject, part, last in generation.facts.query(_ERASURES) if last >= cut.get(part, 0)}

@@ -1,0 +1,1 @@
+"""Scores, fading and consolidation as time passes."""

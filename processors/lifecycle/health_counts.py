@@ -1,0 +1,113 @@
+"""Keeps a tally of every identity, so that the overall figures need no pass over all their memories."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from daicho.auth.callers import Caller
+from daicho.projections.fold.fact import Fact
+from daicho.projections.queries import health
+from daicho.projections.queries.health import Tally
+from daicho.projections.store.read_models import ReadModels
+from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.schemas.wire.lifecycle import Health, IdentityFigures, OverallHealth
+from daicho.settings.lifecycle import LifecycleSettings
+
+_REQUEST_BUDGET = 0.5  # seconds of counting that a request may do itself
+_CHEAP = 0.02  # a count that took longer is not repeated until...
+_REST = 2000  # ...this many times as long has passed
+_LONGEST_REST = 3600.0
+_WORST = 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Count:
+    tally: Tally
+    rests_until: float
+
+
+class HealthCounts:
+    """An identity is counted again only after it has changed. `note` must be told of each folded fact."""
+
+    def __init__(self, read_models: ReadModels, settings: LifecycleSettings) -> None:
+        self._read_models = read_models
+        self._alert_share = settings.unused_alert_share
+        self._counts: dict[str, _Count] = {}
+        self._changed: set[str] = set()
+        self._lock = threading.Lock()
+
+    def note(self, facts: Sequence[Fact]) -> None:
+        with self._lock:
+            self._changed.update(fact.subject for fact in facts)
+
+    def stale(self) -> list[str]:
+        """The subjects that are due to be counted."""
+        with self._read_models.live() as generation:
+            subjects = generation.subjects()
+        now = time.monotonic()
+        with self._lock:
+            return [
+                subject
+                for subject in subjects
+                if subject != SYSTEM_SUBJECT
+                and (
+                    not (known := self._counts.get(subject)) or (subject in self._changed and known.rests_until <= now)
+                )
+            ]
+
+    def count(self, subject: str) -> Tally:
+        with self._lock:
+            self._changed.discard(subject)
+        started = time.thread_time()
+        with self._read_models.live() as generation, generation.working_set(subject, keep=False).held() as working_set:
+            tally = Tally.of(working_set.state)
+        cost = time.thread_time() - started
+        rest = min(_REST * cost, _LONGEST_REST) if cost > _CHEAP else 0
+        with self._lock:
+            self._counts[subject] = _Count(tally, time.monotonic() + rest)
+        return tally
+
+    def tallies(self) -> dict[str, Tally]:
+        """As last counted."""
+        with self._lock:
+            return {subject: count.tally for subject, count in self._counts.items()}
+
+    def health(self, caller: Caller, days: int) -> Health:
+        """The caller's identity, counted now."""
+        with self._read_models.reading(caller.subject) as working_set:
+            tally = Tally.of(working_set.state, caller.domains)
+        series = health.series([tally], self._read_models.clock(), days)
+        return Health(**vars(self.figures(caller.subject, tally)), series=series)
+
+    def overall(self, caller: Caller, days: int) -> OverallHealth:
+        overall, _ = self.survey(caller, days)
+        return overall
+
+    def survey(self, caller: Caller, days: int) -> tuple[OverallHealth, list[IdentityFigures]]:
+        """All identities, together and each. What can't be counted in a moment is left to the background."""
+        caller.require("operator")
+        deadline = time.monotonic() + _REQUEST_BUDGET
+        stale = self.stale()
+        for subject in stale:
+            if time.monotonic() < deadline:
+                self.count(subject)
+        tallies, now = self.tallies(), self._read_models.clock()
+        each = [self.figures(subject, tally) for subject, tally in tallies.items()]
+        each = sorted(
+            (one for one in each if one.memories or one.recalls), key=lambda one: (-one.unused, -one.memories)
+        )
+        together = list(tallies.values())
+        overall = OverallHealth(
+            **vars(health.figures(together, now, self._alert_share)),
+            identities=len(each),
+            alerting=sum(one.alert for one in each),
+            uncounted=sum(subject not in tallies for subject in stale),
+            worst=each[:_WORST],
+            series=health.series(together, now, days),
+        )
+        return overall, each
+
+    def figures(self, subject: str, tally: Tally) -> IdentityFigures:
+        figures = health.figures([tally], self._read_models.clock(), self._alert_share)
+        return IdentityFigures(**vars(figures), subject=subject)

@@ -1,0 +1,1 @@
+"""The other memory systems that a migration can read."""

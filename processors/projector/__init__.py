@@ -1,0 +1,1 @@
+"""Folds the ledger into the read models, and makes their vectors."""

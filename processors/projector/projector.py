@@ -1,0 +1,69 @@
+"""Feeds the ledger to a generation. It never skips a record: at one that it can't fold, it halts and says why."""
+
+from collections.abc import Callable
+
+from daicho.errors import Damaged, Misconfigured, Unavailable
+from daicho.ledger.checkpoints import WAY_OUT
+from daicho.ledger.log import Entry, Log
+from daicho.processors.worker import Worker
+from daicho.projections.store.generation import Generation, ends_of
+
+Progress = Callable[[int, int], None]
+"""Told how many records are done, and of how many."""
+
+_BATCH = 2000
+_POLL = 0.1
+_COMMIT_SECONDS = 0.5
+
+
+class Projector:
+    """Folding and committing have a thread each, so a write never waits for DuckDB's sync."""
+
+    def __init__(self, log: Log, generation: Generation) -> None:
+        self._log = log
+        self._generation = generation
+        ends = ends_of(log)
+        offsets = {partition: cursor.next_offset for partition, cursor in generation.cursors.items()}
+        if any(offset > ends.get(partition, 0) for partition, offset in offsets.items()):
+            raise Damaged(f"the ledger is shorter than the read models, so records have been lost: {WAY_OUT}")
+        self._reader = log.reader(offsets)
+        self._unfolded: list[Entry] = []
+        self.workers = [Worker("projector", self._fold), Worker("committer", self._commit)]
+
+    def catch_up(self, progress: Progress) -> None:
+        """Wait, for as long as it takes, until all that the ledger holds now is folded."""
+        ends = ends_of(self._log)
+        total = self._generation.lag(ends)
+        while lag := self._generation.lag(ends):
+            progress(total - lag, total)
+            try:
+                self._generation.wait_for(ends, _POLL)
+            except Unavailable:
+                if self._generation.failure:
+                    raise
+        progress(total, total)
+
+    def close(self) -> None:
+        for worker in self.workers:
+            worker.stop()
+        self._reader.close()
+
+    def _fold(self) -> float:
+        if self._generation.failure:
+            raise self._generation.failure
+        try:
+            if self._generation.facts.staged >= 2 * _BATCH:
+                self._generation.facts.commit()
+            self._unfolded = self._unfolded or self._reader.read(_BATCH, _POLL)
+            if self._unfolded:
+                self._generation.fold(self._unfolded)
+                self._unfolded = []
+        except (Damaged, Misconfigured) as failure:
+            self._generation.halt(failure)
+            raise
+        return 0
+
+    def _commit(self) -> float:
+        self._generation.facts.commit()
+        self._generation.trim_cache()
+        return _COMMIT_SECONDS

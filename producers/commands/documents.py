@@ -1,0 +1,111 @@
+"""The commands on documents, which meet only the privacy stages of the gate."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from daicho.auth.callers import Caller
+from daicho.errors import Conflict, NotFound
+from daicho.ledger.keys.vault import Vault
+from daicho.producers.gate.answers import Answer, answer_of
+from daicho.producers.gate.gate import Gate
+from daicho.producers.gate.limits import check_depth, check_size, json_bytes
+from daicho.producers.gate.submission import Submission
+from daicho.producers.writer.command import Command, Decision
+from daicho.producers.writer.writer import Writer
+from daicho.projections.fold.state import Document
+from daicho.projections.queries import views
+from daicho.projections.store.working_set import WorkingSet
+from daicho.schemas.events import DocumentDeleted, WriteProposed
+from daicho.schemas.ids import new_id
+from daicho.schemas.payloads import DocumentPayload
+from daicho.schemas.wire.documents import DocumentPut, PutDocumentRequest
+from daicho.schemas.wire.fields import Written
+from daicho.settings.limits import LimitSettings
+
+_LETTERS = str.maketrans("0123456789", "ghijklmnop")
+
+
+class Documents:
+    def __init__(self, writer: Writer, gate: Gate, limits: LimitSettings) -> None:
+        self._writer = writer
+        self._gate = gate
+        self._limits = limits
+
+    def put(self, caller: Caller, request: PutDocumentRequest, *, once: bool = False) -> DocumentPut:
+        """Write a document, or a new version of the one that has its name.
+
+        With `once`, what is already stored or held just so is not written again, and gets the same answer.
+        """
+        caller.require("agent", request.domain)
+        attributes = request.attributes or {}
+        check_depth(attributes, self._limits)
+        size = len(request.content.encode()) + (json_bytes(attributes) if attributes else 0)
+        check_size("content and attributes", size, self._limits, "max_message_bytes")
+        fields = request.model_dump(include={"content", "domain", "collection", "name", "expires_at", "searchable"})
+        payload = DocumentPayload(**fields, attributes=attributes, author=caller.author)
+        submission = self._gate.submit(payload, WriteProposed(item_id=new_id("doc"), kind="document"))
+
+        repeated: Answer | None = None
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            nonlocal repeated
+            older = _older(caller, working_set, request)
+            repeated = _repeated(working_set, older, submission) if once else None
+            if repeated:
+                return None
+            version = older.version if older and older.is_live(now) else 0
+            if request.if_version not in (None, version):
+                raise Conflict(f"if_version: the document is at version {version}")
+            asked = submission.asked.model_copy(update={"revises": older.id if older else None})
+            return self._gate.judge(working_set, now, replace(submission, asked=asked))
+
+        name = (request.domain, request.collection, request.name)
+        touches = None if request.renames else frozenset([name])
+        # An idempotency key that comes again with other text must not pass that text off as stored.
+        text = self.token(caller, request.content, attributes)
+        command = Command(self._writer.command_id(caller, "put", name, text), decide, touches=touches)
+        answer = answer_of(self._writer.carry_out(caller, command, request.dry_run))
+        if repeated:
+            answer = repeated._replace(position=answer.position)
+        with self._writer.read_models.as_folded(caller.subject) as working_set:
+            document = working_set.state.documents.get(answer.item_id or "")
+            return DocumentPut(**answer._asdict(), document=views.document_view(document) if document else None)
+
+    def token(self, caller: Caller, *parts: object) -> str:
+        return name_token(self._writer.vault, caller.subject, self._writer.epoch(caller), *parts)
+
+    def delete(self, caller: Caller, id: str) -> Written:
+        """Hide a document. Its versions stay until it is erased."""
+        caller.require("agent")
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            document = views.find(caller, working_set.state, working_set.state.documents, id, "document")
+            return None if document.deleted else Decision([DocumentDeleted(item_id=id)])
+
+        receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "delete", id), decide, "forced"))
+        return Written(position=str(receipt.position))
+
+
+def name_token(vault: Vault, subject: str, epoch: int, *parts: object) -> str:
+    """The same short word for the same parts, which says nothing of them. It has no digits for the screen to mask."""
+    return vault.token(subject, epoch, "document", *parts)[:12].translate(_LETTERS)
+
+
+def _repeated(
+    working_set: WorkingSet, older: Document | None, submission: Submission[DocumentPayload]
+) -> Answer | None:
+    if older and older.payload == submission.item and not submission.findings.refused:
+        return Answer("stored", [f"masked:{rule}" for rule in submission.findings.masked], older.id, None, None)
+    for held in working_set.state.proposals.values() if submission.findings.categories else ():
+        if held.answer.verdict == "needs_consent" and held.item == submission.item:
+            return Answer("needs_consent", list(held.answer.reasons), None, held.id, None)
+    return None
+
+
+def _older(caller: Caller, working_set: WorkingSet, request: PutDocumentRequest) -> Document | None:
+    if request.renames is None:
+        return working_set.lookup.document(request.domain, request.collection, request.name)
+    document = views.find(caller, working_set.state, working_set.state.documents, request.renames, "document")
+    if document.deleted or document.payload.domain != request.domain:
+        raise NotFound("renames: there is no such document in this domain")
+    return document

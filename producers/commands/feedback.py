@@ -1,0 +1,94 @@
+"""The feedback verb: a report that a recall, or some memories, helped or misled."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+from daicho.auth.callers import Caller
+from daicho.errors import NotFound
+from daicho.producers.commands.recall_log import FLUSH_SECONDS, RecallLog
+from daicho.producers.writer.command import Command, Decision
+from daicho.producers.writer.writer import Writer
+from daicho.projections.queries.recall_history import find_recall
+from daicho.projections.store.working_set import WorkingSet
+from daicho.schemas.events import FeedbackGiven, RecallServed
+from daicho.schemas.ids import is_id
+from daicho.schemas.wire.lifecycle import FeedbackRequest, FeedbackTaken
+
+_PATIENCE_WITH_OTHER_NODES = 4 * FLUSH_SECONDS
+_POLL_SECONDS = 0.2
+
+
+class Feedback:
+    """`clustered` says that another node may have served a recall, and may not have recorded it yet."""
+
+    def __init__(self, writer: Writer, recall_log: RecallLog, *, clustered: bool) -> None:
+        self._writer = writer
+        self._recall_log = recall_log
+        self._patience = _PATIENCE_WITH_OTHER_NODES if clustered else 0
+
+    def give(self, caller: Caller, request: FeedbackRequest) -> FeedbackTaken:
+        caller.require("agent")
+        recall = self._recall(caller, request.recall_id) if request.recall_id else None
+        recall_id = recall.recall_id if recall else None
+        with self._writer.read_models.reading(caller.subject) as working_set:
+            if request.memory_ids:
+                if not all(_sees(caller, working_set, id) for id in request.memory_ids):
+                    raise NotFound("memory_ids: there is no such memory")
+                shares = dict.fromkeys(_behind(caller, working_set, request.memory_ids), 1.0)
+            else:
+                # A report on a whole recall says most about its first hit, and little about its tenth.
+                ranks = _behind(caller, working_set, _answerable(recall, request.outcome) if recall else ())
+                shares = {id: 1 / rank for id, rank in ranks.items()}
+        reports = [
+            FeedbackGiven(item_ids=(id,), outcome=round(request.outcome * share, 4), recall_id=recall_id)
+            for id, share in shares.items()
+        ] or [FeedbackGiven(item_ids=(), outcome=request.outcome, recall_id=recall_id)]
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision:
+            return Decision(reports)
+
+        id = self._writer.command_id(caller, "feedback", recall_id, request.memory_ids, request.outcome)
+        receipt = self._writer.run(caller, Command(id, decide, "free", frozenset()))
+        return FeedbackTaken(position=str(receipt.position), memory_ids=list(shares))
+
+    def _recall(self, caller: Caller, id: str) -> RecallServed:
+        if is_id(id):
+            self._recall_log.flush(caller.subject)
+            deadline = time.monotonic() + self._patience
+            searched = 0
+            while True:
+                with self._writer.read_models.current(caller.subject) as generation:
+                    last = generation.facts.last_seq
+                    if last != searched and (recall := find_recall(generation, caller.subject, id)):
+                        return recall
+                    searched = last
+                if time.monotonic() >= deadline:
+                    break
+                time.sleep(_POLL_SECONDS)
+        raise NotFound("recall_id: there is no such recall")
+
+
+def _answerable(recall: RecallServed, outcome: float) -> Sequence[str]:
+    """Any hit may have misled. Praise passes over the weak ones, or they would live on it and be promoted."""
+    return recall.item_ids[: len(recall.item_ids) - recall.weak_hits] if outcome > 0 else recall.item_ids
+
+
+def _sees(caller: Caller, working_set: WorkingSet, id: str) -> bool:
+    item = working_set.state.item(id)
+    return item is not None and id not in working_set.state.proposals and caller.sees(item.domain)
+
+
+def _behind(caller: Caller, working_set: WorkingSet, hits: Sequence[str]) -> dict[str, int]:
+    """The memories behind some hits, each with its rank. A message stands for its memories if none of them is a hit."""
+    state, listed = working_set.state, set(hits)
+    ranks: dict[str, int] = {}
+    for rank, id in enumerate(hits, 1):
+        found = [id] if id in state.memories else []
+        if id in state.messages:
+            drawn = [memory.id for memory in working_set.lookup.citing(id)]
+            found = drawn if listed.isdisjoint(drawn) else []
+        for memory_id in found:
+            if _sees(caller, working_set, memory_id):
+                ranks.setdefault(memory_id, rank)
+    return ranks

@@ -1,0 +1,97 @@
+"""The operator's commands on API keys and grants. They live in the key store, and the ledger records them."""
+
+from dataclasses import asdict
+
+from daicho.auth.api_keys import Authenticator
+from daicho.auth.callers import ROLES, Caller, Refused, processor
+from daicho.errors import NotFound
+from daicho.ledger.keys import store as keystore
+from daicho.producers.writer.writer import Writer
+from daicho.schemas.events import AccessRefused, OperatorActed
+from daicho.schemas.ids import is_id
+from daicho.schemas.payloads import Note
+from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, KeyRequest, Keys
+
+
+def record_action(writer: Writer, actor: str, action: str, id: str | None = None, /, **details: str) -> None:
+    """Record what an operator did. The details are clear text, so they must be ids, never names."""
+    writer.record(processor(actor, SYSTEM_SUBJECT), OperatorActed(action=action, details=details), id=id)
+
+
+def record_refusal(writer: Writer, caller: Caller, refusal: Refused) -> None:
+    """Record a refusal of access, under the identity that was refused."""
+    writer.record(
+        caller,
+        AccessRefused(cause=refusal.cause),
+        note=Note(content=refusal.asked_for[:200].encode(errors="replace").decode(), author=caller.author),
+    )
+
+
+class KeyAdmin:
+    def __init__(self, store: keystore.KeyStore, authenticator: Authenticator, writer: Writer) -> None:
+        self._store = store
+        self._authenticator = authenticator
+        self._writer = writer
+
+    def create(self, caller: Caller, request: KeyRequest) -> IssuedKey:
+        caller.require("operator")
+        credential, key = self._authenticator.issue(request, self._writer.read_models.clock())
+        self._record(caller.actor, "key.created", credential)
+        return IssuedKey(**asdict(credential), key=key)
+
+    def list(self, caller: Caller) -> Keys:
+        caller.require("operator")
+        return Keys(keys=[Key(**asdict(credential)) for credential in self._store.credentials()])
+
+    def revoke(self, caller: Caller, id: str) -> Key:
+        caller.require("operator")
+        found = is_id(id) and self._store.revoke(id, self._writer.read_models.clock())
+        if not found or (credential := self._store.credential(id)) is None:
+            raise NotFound("there is no such key")
+        self._record(caller.actor, "key.revoked", credential)
+        return Key(**asdict(credential))
+
+    def grant(self, caller: Caller, grant: Grant) -> Grant:
+        caller.require("operator")
+        before = self._store.grant(grant.holder, grant.shares)
+        if before and before.role in ROLES[ROLES.index(grant.role) + 1 :]:
+            # The journal lists withdrawals, so an old backup does not bring the greater role back.
+            self._record_grant(caller, "grant.withdrawn", grant.model_copy(update={"role": before.role}))
+        self._record_grant(caller, "grant.given", grant)
+        self._store.put_grant(keystore.Grant(grant.holder, grant.shares, grant.role))
+        return grant
+
+    def grants(self, caller: Caller) -> Grants:
+        caller.require("operator")
+        stored = self._store.grants()
+        return Grants(
+            grants=[Grant.model_validate({"holder": g.holder, "shares": g.identity, "role": g.role}) for g in stored]
+        )
+
+    def withdraw(self, caller: Caller, grant: Grant) -> Grant:
+        caller.require("operator")
+        if not self._store.grant(grant.holder, grant.shares):
+            raise NotFound("there is no such grant")
+        # The record comes first, or a failure would leave the journal without it, and a retry with nothing to find.
+        self._record_grant(caller, "grant.withdrawn", grant)
+        self._store.remove_grant(grant.holder, grant.shares)
+        return grant
+
+    def reconcile(self) -> None:
+        """Record the keys that were made with no node running, or revoked with the log out of reach."""
+        with self._writer.read_models.reading(SYSTEM_SUBJECT) as working_set:
+            recorded = working_set.receipts
+        for credential in self._store.credentials():
+            for action in ["key.created", "key.revoked"] if credential.revoked_at else ["key.created"]:
+                if f"{action}:{credential.id}" not in recorded:
+                    self._record("local", action, credential)
+
+    def _record(self, actor: str, action: str, credential: keystore.Credential) -> None:
+        subject = self._authenticator.subject_of(credential.identity)
+        once = f"{action}:{credential.id}"
+        record_action(self._writer, actor, action, once, key=credential.id, subject=subject, role=credential.role)
+
+    def _record_grant(self, caller: Caller, action: str, grant: Grant) -> None:
+        holder, subject = map(self._authenticator.subject_of, (grant.holder, grant.shares))
+        record_action(self._writer, caller.actor, action, holder=holder, subject=subject, role=grant.role)

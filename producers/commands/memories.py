@@ -1,0 +1,185 @@
+"""The commands on memories: remember, update, forget and restore."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from daicho.auth.callers import Caller
+from daicho.errors import Conflict, Invalid
+from daicho.producers.commands.messages import turn_token
+from daicho.producers.consolidation.undoing import dissolving
+from daicho.producers.gate.answers import answer_of, key_reused
+from daicho.producers.gate.gate import Gate
+from daicho.producers.gate.limits import check_attributes, check_size
+from daicho.producers.gate.submission import Submission
+from daicho.producers.writer.command import Command, Decision
+from daicho.producers.writer.writer import Writer
+from daicho.projections.fold.fact import Receipt
+from daicho.projections.fold.state import Memory, Message, State
+from daicho.projections.queries import views
+from daicho.projections.store.working_set import WorkingSet
+from daicho.schemas import events
+from daicho.schemas.ids import is_id, new_id
+from daicho.schemas.payloads import Note, Statement
+from daicho.schemas.wire.fields import Written
+from daicho.schemas.wire.memories import Remembered, RememberRequest, SourceTurn, Updated, UpdateRequest
+from daicho.settings.all import Settings
+
+_CORRECTABLE = {"content", "type", "key", "attributes", "occurred_at", "expires_at"}
+
+
+class Memories:
+    def __init__(self, writer: Writer, gate: Gate, settings: Settings) -> None:
+        self._writer = writer
+        self._read_models = writer.read_models
+        self._gate = gate
+        self._settings = settings
+
+    def remember(self, caller: Caller, request: RememberRequest) -> Remembered:
+        submission = self._submit(caller, request)
+        command = self._gate.command(self._writer.command_id(caller, "remember"), submission)
+        outcome = self._writer.carry_out(caller, command, request.dry_run)
+        answer = answer_of(outcome)
+        with self._read_models.as_folded(caller.subject) as working_set:
+            state = working_set.state
+            if outcome.item_id not in (None, submission.asked.item_id) and _differs(state, outcome, submission.item):
+                raise key_reused()
+            memory = state.memories.get(answer.item_id or "")
+            view = views.memory_view(memory, self._read_models.now(state)) if memory else None
+        return Remembered(**answer._asdict(), memory=view)
+
+    def update(self, caller: Caller, id: str, request: UpdateRequest) -> Updated:
+        """Correct a memory. Only what changes is screened, so its owner is not asked again about the rest."""
+        caller.require("agent")
+        given = self._corrections(request)
+        screened, findings = self._gate.screen_fields(Statement, given | {"reason": request.reason})
+        screened.setdefault("reason", None)
+        authorship = {"author": caller.author, "request_id": caller.request_id, "written_at": None}
+        asked = events.WriteProposed(item_id=new_id("prp"), kind="memory", revises=id)
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            memory = views.find(caller, working_set.state, working_set.state.memories, id, "memory")
+            if memory.state(now) == "forgotten":
+                raise Conflict("this memory was forgotten; restore it first")
+            changes = given | screened
+            if "content" in changes:
+                changes |= {"summary": None, "questions": ()}
+            marks = _marks(memory, request, changes.get("type", memory.statement.type))
+            if all(changes[name] == getattr(memory.statement, name) for name in given):
+                return (
+                    Decision(marks, id, Note(content=screened["reason"] or "", author=caller.author)) if marks else None
+                )
+            statement = memory.statement.model_copy(update=changes | authorship)
+            decision = self._gate.judge(working_set, now, Submission(statement, asked, findings))
+            return Decision([*decision.events, *marks], id, statement) if decision.item_id == id else decision
+
+        # An idempotency key that comes again with another change must not pass that change off as stored.
+        asked_for = request.model_dump_json(exclude_unset=True, exclude={"identity"})
+        change = self._writer.vault.token(caller.subject, self._writer.epoch(caller), asked_for)
+        command = Command(self._writer.command_id(caller, "update", id, change), decide)
+        answer = answer_of(self._writer.carry_out(caller, command, request.dry_run))
+        with self._read_models.as_folded(caller.subject) as working_set:
+            state = working_set.state
+            view = views.memory_view(
+                views.find(caller, state, state.memories, id, "memory"), self._read_models.now(state)
+            )
+        return Updated(**vars(view), **answer._asdict(), memory=view if answer.status == "stored" else None)
+
+    def forget(self, caller: Caller, id: str, reason: str | None = None) -> Written:
+        """Hide a memory or a message, keeping its history."""
+        caller.require("agent")
+        note = self._note(caller, reason)
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            forgotten = _recallable(caller, working_set.state, id).forgotten
+            if forgotten and forgotten.cause == "asked":
+                return None
+            return Decision([*dissolving(working_set.state, [id]), events.MemoryForgotten(item_id=id)], id, note)
+
+        receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "forget", id), decide, "forced"))
+        return Written(position=str(receipt.position))
+
+    def restore(self, caller: Caller, id: str, reason: str | None = None) -> Written:
+        """Undo a forget or, if there is none, a supersession."""
+        caller.require("agent")
+        note = self._note(caller, reason)
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            item = _recallable(caller, working_set.state, id)
+            if item.forgotten:
+                return Decision(dissolving(working_set.state, [id]) or [events.MemoryRestored(item_id=id)], id, note)
+            if isinstance(item, Memory) and item.succession:
+                return Decision([events.SupersessionUndone(item_id=id)], id, note)
+            return None
+
+        receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "restore", id), decide))
+        return Written(position=str(receipt.position))
+
+    def _submit(self, caller: Caller, request: RememberRequest) -> Submission[Statement]:
+        caller.require("agent", request.domain)
+        check_size("content", len(request.content), self._settings, "max_memory_chars")
+        check_attributes(request.attributes, self._settings)
+        source = request.source or SourceTurn()
+        if self._settings.require_source and not source.turn_id:
+            raise Invalid("source.turn_id: this node requires a source turn (DAICHO_REQUIRE_SOURCE)")
+        statement = Statement(
+            **request.model_dump(include={"content", "type", "domain", "key", "occurred_at", "expires_at", "reason"}),
+            attributes=request.attributes or {},
+            author=caller.author,
+            session_id=source.session_id,
+            turn_ids=(source.turn_id,) if source.turn_id else (),
+            request_id=caller.request_id,
+        )
+        cites = []
+        if source.session_id and source.turn_id:
+            place = (request.domain, source.session_id, source.turn_id)
+            cites.append(turn_token(self._writer.vault, caller.subject, self._writer.epoch(caller), *place))
+        supersedes = [request.supersedes] if isinstance(request.supersedes, str) else request.supersedes or []
+        if not all(map(is_id, supersedes)):
+            raise Invalid("supersedes: not the id of a memory")
+        asked = events.WriteProposed(
+            item_id=new_id("mem"), kind="memory", supersedes=tuple(supersedes), cites=tuple(cites)
+        )
+        return self._gate.submit(statement, asked)
+
+    def _corrections(self, request: UpdateRequest) -> dict[str, Any]:
+        given = {name: getattr(request, name) for name in _CORRECTABLE & request.model_fields_set}
+        if not given and request.pinned is None and request.closed is None:
+            raise Invalid("body: name at least one field to change")
+        for name in ("content", "type"):
+            if given.get(name, "") is None:
+                raise Invalid(f"{name}: must not be null")
+        check_size("content", len(request.content or ""), self._settings, "max_memory_chars")
+        check_attributes(request.attributes, self._settings)
+        return given | {"attributes": request.attributes or {}} if "attributes" in given else given
+
+    def _note(self, caller: Caller, reason: str | None) -> Note:
+        return Note(content=self._gate.screen.mask(reason or "").text, author=caller.author)
+
+
+def _recallable(caller: Caller, state: State, id: str) -> Memory | Message:
+    if id in state.messages:
+        return views.find(caller, state, state.messages, id, "message")
+    return views.find(caller, state, state.memories, id, "memory")
+
+
+def _marks(memory: Memory, request: UpdateRequest, memory_type: str) -> Sequence[events.Event]:
+    marks: list[events.Event] = []
+    if request.pinned is not None and request.pinned != memory.pinned:
+        marks.append(events.PinChanged(item_id=memory.id, pinned=request.pinned))
+    if request.closed is not None and request.closed != bool(memory.closed_at):
+        if request.closed and memory_type != "task":
+            raise Invalid("closed: only a task can be closed")
+        marks.append(events.TaskStateChanged(item_id=memory.id, closed=request.closed))
+    return marks
+
+
+def _differs(state: State, earlier: Receipt | Decision, statement: Statement) -> bool:
+    """Whether an idempotency key's first request said something else. Erased or withheld text can't tell."""
+    first = state.item(earlier.item_id or "")
+    if first is None or not first.content:
+        return False
+    memory = state.memories.get(earlier.item_id or "")
+    if memory and memory.earlier_wordings:
+        return (memory.earlier_wordings[0], first.domain) != (statement.content, statement.domain)
+    return any(getattr(first, name) != getattr(statement, name) for name in (*_CORRECTABLE, "domain"))

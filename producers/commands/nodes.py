@@ -1,0 +1,91 @@
+"""Which nodes keep read models of the ledger. An erasure completes when each of them has purged or been retired."""
+
+import logging
+from collections import Counter
+from datetime import datetime
+
+from daicho.auth.callers import Caller, processor
+from daicho.errors import Conflict, NotFound
+from daicho.producers.writer.writer import Writer
+from daicho.schemas.codec import encode_record
+from daicho.schemas.events import NodeJoined, NodeRetired
+from daicho.schemas.ids import new_id
+from daicho.schemas.record import SYSTEM_SUBJECT, Record
+from daicho.schemas.wire.cluster import ClusterNode, ClusterNodes
+
+logger = logging.getLogger(__name__)
+
+_ACTOR = "node"
+_ALL = 1_000_000
+
+
+class Nodes:
+    def __init__(self, own_id: str, writer: Writer) -> None:
+        self._own_id = own_id
+        self._writer = writer
+        self._read_models = writer.read_models
+
+    def announce(self) -> None:
+        """Join before the first replay, when there is no writer yet: it puts text on disk from its first moment."""
+        joined, now = NodeJoined(node_id=self._own_id), self._read_models.clock()
+        record = Record(
+            subject=SYSTEM_SUBJECT, epoch=0, command_id=new_id("cmd"), actor=_ACTOR, at=now, events=(joined,)
+        )
+        self._read_models.log.append([(SYSTEM_SUBJECT, encode_record(record))])
+
+    def join(self) -> None:
+        """A node that runs has files, whatever an operator has declared."""
+        if self._own_id not in self.members():
+            logger.info("joining the cluster as %s", self._own_id)
+            self._writer.record(processor(_ACTOR, SYSTEM_SUBJECT), NodeJoined(node_id=self._own_id))
+
+    def members(self) -> frozenset[str]:
+        with self._read_models.reading(SYSTEM_SUBJECT) as system:
+            return frozenset(system.state.nodes)
+
+    def list(self, caller: Caller) -> ClusterNodes:
+        caller.require("operator")
+        joined: dict[str, datetime] = {}
+        retired: dict[str, datetime] = {}
+        with self._read_models.current(SYSTEM_SUBJECT) as generation:
+            where = "subject = ? AND outcome = 'applied' AND starts_with(types, 'Node')"
+            for fact in generation.facts.facts(where, [SYSTEM_SUBJECT]):
+                match fact.events[0]:
+                    case NodeJoined(node_id=id):
+                        joined.setdefault(id, fact.at)
+                        retired.pop(id, None)
+                    case NodeRetired(node_id=id):
+                        retired.setdefault(id, fact.at)
+        waiting = self._awaited(frozenset(joined.keys() - retired.keys()))
+        return ClusterNodes(
+            nodes=[
+                ClusterNode(
+                    id=id,
+                    joined_at=at,
+                    retired_at=retired.get(id),
+                    pending_erasures=waiting[id],
+                    answering=id == self._own_id,
+                )
+                for id, at in joined.items()
+            ]
+        )
+
+    def retire(self, caller: Caller, id: str) -> ClusterNode:
+        caller.require("operator")
+        if id == self._own_id:
+            raise Conflict("this node is running: stop it, delete its data directory, and ask another node")
+        if id in self.members():
+            self._writer.record(processor(caller.actor, SYSTEM_SUBJECT), NodeRetired(node_id=id))
+        for node in self.list(caller).nodes:
+            if node.id == id:
+                return node
+        raise NotFound("no node with this id has joined the ledger")
+
+    def _awaited(self, members: frozenset[str]) -> Counter[str]:
+        with self._read_models.live() as generation:
+            jobs = generation.facts.jobs("erase", _ALL)
+        waiting: Counter[str] = Counter()
+        for job in jobs:
+            with self._read_models.reading(job.subject) as working_set:
+                waiting.update(members - working_set.state.erasures[job.name].purged_by)
+        return waiting

@@ -1,0 +1,61 @@
+"""The recall verb: checks the request, searches, and tells those who watch recalls."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from daicho.auth.callers import Caller
+from daicho.errors import Invalid
+from daicho.models.llm.answer import answer
+from daicho.models.llm.client import Llm, Llms
+from daicho.models.llm.hyde import imagined_answer
+from daicho.producers.gate.limits import check_attributes, check_size
+from daicho.producers.gate.screen import Screen
+from daicho.projections.queries.recall import recall_from
+from daicho.projections.store.read_models import ReadModels
+from daicho.schemas.wire.recall import Recalled, RecallRequest
+from daicho.settings.all import Settings
+
+Observer = Callable[[Caller, RecallRequest, Recalled], None]
+"""Called on the request's path, so it must only queue."""
+
+
+class Recalls:
+    def __init__(self, read_models: ReadModels, settings: Settings, llms: Llms, screen: Screen) -> None:
+        self.observers: list[Observer] = []
+        self.revise: Callable[[Caller, RecallRequest, Recalled], Recalled] = lambda caller, request, own: own
+        """Lets another system choose the hits, until a migration from it cuts over."""
+        self._read_models = read_models
+        self._settings = settings
+        self._screen = screen
+        self._large = llms.large
+        self._analyst = llms.small if settings.llm_hyde and settings.embedder != "none" else None
+
+    def recall(self, caller: Caller, request: RecallRequest) -> Recalled:
+        if request.dry_run:  # or an agent could hide what it was given
+            caller.require("owner")
+        check_size("query", len(request.query), self._settings, "max_query_chars")
+        check_attributes(request.attributes, self._settings)
+        if request.answer and not self._large:
+            raise Invalid("answer: this needs a large LLM, and the node has none (DAICHO_LLM_LARGE_MODEL)")
+        hyde = self._hyde(caller, request)
+        with self._read_models.current(caller.subject, request.after) as generation:
+            own = recall_from(generation, caller, request, self._read_models.clock(), hyde)
+        recalled = self.revise(caller, request, own)
+        if request.answer and self._large:
+            recalled = self._answered(self._large, request, recalled)
+        for observe in () if request.dry_run else self.observers:
+            observe(caller, request, recalled)
+        return recalled
+
+    def _hyde(self, caller: Caller, request: RecallRequest) -> str | None:
+        if not (self._analyst and request.query.strip()):
+            return None
+        caller.readable(request.domain)  # a request that will be refused costs no tokens
+        return imagined_answer(self._analyst, self._screen.mask(request.query).text)
+
+    def _answered(self, llm: Llm, request: RecallRequest, recalled: Recalled) -> Recalled:
+        """The model sees `context` and no more, so `max_tokens` bounds its prompt too."""
+        shown = [hit.id for hit in recalled.hits if hit.id in recalled.context]
+        today = (request.as_of or datetime.now(UTC)).date()
+        reply = answer(llm, self._screen.mask(request.query).text, recalled.context, shown, today)
+        return recalled.model_copy(update={"answer": reply.text, "citations": list(reply.citations)})

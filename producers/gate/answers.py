@@ -1,0 +1,42 @@
+"""Reads the gate's answer out of a receipt or a dry run, in the words of a reply."""
+
+from typing import NamedTuple
+
+from daicho.errors import Invalid
+from daicho.producers.writer.command import Decision
+from daicho.projections.fold.fact import Receipt
+from daicho.schemas.events import VerdictReached
+from daicho.schemas.words import Verdict
+
+
+class Answer(NamedTuple):
+    """`item_id` is what was stored or repeated; `proposal_id` what was refused or held."""
+
+    status: Verdict
+    reasons: list[str]
+    item_id: str | None
+    proposal_id: str | None
+    position: str | None
+
+
+def answer_of(outcome: Receipt | Decision) -> Answer:
+    """A decision that was only previewed names nothing new, since nothing new exists."""
+    if isinstance(outcome, Receipt):
+        verdict, own_id, position = outcome.verdict, outcome.item_id, str(outcome.position)
+    else:
+        verdict = next((event for event in outcome.events if isinstance(event, VerdictReached)), None)
+        own_id = position = None
+    if verdict is None:
+        return Answer("stored", [], own_id, None, position)
+    reasons = list(verdict.reasons)
+    if verdict.verdict == "stored":
+        return Answer("stored", reasons, own_id, None, position)
+    if verdict.verdict != "duplicate":
+        return Answer(verdict.verdict, reasons, None, own_id, position)
+    if "duplicate" in reasons:
+        return Answer("duplicate", reasons, verdict.duplicate_of, None, position)
+    return Answer("needs_consent", reasons, None, verdict.duplicate_of, position)  # it repeats one that is held
+
+
+def key_reused() -> Invalid:
+    return Invalid("Idempotency-Key: it was already used for a different request")

@@ -1,0 +1,1 @@
+"""The fold: admission, state, and how a record changes it. It reads no clock, model or text."""

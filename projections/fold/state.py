@@ -1,0 +1,175 @@
+"""What one identity holds. Only the fold changes it."""
+
+import sys
+import zlib
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import NamedTuple
+
+from daicho.ledger.clock import BEGINNING
+from daicho.projections.fold.usage import Activity
+from daicho.schemas.events import ErasureRequested, MemoryForgotten, VerdictReached, WriteProposed
+from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
+from daicho.schemas.wire.memories import MemoryState
+from daicho.schemas.words import Extraction, Use
+
+_WORTH_COMPRESSING = 512  # bytes
+
+
+class Succession(NamedTuple):
+    """Which memory took over, and when."""
+
+    by: str
+    until: datetime
+    explicit: bool = False
+
+
+@dataclass(slots=True)
+class Memory:
+    """`revision` is the id of its payload's key, and so changes with each version."""
+
+    id: str
+    statement: Statement
+    revision: str
+    actor: str
+    created_at: datetime
+    updated_at: datetime
+    used_at: datetime
+    cites: tuple[str, ...] = ()
+    derived_from: tuple[str, ...] = ()
+    version: int = 1
+    earlier_wordings: tuple[str, ...] = ()
+    succession: Succession | None = None
+    forgotten: MemoryForgotten | None = None
+    closed_at: datetime | None = None
+    pinned: bool = False
+    recalls: int = 0
+    helped: float = 0.0
+    harmed: float = 0.0
+    forgotten_at: datetime | None = None
+    restored: bool = False
+    use: Use = "occasional"
+    days_used: int = 0
+    recalled_on: date | None = None
+    lapses: tuple[tuple[datetime, datetime], ...] = ()
+    """The earlier spans, from one use to the next, in which it came to count as unused."""
+    activity: Activity = field(default_factory=Activity, repr=False, compare=False)
+    """Its identity's, shared."""
+
+    @property
+    def since(self) -> datetime:
+        """When it happened or became true."""
+        return self.statement.occurred_at or self.created_at
+
+    def state(self, now: datetime) -> MemoryState:
+        if self.forgotten and self.forgotten.cause != "expired":
+            return "forgotten"
+        if self.forgotten or (self.statement.expires_at and self.statement.expires_at <= now):
+            return "expired"
+        if self.succession and self.succession.until <= now:
+            return "superseded"
+        return "closed" if self.closed_at else "current"
+
+
+@dataclass(slots=True)
+class Message:
+    """`extracted_by` names the extractor that last read this version.
+
+    Messages are most of an identity, so each is kept `packed`, in a fraction of the memory that its model takes.
+    """
+
+    id: str
+    packed: bytes = field(repr=False)
+    domain: str
+    session_id: str
+    revision: str
+    created_at: datetime
+    said_at: datetime
+    extract: Extraction = "none"
+    extracted_by: str | None = None
+    forgotten: MemoryForgotten | None = None
+    revised_at: datetime | None = None
+
+    @classmethod
+    def of(cls, id: str, said: MessagePayload, revision: str, created_at: datetime, extract: Extraction) -> "Message":
+        packed = said.model_dump_json(exclude_none=True).encode()
+        if len(packed) >= _WORTH_COMPRESSING:
+            packed = zlib.compress(packed, 1)
+        place = sys.intern(said.domain), sys.intern(said.session_id)
+        return cls(id, packed, *place, revision, created_at, said.timestamp or created_at, extract)
+
+    @property
+    def payload(self) -> MessagePayload:
+        """Unpacked on each use."""
+        is_plain = self.packed.startswith(b"{")
+        return MessagePayload.model_validate_json(self.packed if is_plain else zlib.decompress(self.packed))
+
+
+@dataclass(slots=True)
+class Document:
+    id: str
+    payload: DocumentPayload
+    revision: str
+    created_at: datetime
+    updated_at: datetime
+    version: int = 1
+    deleted: bool = False
+
+    def is_live(self, now: datetime) -> bool:
+        return not self.deleted and not (self.payload.expires_at and self.payload.expires_at <= now)
+
+
+@dataclass(slots=True)
+class Proposal:
+    """A write that the gate did not store: a duplicate, a refusal, or one that waits for consent."""
+
+    id: str
+    item: Item
+    asked: WriteProposed
+    answer: VerdictReached
+    at: datetime
+
+
+@dataclass(slots=True)
+class Erasure:
+    request: ErasureRequested
+    epoch: int
+    requested_at: datetime
+    purged_by: set[str] = field(default_factory=set)
+    completed_at: datetime | None = None
+
+
+@dataclass(slots=True)
+class State:
+    """Each dict is in the order of first arrival. The system subject has one too, of which `nodes` is used."""
+
+    epoch: int = 0
+    version: int = 0
+    latest: datetime = BEGINNING
+    memories: dict[str, Memory] = field(default_factory=dict)
+    messages: dict[str, Message] = field(default_factory=dict)
+    documents: dict[str, Document] = field(default_factory=dict)
+    proposals: dict[str, Proposal] = field(default_factory=dict)
+    standing_consent: frozenset[str] = frozenset()
+    erased: set[str] = field(default_factory=set)
+    stragglers: set[str] = field(default_factory=set)
+    """Items that another node wrote as they were being erased. They are hidden, and a further erasure takes them."""
+    erasures: dict[str, Erasure] = field(default_factory=dict)
+    arrival: dict[str, int] = field(default_factory=dict)
+    """Numbers every id that was ever proposed, erased or not, so that a cursor keeps its place."""
+    activity: Activity = field(default_factory=Activity)
+    nodes: set[str] = field(default_factory=set)
+
+    def now(self, clock: datetime) -> datetime:
+        """The clock's time, but never before a record already made: clocks differ among nodes, and step back."""
+        return max(clock, self.latest)
+
+    def item(self, id: str) -> Item | None:
+        """The newest payload of whatever has this id."""
+        if memory := self.memories.get(id):
+            return memory.statement
+        if message := self.messages.get(id):
+            return message.payload
+        if document := self.documents.get(id):
+            return document.payload
+        return proposal.item if (proposal := self.proposals.get(id)) else None

@@ -1,0 +1,132 @@
+"""The health figures: how many memories there are, how many lie unused, and what a recall costs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import takewhile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from daicho.projections.fold.state import Memory, State
+from daicho.projections.fold.usage import UNUSED_AFTER, Traffic, day_of
+from daicho.schemas.wire.lifecycle import Figures, HealthDay
+
+_NEVER = float("inf")
+_Times = NDArray[np.float64]
+
+
+class _Spans:
+    """Spans of time, which can be counted at any moment, past or future."""
+
+    def __init__(self, spans: Sequence[tuple[float, float]]) -> None:
+        table = np.array(spans, np.float64).reshape(-1, 2)
+        table = table[table[:, 0] < table[:, 1]]
+        self._starts = np.sort(table[:, 0])
+        self._ends = np.sort(table[table[:, 1] < _NEVER, 1])
+
+    def at(self, times: _Times) -> NDArray[np.intp]:
+        return self._starts.searchsorted(times, "right") - self._ends.searchsorted(times, "right")
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """An identity in numbers and ids. It stays right as time passes, until the identity has a new record."""
+
+    current: _Spans
+    unused: _Spans
+    traffic: dict[date, Traffic]
+    latest: datetime
+    expiries: list[tuple[datetime, str]]
+    """The expiries that are not recorded yet, each with its memory's id, soonest first."""
+
+    @classmethod
+    def of(cls, state: State, domains: frozenset[str] | None = None) -> "Tally":
+        current, unused, expiries = [], [], []
+        grace = UNUSED_AFTER.total_seconds()
+        for memory in state.memories.values():
+            if domains is not None and memory.statement.domain not in domains:
+                continue
+            end = _end(memory)
+            current.append((min(memory.created_at, memory.used_at).timestamp(), end))
+            unused.append((memory.used_at.timestamp() + grace, end))
+            for start, until in memory.lapses:
+                unused.append((start.timestamp() + grace, min(end, until.timestamp())))
+            if memory.statement.expires_at and not memory.forgotten:
+                expiries.append((memory.statement.expires_at, memory.id))
+        traffic = dict(state.activity.traffic)
+        return cls(_Spans(current), _Spans(unused), traffic, state.latest, sorted(expiries))
+
+    def expired_by(self, now: datetime) -> list[str]:
+        return [id for _, id in takewhile(lambda expiry: expiry[0] <= now, self.expiries)]
+
+
+def figures(tallies: Sequence[Tally], now: datetime, alert_share: float) -> Figures:
+    """The figures of one identity, or of several together."""
+    now = _not_before_records(tallies, now)
+    [memories], [unused] = _counts(tallies, [now])
+    traffic = _traffic(tallies, _days(now, UNUSED_AFTER.days))
+    return Figures(
+        memories=memories,
+        unused=unused,
+        unused_share=_share(unused, memories),
+        alert=unused > alert_share * memories,
+        recalls=traffic.recalls,
+        tokens_per_recall=_mean_tokens(traffic),
+    )
+
+
+def series(tallies: Sequence[Tally], now: datetime, length: int) -> list[HealthDay]:
+    """The last days, oldest first. Erased memories are in none, and restored ones count as never forgotten."""
+    now = _not_before_records(tallies, now)
+    days = _days(now, length)
+    counts = _counts(tallies, [min(now, datetime.combine(day, time.max, UTC)) for day in days])
+    return [
+        HealthDay(
+            day=day,
+            memories=memories,
+            unused_share=_share(unused, memories),
+            recalls=traffic.recalls,
+            tokens_per_recall=_mean_tokens(traffic),
+        )
+        for day, memories, unused in zip(days, *counts, strict=True)
+        for traffic in [_traffic(tallies, [day])]
+    ]
+
+
+def _end(memory: Memory) -> float:
+    """When it stopped being current, or will."""
+    ends = (memory.forgotten_at, memory.closed_at, memory.statement.expires_at)
+    end = memory.succession.until.timestamp() if memory.succession else _NEVER
+    return min(end, *(each.timestamp() for each in ends if each)) if any(ends) else end
+
+
+def _not_before_records(tallies: Sequence[Tally], now: datetime) -> datetime:
+    return max([now, *(tally.latest for tally in tallies)])
+
+
+def _days(now: datetime, length: int) -> list[date]:
+    today = day_of(now)
+    return [today - timedelta(days=back) for back in reversed(range(length))]
+
+
+def _counts(tallies: Iterable[Tally], moments: Sequence[datetime]) -> tuple[list[int], list[int]]:
+    times = np.array([moment.timestamp() for moment in moments])
+    current, unused = np.zeros(len(times), np.intp), np.zeros(len(times), np.intp)
+    for tally in tallies:
+        current += tally.current.at(times)
+        unused += tally.unused.at(times)
+    return current.tolist(), unused.tolist()
+
+
+def _traffic(tallies: Iterable[Tally], days: Sequence[date]) -> Traffic:
+    found = [traffic for tally in tallies for day in days if (traffic := tally.traffic.get(day))]
+    return Traffic(sum(each.recalls for each in found), sum(each.tokens for each in found))
+
+
+def _share(part: int, whole: int) -> float:
+    return round(part / whole, 4) if whole else 0.0
+
+
+def _mean_tokens(traffic: Traffic) -> float | None:
+    return round(traffic.tokens / traffic.recalls, 1) if traffic.recalls else None

@@ -1,0 +1,202 @@
+"""The plain reads: get, list and history."""
+
+import heapq
+import unicodedata
+from collections.abc import Iterable
+from typing import TypeVar
+
+from daicho.auth.callers import Caller
+from daicho.errors import Invalid, NotFound
+from daicho.projections.fold import state as held
+from daicho.projections.fold.fact import Fact
+from daicho.projections.fold.state import State
+from daicho.projections.queries import views
+from daicho.projections.store.jobs import is_stored
+from daicho.projections.store.read_models import ReadModels
+from daicho.schemas.events import RecallServed
+from daicho.schemas.payloads import DocumentPayload, Note, Statement
+from daicho.schemas.wire.documents import Document, DocumentHistory, DocumentPage, ListDocumentsRequest
+from daicho.schemas.wire.memories import History, HistoryEvent, ListRequest, Memory, MemoryPage, Version
+from daicho.schemas.wire.messages import Message
+from daicho.schemas.wire.privacy import (
+    ErasureReceipt,
+    ErasureReceipts,
+    ListProposalsRequest,
+    ProposalPage,
+    StandingConsent,
+)
+
+_Listed = TypeVar("_Listed", held.Memory, held.Document, held.Proposal)
+
+
+class Queries:
+    def __init__(self, read_models: ReadModels) -> None:
+        self._read_models = read_models
+
+    def memory(self, caller: Caller, id: str) -> Memory:
+        with self._read_models.reading(caller.subject) as working_set:
+            state = working_set.state
+            view = views.memory_view(
+                views.find(caller, state, state.memories, id, "memory"), self._read_models.now(state)
+            )
+        if view.state == "forgotten":
+            raise NotFound("this memory was forgotten; its history remains, and it can be restored")
+        return view
+
+    def memories(self, caller: Caller, request: ListRequest) -> MemoryPage:
+        domains = caller.readable(request.domain)
+        words = _folded(request.contains or "").split()
+        with self._read_models.reading(caller.subject, request.after) as working_set:
+            state = working_set.state
+            now = self._read_models.now(state)
+            memories = state.memories.values()
+            wanted = (
+                memory
+                # In the page's own order, or the heap that picks the page would take in every one.
+                for memory in (reversed(memories) if request.newest_first else memories)
+                if (domains is None or memory.statement.domain in domains)
+                and request.type in (None, memory.statement.type)
+                and request.pinned in (None, memory.pinned)
+                and request.state in ("all", memory.state(now))
+                and (not words or _holds(memory.statement, words))
+            )
+            page, cursor = _page(state, wanted, request.limit, request.cursor, request.newest_first)
+            return MemoryPage(memories=[views.memory_view(memory, now) for memory in page], cursor=cursor)
+
+    def history(self, caller: Caller, id: str) -> History:
+        """Every version of a memory and all that happened to it, except its recalls."""
+        with self._read_models.current(caller.subject) as generation:
+            with generation.working_set(caller.subject).held() as working_set:
+                state = working_set.state
+                memory = views.find(caller, state, state.memories, id, "memory")
+                view = views.memory_view(memory, self._read_models.now(state))
+            facts = list(generation.facts.mentioning(caller.subject, id))
+        stored = [(fact, fact.payload) for fact in facts if fact.item_id == id and is_stored(fact)]
+        versions = [
+            Version(**vars(statement), version=number, at=statement.written_at or fact.at, actor=fact.actor)
+            for number, (fact, statement) in enumerate(stored, 1)
+            if isinstance(statement, Statement)
+        ]
+        return History(memory=view, versions=versions, events=[e for f in facts for e in history_events(f, id)])
+
+    def message(self, caller: Caller, id: str) -> Message:
+        with self._read_models.reading(caller.subject) as working_set:
+            message = views.find(caller, working_set.state, working_set.state.messages, id, "message")
+            if message.forgotten:
+                raise NotFound("this message was forgotten; it can be restored")
+            return views.message_view(message)
+
+    def document(self, caller: Caller, id: str) -> Document:
+        with self._read_models.reading(caller.subject) as working_set:
+            state = working_set.state
+            document = views.find(caller, state, state.documents, id, "document")
+            if not document.is_live(self._read_models.now(state)):
+                raise NotFound("this document was deleted or has expired")
+            return views.document_view(document)
+
+    def document_history(self, caller: Caller, id: str) -> DocumentHistory:
+        with self._read_models.current(caller.subject) as generation:
+            with generation.working_set(caller.subject).held() as working_set:
+                created_at = views.find(
+                    caller, working_set.state, working_set.state.documents, id, "document"
+                ).created_at
+            stored = [f for f in generation.facts.mentioning(caller.subject, id) if f.item_id == id and is_stored(f)]
+        return DocumentHistory(
+            versions=[
+                views.document_view(
+                    held.Document(id, fact.payload, "", created_at, fact.payload.written_at or fact.at, number)
+                )
+                for number, fact in enumerate(stored, 1)
+                if isinstance(fact.payload, DocumentPayload)
+            ]
+        )
+
+    def documents(self, caller: Caller, request: ListDocumentsRequest, newest_first: bool = False) -> DocumentPage:
+        domains = caller.readable(request.domain)
+        with self._read_models.reading(caller.subject) as working_set:
+            state = working_set.state
+            now = self._read_models.now(state)
+            candidates: Iterable[held.Document] = state.documents.values()
+            if domains is not None and request.collection and request.name:
+                named = (working_set.lookup.document(domain, request.collection, request.name) for domain in domains)
+                candidates = filter(None, named)
+            wanted = (
+                document
+                for document in candidates
+                if (domains is None or document.payload.domain in domains)
+                and request.collection in (None, document.payload.collection)
+                and request.name in (None, document.payload.name)
+                and document.payload.name.startswith(request.prefix)
+                and document.is_live(now)
+            )
+            page, cursor = _page(state, wanted, request.limit, request.cursor, newest_first)
+            return DocumentPage(documents=list(map(views.document_view, page)), cursor=cursor)
+
+    def proposals(self, caller: Caller, request: ListProposalsRequest) -> ProposalPage:
+        """Newest first. Duplicates are listed only when asked for."""
+        domains = caller.readable(request.domain)
+        verdicts = [request.status] if request.status else ["needs_consent", "rejected"]
+        with self._read_models.reading(caller.subject) as working_set:
+            wanted = (
+                proposal
+                for proposal in working_set.state.proposals.values()
+                if (domains is None or proposal.item.domain in domains) and proposal.answer.verdict in verdicts
+            )
+            page, cursor = _page(working_set.state, wanted, request.limit, request.cursor, newest_first=True)
+            return ProposalPage(proposals=[views.proposal_view(each, caller) for each in page], cursor=cursor)
+
+    def standing_consent(self, caller: Caller) -> StandingConsent:
+        with self._read_models.reading(caller.subject) as working_set:
+            return StandingConsent(categories=sorted(working_set.state.standing_consent))
+
+    def erasures(self, caller: Caller) -> ErasureReceipts:
+        with self._read_models.reading(caller.subject) as working_set:
+            return ErasureReceipts(erasures=list(map(views.erasure_view, working_set.state.erasures.values())))
+
+    def erasure(self, caller: Caller, id: str) -> ErasureReceipt:
+        with self._read_models.reading(caller.subject) as working_set:
+            if erasure := working_set.state.erasures.get(id):
+                return views.erasure_view(erasure)
+        raise NotFound("there is no such erasure")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _holds(statement: Statement, words: list[str]) -> bool:
+    return all(map(_folded(f"{statement.content} {statement.key or ''}").__contains__, words))
+
+
+def _page(
+    state: State, items: Iterable[_Listed], limit: int, cursor: str | None, newest_first: bool
+) -> tuple[list[_Listed], str | None]:
+    """A cursor is the arrival number of the last item given, so writes and erasures between pages move nothing."""
+    sign = -1 if newest_first else 1
+    if cursor is not None:
+        if not (cursor.isascii() and cursor.isdigit()):
+            raise Invalid("cursor: not one that a page returned")
+        last = sign * int(cursor)
+        items = (item for item in items if sign * state.arrival[item.id] > last)
+    page = heapq.nsmallest(limit + 1, items, key=lambda item: sign * state.arrival[item.id])
+    return page[:limit], str(state.arrival[page[limit - 1].id]) if len(page) > limit else None
+
+
+def history_events(fact: Fact, id: str) -> list[HistoryEvent]:
+    payload = fact.payload
+    reason = (
+        payload.content if isinstance(payload, Note) else payload.reason if isinstance(payload, Statement) else None
+    )
+    return [
+        HistoryEvent(
+            type=type(event).__name__,
+            at=fact.at,
+            actor=fact.actor,
+            author=getattr(payload, "author", None),
+            position=str(fact.position),
+            reason=reason or None,
+            details=event.model_dump(mode="json"),
+        )
+        for event in fact.events
+        if id in event.mentions() and not isinstance(event, RecallServed)
+    ]

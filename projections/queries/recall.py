@@ -1,0 +1,106 @@
+"""Recall: one request, from its query to its hits and their context."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from daicho.auth.callers import Caller
+from daicho.errors import DaichoError
+from daicho.projections.fold.state import State
+from daicho.projections.queries.outdated import is_outdated
+from daicho.projections.search.context import build_context, count_tokens
+from daicho.projections.search.query import Match, Query
+from daicho.projections.search.reranking import RERANKED, reranked, text_to_rerank
+from daicho.projections.store.generation import Generation
+from daicho.schemas.ids import new_id
+from daicho.schemas.wire.recall import Hit, Recalled, RecallRequest
+from daicho.text.languages import ENGLISH, can_read
+
+
+def recall_from(
+    generation: Generation,
+    caller: Caller,
+    request: RecallRequest,
+    clock: datetime,
+    hyde: str | None = None,
+) -> Recalled:
+    """Recall from one generation, which need not be the live one. No model runs while the working set is held.
+
+    `hyde` is an imagined answer to the query, whose vector is searched for too.
+    """
+    reranker = generation.reranker
+    if reranker and not (request.query.strip() and can_read(reranker.languages, request.query)):
+        reranker = None
+    query = _query(generation, caller, request, clock, hyde)
+    with generation.working_set(caller.subject).held() as working_set:
+        now = working_set.state.now(clock)
+        query = replace(query, now=now, limit=max(request.limit, RERANKED) if reranker else request.limit)
+        matches = working_set.search(query, lambda match: not is_outdated(working_set, match, request.as_of or now))
+        turn_ids = {match.entry.id: _turn_ids(working_set.state, match.entry.id) for match in matches}
+    if reranker:
+        with suppress(DaichoError):  # the fused order still stands
+            matches = reranked(matches, reranker.score(request.query, [text_to_rerank(m) for m in matches[:RERANKED]]))
+    del matches[request.limit :]
+    hits = [_hit(match, turn_ids[match.entry.id], request.explain) for match in matches]
+    context = build_context(matches, request.max_tokens, request.form)
+    return Recalled(recall_id=new_id("rec"), hits=hits, context=context, tokens=count_tokens(context))
+
+
+def _query(generation: Generation, caller: Caller, request: RecallRequest, now: datetime, hyde: str | None) -> Query:
+    domains = caller.readable(request.domain)
+    types = [request.type] if isinstance(request.type, str) else request.type
+    generation.await_vectors(caller.subject)
+    with generation.working_set(caller.subject).held() as working_set:
+        worded = working_set.index.text_to_embed(request.query)
+    return Query(
+        request.query,
+        now,
+        domains=domains,
+        as_of=request.as_of,
+        attributes=request.attributes,
+        types=frozenset(types) if types else None,
+        kinds=frozenset([request.kind]) if request.kind else None,
+        session_id=request.session_id,
+        since=request.since,
+        until=request.until,
+        vector=_vector(generation, worded),
+        hyde=_vector(generation, hyde or ""),
+        languages=generation.embedder.languages if generation.embedder else ENGLISH,
+    )
+
+
+def _vector(generation: Generation, text: str) -> NDArray[np.float32] | None:
+    embedder = generation.embedder
+    if embedder and text.strip() and can_read(embedder.languages, text):
+        with suppress(DaichoError):  # keywords still work
+            return embedder.embed_query(text)
+    return None
+
+
+def _turn_ids(state: State, id: str) -> list[str]:
+    if memory := state.memories.get(id):
+        return list(memory.statement.turn_ids)
+    message = state.messages.get(id)
+    return [turn_id] if message and (turn_id := message.payload.turn_id) else []
+
+
+def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:
+    entry = match.entry
+    return Hit(
+        id=entry.id,
+        kind=entry.kind,
+        content=entry.text if entry.kind == "memory" else match.passage,
+        score=match.score,
+        session_id=entry.session_id,
+        turn_ids=turn_ids,
+        channels=list(match.channels),
+        domain=entry.domain,
+        type=entry.type,
+        key=entry.key,
+        attributes=dict(entry.attributes),
+        occurred_at=entry.at,
+        explanation={name: round(part, 6) for name, part in match.parts.items()} if explain else None,
+    )

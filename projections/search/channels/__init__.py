@@ -1,0 +1,1 @@
+"""The ways in which a query finds a row."""

@@ -1,0 +1,50 @@
+"""What a passage is like, whatever it is about. Judged once, when it is filed, and kept as bits."""
+
+import re
+from collections.abc import Sequence
+
+from daicho.projections.search.corpus.entry import Entry
+from daicho.text.tokens import terms
+
+ASKS = 1
+TELLS_TIME = 2
+NAMES = 4
+FIRST_PERSON = 8
+INSTRUCTS = 16
+SHORT_TURN = 32
+PREFERS = 64
+
+_SHORT_TURN_TERMS = 100
+_TIME_WORDS = """yesterday today tonight tomorrow ago last next recently week weeks weekend month months year years
+monday tuesday wednesday thursday friday saturday sunday january february march april June july august september
+october november december 昨日 今日 明日 先週 今週 来週 先月 今月 来月 去年 昨年 今年 来年 曜日"""
+_TIME_TERMS = frozenset({"May", *terms(_TIME_WORDS), *terms(_TIME_WORDS, stem=False)} - set("昨今明先来去"))
+_FIRST_PERSON = frozenset({"i", "i'm", "i've", "i'd", "i'll", "my", "me", "we", "we're", "we've", "our", "私", "僕"})
+_NAME = re.compile(r'(?: [a-z]+ |")([A-Z][a-z]+)')
+_INSTRUCTION = re.compile(r"(?:please,? )?(?:always|never|from now on|going forward)\b(?! mind)|今後は|必ず|常に", re.I)
+_PREFERENCE = re.compile(r"\b(?:I|[Ww]e)(?:'d| would)? (?:\w+ )?(?:prefer|rather)\b|\b[Mm]y prefer|方が好き|が好み")
+_STATED_PREFERENCE = re.compile(r"\bprefers?\b|\bwould rather\b|方が好き|が好み|を好む", re.I)
+
+
+def traits_of(entry: Entry, passage: str, found: Sequence[str], whole: bool) -> int:
+    """The bits of a passage whose terms are `found`. `whole` says that its entry has no other passage."""
+    traits = 0
+    if "?" in passage or "？" in passage:
+        traits |= ASKS
+    if not _TIME_TERMS.isdisjoint(found):
+        traits |= TELLS_TIME
+    if _NAME.search(passage):
+        traits |= NAMES
+    if entry.kind != "message":
+        if entry.kind == "memory" and _STATED_PREFERENCE.search(passage):
+            traits |= PREFERS
+        return traits | FIRST_PERSON | (INSTRUCTS if entry.type == "instruction" else 0)
+    if not _FIRST_PERSON.isdisjoint(found):
+        traits |= FIRST_PERSON
+    if entry.role == "user" and _INSTRUCTION.match(passage):
+        traits |= INSTRUCTS
+    if entry.role == "user" and _PREFERENCE.search(passage):
+        traits |= PREFERS
+    if whole and len(found) <= _SHORT_TURN_TERMS:
+        traits |= SHORT_TURN
+    return traits

@@ -1,0 +1,1 @@
+"""The files and caches of the read models."""

@@ -1,0 +1,76 @@
+"""Finds an identity's items by what they say, so that a decision need not read them all."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+from daicho.projections.fold.state import Document, Memory, Proposal, State
+from daicho.schemas.payloads import DocumentPayload, Statement
+from daicho.text.similarity import signature
+
+
+class Lookup:
+    """Follows a state. Results are in the order of arrival, whether it was built at once or fact by fact."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._ids: defaultdict[Hashable, list[str]] = defaultdict(list)
+        self._labels: dict[str, tuple[Hashable, ...]] = {}
+        self.refresh([*state.memories, *state.documents, *state.proposals])
+
+    def refresh(self, ids: Iterable[str]) -> None:
+        """Take in what has happened to these items."""
+        for id in ids:
+            for label in self._labels.pop(id, ()):
+                self._ids[label].remove(id)
+                if not self._ids[label]:
+                    del self._ids[label]
+            if labels := self._labels_of(id):
+                self._labels[id] = labels
+                for label in labels:
+                    self._ids[label].append(id)
+
+    def worded_like(self, domain: str, text_signature: str) -> list[Memory]:
+        """The memories that a text with this signature may repeat, in their present or an earlier wording."""
+        return self._memories(("text", domain, hash(text_signature)))
+
+    def on_key(self, domain: str, key: str) -> list[Memory]:
+        return self._memories(("key", domain, key))
+
+    def citing(self, message_id: str) -> list[Memory]:
+        return self._memories(("cites", message_id))
+
+    def repeats_citing(self, message_id: str) -> list[Proposal]:
+        """What was drawn from a message, and found to be known already."""
+        return [self._state.proposals[id] for id in self._found(("repeat cites", message_id))]
+
+    def held_like(self, domain: str, text_signature: str) -> list[Proposal]:
+        return [self._state.proposals[id] for id in self._found(("held", domain, hash(text_signature)))]
+
+    def document(self, domain: str, collection: str, name: str) -> Document | None:
+        """The document of that name which has not been deleted."""
+        found = self._found(("name", domain, collection, name))
+        return self._state.documents[found[-1]] if found else None
+
+    def _found(self, label: Hashable) -> list[str]:
+        return sorted(self._ids.get(label, ()), key=self._state.arrival.__getitem__)
+
+    def _memories(self, label: Hashable) -> list[Memory]:
+        return [self._state.memories[id] for id in self._found(label)]
+
+    def _labels_of(self, id: str) -> tuple[Hashable, ...]:
+        item = self._state.item(id)
+        if memory := self._state.memories.get(id):
+            domain, key = memory.statement.domain, memory.statement.key
+            wordings = {memory.statement.content, *memory.earlier_wordings}
+            return (
+                *{("text", domain, hash(signature(wording))) for wording in wordings},
+                *{("cites", message_id) for message_id in memory.cites},
+                *([("key", domain, key)] if key else []),
+            )
+        if isinstance(item, DocumentPayload) and (document := self._state.documents.get(id)) and not document.deleted:
+            return (("name", item.domain, item.collection, item.name),)
+        if isinstance(item, Statement) and self._state.proposals[id].answer.verdict == "needs_consent":
+            return (("held", item.domain, hash(signature(item.content))),)
+        if (proposal := self._state.proposals.get(id)) and proposal.answer.duplicate_of:
+            return tuple({("repeat cites", message_id) for message_id in proposal.asked.cites})
+        return ()

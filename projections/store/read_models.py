@@ -1,0 +1,130 @@
+"""The live generation, and the way in to it for every read."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+
+from daicho.errors import Invalid, Unavailable
+from daicho.ledger.clock import Clock
+from daicho.ledger.log import Log, Position
+from daicho.projections.fold.state import State
+from daicho.projections.store.generation import Generation
+from daicho.projections.store.working_set import WorkingSet
+from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.settings.node import NodeSettings
+
+_PATIENCE_WITH_READERS = 60.0  # seconds; after that, a stalled download must not hold up a purge
+
+
+class ReadModels:
+    """A read waits for its partition's present end, so no node serves what another has just forgotten or erased."""
+
+    def __init__(self, log: Log, settings: NodeSettings, clock: Clock) -> None:
+        self.log = log
+        self.clock = clock
+        self._settings = settings
+        self._live: Generation | None = None
+        self._standby: Generation | None = None
+        self._seen_elsewhere: dict[int, int] = {}
+        """How far requests have read in generations that are no longer live."""
+        self._users: Counter[Generation] = Counter()
+        self._changed = threading.Condition()
+
+    def switch(self, live: Generation, standby: Generation | None = None) -> None:
+        """Serve new requests from `live`. Those under way finish where they began."""
+        with self._changed:
+            if self._live and self._live is not live:
+                self._note_seen(self._live)
+            self._live, self._standby = live, standby
+            self._changed.notify_all()
+
+    def await_unused(self, generation: Generation) -> None:
+        """Return once no request uses a generation that was switched away from."""
+        with self._changed:
+            self._changed.wait_for(lambda: generation not in self._users, _PATIENCE_WITH_READERS)
+
+    def check_ready(self) -> None:
+        """Raise, with the reason, unless reads are being served."""
+        if self._live is None:
+            raise Unavailable("the node is catching up with the ledger")
+        if self._live.failure:
+            raise Unavailable("the projector has halted; /v1/status says why")
+        self._ends_to_await(SYSTEM_SUBJECT, None)
+
+    @contextmanager
+    def live(self) -> Iterator[Generation]:
+        """The live generation as far as it has got. It stays open for the length of the block."""
+        with self._changed:
+            generation = self._changed.wait_for(lambda: self._live, self._settings.ledger_timeout)
+            if generation is None:
+                raise Unavailable("the node is still catching up with the ledger; it is safe to retry")
+            self._users[generation] += 1
+        try:
+            yield generation
+        finally:
+            with self._changed:
+                if generation is not self._live:
+                    self._note_seen(generation)
+                self._release(generation)
+
+    @contextmanager
+    def both(self) -> Iterator[tuple[Generation, Generation | None]]:
+        """The live generation and, during a migration, the one beside it."""
+        with ExitStack() as held:
+            with self._changed:
+                live, standby = held.enter_context(self.live()), self._standby
+                if standby:
+                    self._users[standby] += 1
+                    held.callback(self._release, standby)
+            yield live, standby
+
+    @contextmanager
+    def current(self, subject: str, after: str | None = None) -> Iterator[Generation]:
+        """The live generation, once it holds all that has been written for a subject."""
+        ends = self._ends_to_await(subject, Position.parse(after) if after is not None else None)
+        with self.live() as generation:
+            generation.wait_for(ends, self._settings.ledger_timeout)
+            yield generation
+
+    @contextmanager
+    def reading(self, subject: str, after: str | None = None) -> Iterator[WorkingSet]:
+        """Sole use of a subject's working set, up to date."""
+        with self.current(subject, after) as generation, generation.working_set(subject).held() as working_set:
+            yield working_set
+
+    @contextmanager
+    def as_folded(self, subject: str) -> Iterator[WorkingSet]:
+        """Like `reading`, without asking the log: for the reply to a write, which has just waited for the fold."""
+        with self.live() as generation:
+            if self._seen_elsewhere:  # the write may have waited for the generation before this one
+                generation.wait_for(self._seen_elsewhere, self._settings.ledger_timeout)
+            with generation.working_set(subject).held() as working_set:
+                yield working_set
+
+    def now(self, state: State) -> datetime:
+        return state.now(self.clock())
+
+    def _release(self, generation: Generation) -> None:
+        with self._changed:
+            self._users[generation] -= 1
+            if not self._users[generation]:
+                del self._users[generation]
+                self._changed.notify_all()
+
+    def _note_seen(self, generation: Generation) -> None:
+        seen = self._seen_elsewhere
+        self._seen_elsewhere = seen | {part: max(end, seen.get(part, 0)) for part, end in generation.offsets().items()}
+
+    def _ends_to_await(self, subject: str, after: Position | None) -> dict[int, int]:
+        partition = self.log.partition_of(subject)
+        try:
+            end = self.log.end(partition)
+        except Unavailable:
+            if not self._settings.stale_reads:
+                raise
+            return {partition: after.offset + 1} if after and after.partition == partition else {}
+        if after and (after.partition >= self.log.partitions or (after.partition == partition and after.offset >= end)):
+            raise Invalid("after: this ledger has no such position")
+        return {partition: end}

@@ -1,0 +1,106 @@
+"""Clients that write and read at a steady pace, each request to any node, and record what they were told."""
+
+import math
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+
+from daicho.errors import Unavailable
+from tests.end_to_end.faults.history import Operation
+
+MIX = {"remember": 6, "set": 4, "ingest": 2, "publish": 2, "forget": 1, "erase": 1, "list": 3, "recall": 1}
+CLIENTS_PER_IDENTITY = 2  # so that they race on its keys
+PACE = 0.25
+MOST_OPERATIONS = 1000  # of one client, which keeps an identity's memories on one page
+PATIENCE = 4  # less than a pause lasts, so that a frozen node wakes up with requests that were retried elsewhere
+
+
+class Load:
+    """Runs inside a `with` block. `keys` and `publishers` are by identity; an identity may have no publisher."""
+
+    def __init__(self, urls, keys, publishers):
+        self.history = []
+        self._urls, self._keys, self._publishers = urls, keys, publishers
+        self._stopping = threading.Event()
+        self.identities = [*keys] * CLIENTS_PER_IDENTITY
+        self._pool = ThreadPoolExecutor(len(self.identities))
+
+    def __enter__(self):
+        self._clients = [self._pool.submit(self._run, *each) for each in enumerate(self.identities)]
+        return self
+
+    def __exit__(self, *failure):
+        self._stopping.set()
+        for client in self._clients:
+            client.result()
+
+    def acknowledged(self, since=0):
+        return [op for op in list(self.history) if since < op.acknowledged < math.inf]
+
+    def _run(self, number, identity):
+        chance, ids, erased = random.Random(number), {}, "parcel"
+        headers = {"Authorization": f"Bearer {self._keys[identity]}"}
+        with httpx.Client(headers=headers, timeout=PATIENCE, verify=False, trust_env=False) as http:
+            for step in range(MOST_OPERATIONS):
+                if self._stopping.wait(PACE):
+                    return
+                [kind] = chance.choices([*MIX], [*MIX.values()])
+                if (kind in ("forget", "erase") and not ids) or (
+                    kind == "publish" and identity not in self._publishers
+                ):
+                    kind = "remember"
+                op = Operation(kind, identity, f"Parcel {number}x{step} has arrived.", began=time.monotonic())
+                if kind == "set":
+                    op.key = chance.choice(["dock", "gate"])
+                elif kind in ("forget", "erase"):
+                    op.text = chance.choice([*ids])
+                elif kind == "recall":
+                    op.text = erased
+                self.history.append(op)
+                reply = self._insist(op, http, f"{number}-{step}", ids.pop(op.text, None), chance)
+                if reply is not None and kind == "remember":
+                    ids[op.text] = reply["memory"]["id"]
+                erased = op.text if kind == "erase" else erased
+
+    def _insist(self, op, http, name, id, chance):
+        """Send a request under one idempotency key, to one node after another, until it is answered."""
+        while not self._stopping.is_set():
+            op.attempts += 1
+            with suppress(httpx.TransportError, Unavailable):
+                if op.kind == "publish":
+                    self._publishers[op.identity].remember(op.text, command_id=name)
+                    op.acknowledged = time.monotonic()
+                    return None
+                method, path, body = _request(op, name, id)
+                url = chance.choice(self._urls) + path
+                response = http.request(method, url, json=body, headers={"Idempotency-Key": name})
+                if response.status_code != 503:
+                    return _note(op, response)
+            time.sleep(PACE)
+        return None
+
+
+def _request(op, name, id):
+    message = {"role": "user", "content": op.text, "id": name}
+    return {
+        "remember": ("POST", "/v1/memories", {"content": op.text}),
+        "set": ("POST", "/v1/memories", {"content": op.text, "key": op.key}),
+        "ingest": ("POST", "/v1/ingest", {"session_id": "s", "messages": [message], "extract": False}),
+        "forget": ("DELETE", f"/v1/memories/{id}", None),
+        "erase": ("DELETE", f"/v1/memories/{id}?erase=true", None),
+        "list": ("GET", "/v1/memories?limit=1000", None),
+        "recall": ("POST", "/v1/recall", {"query": op.text}),
+    }[op.kind]
+
+
+def _note(op, response):
+    if not response.is_success or (reply := response.json()).get("status", "stored") != "stored":
+        op.refusal = f"{response.status_code} {response.text[:300]}"
+        return None
+    op.acknowledged = time.monotonic()
+    op.served = [(each.get("key"), each["content"]) for each in reply.get("memories", reply.get("hits", []))]
+    return reply

@@ -1,0 +1,44 @@
+"""A frozen broker that wakes up believes, for a moment, that it still leads."""
+
+import threading
+import time
+from contextlib import ExitStack, closing, suppress
+
+import pytest
+from confluent_kafka.admin import AdminClient
+
+from daicho.errors import Unavailable
+from daicho.ledger.log.kafka.log import KafkaLog
+from daicho.settings.kafka import KafkaSettings
+from tests.support.nodes import eventually
+from tests.support.servers import own_kafka
+
+
+def try_append(log):
+    with suppress(Unavailable):
+        return log.append([("a", b"x")])[0]
+    return None
+
+
+@pytest.mark.faults
+@pytest.mark.timeout(600)
+def test_an_idle_node_does_not_take_the_ledgers_end_from_a_deposed_leader(tmp_path):
+    with own_kafka(tmp_path, 3) as kafka, ExitStack() as stack:
+        settings = KafkaSettings(kafka=kafka.bootstrap, kafka_partitions=1)
+        writer, *idle = (stack.enter_context(closing(KafkaLog(settings))) for _ in range(5))
+        first = eventually(lambda: try_append(writer))
+        assert {log.end(0) for log in idle} == {first.offset + 1}
+        topic = AdminClient({"bootstrap.servers": kafka.bootstrap}).list_topics(timeout=30).topics[settings.kafka_topic]
+        leader = kafka.brokers[topic.partitions[0].leader]
+
+        leader.pause()
+        last = eventually(lambda: try_append(writer))
+        ends = []
+        readers = [threading.Thread(target=lambda log=log: ends.append(log.end(0))) for log in idle]
+        for reader in readers:
+            reader.start()
+        time.sleep(0.2)  # Questions that went to the old leader now wait in its sockets.
+        leader.resume()
+        for reader in readers:
+            reader.join()
+        assert ends == [last.offset + 1] * len(idle)

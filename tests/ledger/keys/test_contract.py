@@ -1,0 +1,169 @@
+"""What every key store promises, whichever back end holds it."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta, timezone
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+
+from daicho.errors import Damaged, Misconfigured, Unavailable
+from daicho.ledger.keys.postgres import PostgresKeyStore
+from daicho.ledger.keys.sql import PAGE
+from daicho.ledger.keys.sqlite import SqliteKeyStore
+from daicho.ledger.keys.store import Credential, Grant, StoredKey
+
+NOON = datetime(2026, 3, 1, 12, 0, 0, 123456, tzinfo=UTC)
+CREDENTIAL = Credential("c1", b"\x00\xffhash", "support", "agent", None, "laptop", NOON)
+AWKWARD = "台帳 '; DROP TABLE daicho_keys; -- ? %s \" \\ 🙂"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def backend(request, tmp_path):
+    """`open` gives another handle on one store, as another node would have; `sql` goes behind its back."""
+    if request.param == "sqlite":
+        kind, where = SqliteKeyStore, tmp_path / "keys.db"
+    else:
+        kind, where = PostgresKeyStore, request.getfixturevalue("postgres_url")
+
+    def sql(statement):
+        with closing((sqlite3 if kind is SqliteKeyStore else psycopg).connect(where)) as connection:
+            cursor = connection.execute(statement)
+            rows = cursor.fetchall() if cursor.description else []
+            connection.commit()
+            return rows
+
+    with ExitStack() as opened:
+        yield SimpleNamespace(open=lambda: opened.enter_context(closing(kind(where))), sql=sql)
+
+
+@pytest.fixture
+def store(backend):
+    return backend.open()
+
+
+def test_the_first_claim_of_a_setting_or_a_subject_stands(store):
+    assert (store.setting("ledger"), store.subject(AWKWARD)) == (None, None)
+    assert [store.claim("ledger", value) for value in (b"\x00one", b"two")] == [b"\x00one"] * 2
+    assert store.claim("empty", b"") == b""
+    assert store.settings() == {"ledger": b"\x00one", "empty": b""}
+    assert [store.claim_subject(AWKWARD, subject) for subject in ("s1", "s2")] == ["s1"] * 2
+    assert (store.claim_subject("Ann", "s3"), store.claim_subject("ann", "s4")) == ("s3", "s4")
+    assert store.subjects() == {AWKWARD: "s1", "Ann": "s3", "ann": "s4"}
+
+
+def test_nodes_that_start_together_agree_on_one_claim(backend):
+    def start(node):
+        store = backend.open()
+        return store.claim("ledger", bytes([node])), store.claim_subject("ann", f"s{node}")
+
+    with ThreadPoolExecutor(6) as pool:
+        assert len(set(pool.map(start, range(6)))) == 1
+    assert backend.sql("SELECT version FROM daicho_format") == [(1,)]
+
+
+def test_keys_come_back_on_another_node_and_a_taken_id_keeps_what_it_has(backend, store):
+    first, second = StoredKey("k1", "s", 0, b"\x00first"), StoredKey("k2", "s", 3, b"second")
+    store.add_keys([])
+    store.add_keys([first, first._replace(wrapped=b"a repeat")])
+    store.add_keys([StoredKey("k1", "other", 1, b"a usurper"), second])
+    store.add_keys([StoredKey("k2", "s", 3, None, "a late tombstone")])
+    assert backend.open().keys({"k1", "k2", "absent", AWKWARD}) == {"k1": first, "k2": second}
+    assert store.keys([]) == {}
+
+
+def test_a_destroyed_key_leaves_a_tombstone_that_nothing_changes(backend, store):
+    doomed, kept = StoredKey("k1", "s", 0, b"doomed"), StoredKey("k2", "s", 0, b"kept")
+    store.add_keys([doomed, kept])
+    store.destroy([], "nothing")
+    store.destroy(["k1", "absent"], "first")
+    store.destroy(["k1"], "second")
+    store.add_keys([doomed])
+    assert store.keys(["k1", "k2", "absent"]) == {"k1": StoredKey("k1", "s", 0, None, "first"), "k2": kept}
+    assert {wrapped for (wrapped,) in backend.sql("SELECT wrapped FROM daicho_keys")} & {b"doomed", b"kept"} == {
+        b"kept"
+    }
+
+
+def test_a_tombstone_can_be_copied_in_from_another_store(store):
+    tombstone = StoredKey("k1", "s", 2, None, "erasure")
+    store.add_keys([tombstone])
+    store.add_keys([StoredKey("k1", "s", 2, b"revived")])
+    assert list(store.all_keys()) == [tombstone]
+
+
+def test_destroying_epochs_spares_later_epochs_and_other_subjects(store):
+    store.add_keys([StoredKey(f"{subject}{epoch}", subject, epoch, b"key") for subject in "ab" for epoch in range(3)])
+    store.destroy(["a0"], "earlier")
+    store.destroy_epochs("a", 1, "identity")
+    assert {key.id: key.erased_by for key in store.all_keys() if key.wrapped is None} == {
+        "a0": "earlier",
+        "a1": "identity",
+    }
+
+
+def test_more_keys_than_a_page_are_all_found_streamed_and_destroyed(store):
+    keys = [StoredKey(f"{'aB_-'[n % 4]}{n}", "s", 0, n.to_bytes(4)) for n in range(PAGE + 7)]
+    store.add_keys(keys)
+    assert store.keys([key.id for key in keys] + [f"absent{n}" for n in range(70_000)]) == {k.id: k for k in keys}
+    assert list(store.all_keys()) == sorted(keys)
+    store.destroy_epochs("s", 0, "erasure")
+    assert [key.erased_by for key in store.all_keys()] == ["erasure"] * len(keys)
+
+
+def test_writers_of_overlapping_batches_all_succeed(backend):
+    keys = [StoredKey(f"k{n}", "s", 0, b"key") for n in range(300)]
+    stores = [backend.open(), backend.open()]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: stores[n // 2].add_keys(keys[:: 1 if n % 2 else -1]), range(4)))
+    assert list(stores[0].all_keys()) == sorted(keys)
+
+
+def test_credentials_come_back_whole_and_oldest_first(store):
+    tokyo = (NOON - timedelta(hours=1)).astimezone(timezone(timedelta(hours=9)))
+    limited = replace(CREDENTIAL, id="c2", domains=("a,b", AWKWARD), label=AWKWARD, created_at=tokyo, revoked_at=NOON)
+    no_domains = replace(CREDENTIAL, id="c3", domains=())
+    for credential in (CREDENTIAL, limited, no_domains, replace(CREDENTIAL, role="operator")):
+        store.add_credential(credential)
+    assert store.credentials() == [limited, CREDENTIAL, no_domains]
+    assert (store.credential("c2"), store.credential("C2")) == (limited, None)
+
+
+def test_a_revocation_holds_on_every_node_and_keeps_its_first_time(backend, store):
+    other = backend.open()
+    store.add_credential(CREDENTIAL)
+    assert other.credential("c1").revoked_at is None
+    assert store.revoke("c1", NOON) and store.revoke("c1", NOON + timedelta(days=1))
+    assert other.credential("c1").revoked_at == NOON
+    assert not store.revoke("absent", NOON)
+
+
+def test_a_grant_is_put_replaced_and_removed(store):
+    for grant in (Grant("bot", "team", "reader"), Grant("bot", "team", "agent"), Grant("bot", "lab", "reader")):
+        store.put_grant(grant)
+    assert (store.grant("bot", "team"), store.grant("team", "bot")) == (Grant("bot", "team", "agent"), None)
+    assert store.remove_grant("bot", "team") and not store.remove_grant("bot", "team")
+    assert store.grants() == [Grant("bot", "lab", "reader")]
+
+
+def test_a_store_of_a_newer_format_is_refused(backend, store):
+    backend.sql("UPDATE daicho_format SET version = 2")
+    with pytest.raises(Misconfigured, match=r"format 2.*upgrade"):
+        backend.open()
+
+
+def test_a_lost_table_is_damage_and_not_an_empty_store(backend, store):
+    backend.sql("DROP TABLE daicho_keys")
+    with pytest.raises(Damaged, match="restore"):
+        backend.open().keys(["k1"])
+
+
+def test_a_closed_store_is_unavailable(store):
+    store.close()
+    with pytest.raises(Unavailable, match="closed"):
+        store.credential("c1")
+    with pytest.raises(Unavailable, match="closed"):
+        store.claim("ledger", b"x")

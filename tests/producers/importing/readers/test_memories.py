@@ -1,0 +1,83 @@
+import json
+
+from daicho.producers.importing.readers.items import Notice
+from tests.producers.importing.readers.reading import json_lines, kept, read, skips, texts
+
+
+def test_mem0_rows_keep_their_time_and_metadata():
+    first, second = read("mem0.json")
+    assert (first.content, first.attributes) == ("Prefers aisle seats", {"trip": "Oslo", "user_id": "noor"})
+    assert first.occurred_at.isoformat() == "2024-07-20T01:30:00-07:00"
+    assert second.content == "請求書は月末に送る"
+
+
+def test_exactly_twenty_mem0_rows_draw_a_warning():
+    def notices(count):
+        rows = [{"id": str(n), "memory": f"Shelf {n} is full"} for n in range(count)]
+        return [item for item in read("m.json", json.dumps({"results": rows})) if isinstance(item, Notice)]
+
+    assert [len(notices(count)) for count in (19, 20, 21)] == [0, 1, 0]
+
+
+def test_text_deleted_or_replaced_in_mem0_does_not_come_back():
+    history = [
+        {"memory_id": "a", "event": "ADD", "new_memory": "Door code is 1"},
+        {"memory_id": "b", "event": "UPDATE", "old_memory": "Tea", "new_memory": "Coffee", "updated_at": "2024-02-02"},
+        {"memory_id": "b", "event": "ADD", "new_memory": "Tea", "created_at": "2024-01-01"},
+        {"memory_id": "a", "event": "DELETE", "old_memory": "Door code is 1", "new_memory": None},
+        {"id": "c", "event": "DELETE", "memory": "Old address"},
+    ]
+    items = read("history.json", json.dumps(history))
+    assert texts(items) == ["Coffee"]
+    assert skips(items) == {"deleted in mem0": 3, "earlier version in mem0": 1}
+
+
+def test_an_mcp_graph_is_json_lines_whatever_its_name():
+    assert texts(read("mcp_memory.json")) == [
+        "Team Kite (team): Owns billing",
+        "Team Kite (team): Meets in the café",
+        "ledger_db (database)",
+        "Team Kite looks after ledger_db",
+    ]
+
+
+def test_an_mcp_graph_of_one_line_or_as_read_graph_returns_it():
+    entity = {"type": "entity", "name": "Kite", "entityType": "team", "observations": ["Owns search"]}
+    for text in (json_lines(entity).strip(), json.dumps({"entities": [entity], "relations": []}, indent=2)):
+        assert texts(read("memory.json", text)) == ["Kite (team): Owns search"]
+
+
+def test_markdown_bullets_carry_their_headings_and_fences_stay_whole():
+    assert [(item.type, item.closed, item.content) for item in kept(read("MEMORY.md"))] == [
+        ("fact", False, "Staging: Listens on 8443"),
+        ("fact", False, "Staging: Is reset every night\n- except on Sundays"),
+        (
+            "fact",
+            False,
+            "Staging: Restart it like this:\n```sh\n# not a heading\n- not a bullet\n\nsystemctl restart staging\n```",
+        ),
+        ("fact", False, "Staging > 連絡: 障害は当番に連絡する"),
+        ("task", True, "Release: Tag the build"),
+        ("task", False, "Release: Write the notes"),
+        ("task", False, "Release > Write the notes: List the fixes"),
+        ("instruction", False, "Rules: Squash before merging"),
+    ]
+
+
+def test_a_line_that_introduces_a_list_stays_with_each_bullet():
+    items = read("CLAUDE.md", "---\nname: x\n---\n<!-- aside -->\nNever edit:\n\n- vendor/\n・生成ファイル\n")
+    assert [(item.type, item.content) for item in kept(items)] == [
+        ("instruction", "Never edit: vendor/"),
+        ("instruction", "Never edit: 生成ファイル"),
+    ]
+
+
+def test_a_decision_keeps_its_reasons_and_its_date():
+    [item] = read("DECISIONS.md", "# Decisions\n\n## 2024-04-02 Use SQLite\n\n- Why: one file\n- Rejected: MySQL\n")
+    assert item.content == "2024-04-02 Use SQLite:\n- Why: one file\n- Rejected: MySQL"
+    assert item.occurred_at.date().isoformat() == "2024-04-02"
+
+
+def test_each_row_of_a_markdown_table_is_a_memory():
+    items = read("notes.md", "## Ports\n\n| Service | Port |\n|---|---|\n| api | 80 |\n| db | 5432 |\n")
+    assert texts(items) == ["Ports: Service: api; Port: 80", "Ports: Service: db; Port: 5432"]

@@ -1,0 +1,83 @@
+"""Recall through a real node."""
+
+import numpy as np
+import pytest
+
+from daicho.projections.queries.recall import recall_from
+from daicho.projections.store.vectors import Vectors, VectorStore
+from daicho.schemas.wire.recall import RecallRequest
+
+
+def contents(recalled):
+    return [hit.content for hit in recalled.hits]
+
+
+@pytest.mark.parametrize("exact_search_items", [1000, 1, 0])
+def test_a_paraphrase_is_found_in_memory_or_through_the_ann_index(start_node, with_vectors, exact_search_items):
+    node = start_node(**with_vectors, exact_search_items=exact_search_items)
+    alice, bob = node.client(), node.client("bob")
+    bob.remember("Bob keeps three cats")
+    dog = alice.remember("The user owns a dog").memory
+    node.settle()
+    assert contents(alice.recall("any pets?")) == ["The user owns a dog"]
+    alice.remember("Backups run at 02:00")
+    node.restart()
+    node.settle()
+    (hit,) = alice.recall("any pets?").hits
+    assert (hit.id, hit.channels) == (dog.id, ["vector"])
+    assert alice.recall("quantum chromodynamics").hits == []
+    alice.forget(dog.id)
+    assert alice.recall("any pets?").hits == []
+
+
+def test_an_imagined_answer_is_a_channel_of_its_own(start_node, with_vectors):
+    node = start_node(**with_vectors)
+    node.client().remember("Staging is wiped every night")
+    node.settle()
+    caller, request, read_models = node.caller(), RecallRequest(query="caveats"), node.node.read_models
+    with read_models.current(caller.subject) as generation:
+        plain = recall_from(generation, caller, request, read_models.clock())
+        imagined = recall_from(generation, caller, request, read_models.clock(), "The staging server is reset nightly")
+    assert plain.hits == []
+    assert [hit.channels for hit in imagined.hits] == [["hyde"]]
+
+
+def test_no_channel_presents_a_superseded_fact_as_current(start_node, with_vectors):
+    client = start_node(**with_vectors).client()
+    client.ingest("s", [{"role": "user", "content": "CI is Jenkins", "id": "t1", "timestamp": "2025-02-01T00:00:00Z"}])
+    source = {"session_id": "s", "turn_id": "t1"}
+    client.remember("CI is Jenkins", key="ci.provider", source=source, occurred_at="2025-02-01T00:00:00Z")
+    client.remember("CI moved to Buildkite", key="ci.provider", occurred_at="2025-06-01T00:00:00Z")
+    assert contents(client.recall("Which CI, Jenkins?")) == ["CI moved to Buildkite"]
+    (then,) = client.recall("Which CI?", as_of="2025-03-01T00:00:00Z").hits
+    assert (then.content, then.turn_ids) == ("CI is Jenkins", ["t1"])
+
+
+def test_the_options_of_a_request_reach_the_search(node):
+    client = node.client()
+    alert = client.remember("The scanner is ours", attributes={"rule": "Port scan"}).memory
+    task = client.remember("Replace the scanner " + "and its very long cable " * 20, type="task").memory
+    assert [hit.id for hit in client.recall(attributes={"rule": "Port scan"}).hits] == [alert.id]
+    assert [hit.id for hit in client.recall("scanner", type="task").hits] == [task.id]
+
+    recalled = client.recall("scanner", max_tokens=100, explain=True)
+    assert len(recalled.hits) == 2
+    assert 0 < recalled.tokens <= 100
+    assert (alert.id in recalled.context, task.id in recalled.context) == (True, False)
+    assert sum(recalled.hits[0].explanation.values()) == pytest.approx(recalled.hits[0].score, abs=1e-4)
+    assert task.id in client.recall("scanner", max_tokens=150, form="index").context
+
+
+def test_the_ann_index_finds_a_subjects_nearest_and_what_is_added_after_it(tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(1201, 1, 16)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=2, keepdims=True)
+    store = VectorStore(tmp_path)
+    store.add([Vectors("ab"[n % 2], f"item{n}", f"revision{n}", vectors[n]) for n in range(1200)])
+    store.nearest("a", vectors[0, 0])
+    store.build_index()
+    assert list(tmp_path.glob("*/_indices/*"))
+    store.add([Vectors("a", "item1200", "revision1200", vectors[1200])])
+    for n in (2, 1200):
+        found = store.nearest("a", vectors[n, 0])
+        assert found[0] == (f"item{n}", f"revision{n}", pytest.approx(1, abs=0.02))
+        assert all(int(id[4:]) % 2 == 0 for id, _, _ in found)

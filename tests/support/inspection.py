@@ -1,0 +1,70 @@
+"""Looks behind the API: at the log, the files, and what the surviving keys can open."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import duckdb
+
+from daicho.ledger.keys.vault import Vault
+from daicho.projections.store.generation import ends_of
+from daicho.runtime.stores import open_vault
+from daicho.schemas.codec import decode_record
+
+
+def entries_of(log):
+    reader, ends, entries = log.reader({}), {p: end for p, end in ends_of(log).items() if end}, []
+    try:
+        while ends:
+            for entry in reader.read(1000, 1):
+                entries.append(entry)
+                if entry.position.offset + 1 >= ends.get(entry.position.partition, 0):
+                    ends.pop(entry.position.partition, None)
+    finally:
+        reader.close()
+    return entries
+
+
+def records_of(running):
+    return [decode_record(entry.value) for entry in entries_of(running.node.log)]
+
+
+def events_of(running, subject, name):
+    """The applied events of one type."""
+    with running.node.read_models.current(subject) as generation:
+        facts = list(generation.facts.applied(subject))
+    return [event for fact in facts for event in fact.events if type(event).__name__ == name]
+
+
+def openable_text(running):
+    """All that the log gives up to the keys that are in the store now, whether or not a record applied."""
+    vault: Vault = open_vault(running.node.settings, running.node.keys)
+    return " ".join(payload.model_dump_json() for payload in vault.open(records_of(running)) if payload)
+
+
+def files_holding(folder, text):
+    """The files that hold a text, as bytes or, since compression hides it from a search of those, once decoded."""
+    files = [path for path in Path(folder).rglob("*") if path.is_file()]
+    return [
+        path for path in files if text.encode() in _read(path) or (path.suffix == ".duckdb" and text in _tables(path))
+    ]
+
+
+def _read(path):
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def _tables(path):
+    with tempfile.TemporaryDirectory() as scratch:
+        for file in path.parent.glob(f"{path.name}*"):
+            if file.is_file():
+                shutil.copy(file, scratch)
+        with duckdb.connect(str(Path(scratch) / path.name)) as db:
+            tables = [name for (name,) in db.execute("SELECT table_name FROM duckdb_tables()").fetchall()]
+            return json.dumps(
+                [db.execute(f"FROM {name}").fetchall() for name in tables], default=str, ensure_ascii=False
+            )
