@@ -109,9 +109,7 @@ def test_a_random_life_survives_a_round_trip_on_either_log(any_node, load):
 
 def test_a_later_export_brings_new_versions_and_marks_but_nothing_erased(node, load):
     alice, bob = node.client(), node.client("bob")
-    port, door, roof = (
-        alice.remember(text).memory.id for text in ("Port is 80", "Door is red", "Roof is tin")
-    )
+    port, door, roof = (alice.remember(text).memory.id for text in ("Port is 80", "Door is red", "Roof is tin"))
     load(bob, alice.export())
     bob.erase(bob.list().memories[2].id)
     alice.update(port, content="Port is 81")
