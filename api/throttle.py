@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cachetools import LRUCache
+
 from daicho.auth.callers import Caller
 from daicho.errors import Overloaded, Unavailable
 from daicho.settings.limits import LimitSettings
@@ -19,7 +21,7 @@ class Throttle:
     def __init__(self, limits: LimitSettings) -> None:
         self._rate = limits.max_requests_per_second
         self._most = limits.max_concurrent_requests
-        self._buckets: dict[tuple[str, str], tuple[float, float]] = {}
+        self._buckets: LRUCache[tuple[str, str], tuple[float, float]] = LRUCache(_MOST_BUCKETS)
         self._under_way: Counter[str | None] = Counter()
 
     @contextmanager
@@ -54,8 +56,6 @@ class Throttle:
                 f"over the rate limit of {self._rate:g} requests a second (DAICHO_MAX_REQUESTS_PER_SECOND)",
                 retry_after=(1 - tokens) / self._rate,
             )
-        if len(self._buckets) >= _MOST_BUCKETS:
-            self._buckets.clear()
         self._buckets[credential] = (tokens - 1, now)
 
     @contextmanager

@@ -5,12 +5,13 @@ import threading
 import traceback
 from collections.abc import Callable
 
+from tenacity import Retrying, wait_exponential
+
 from daicho.errors import DaichoError
 
 logger = logging.getLogger(__name__)
 
-_FIRST_RETRY = 0.2
-_LAST_RETRY = 30.0
+_BACK_OFF = wait_exponential(multiplier=0.2, max=30)
 _PATIENCE_AT_STOP = 15.0
 
 
@@ -59,20 +60,25 @@ class Worker:
             self._thread.join(_PATIENCE_AT_STOP)
 
     def _run(self) -> None:
-        retry = _FIRST_RETRY
-        while True:
-            self._woken.clear()
-            if self.stopping.is_set():
-                return
-            try:
-                pause = self._step()
-            except Exception as error:
-                problem = describe(error)
-                if problem != self.problem and not self.stopping.is_set():
-                    logger.warning("%s: %s", self.name, problem)
-                self.problem = problem
-                self.stopping.wait(retry)
-                retry = min(2 * retry, _LAST_RETRY)
-            else:
-                self.problem, retry = None, _FIRST_RETRY
-                self._woken.wait(pause)
+        retrying = Retrying(wait=_BACK_OFF, sleep=self._rest)
+        while (pause := retrying(self._attempt)) is not None:
+            self._woken.wait(pause)
+
+    def _attempt(self) -> float | None:
+        """None once the worker is stopping."""
+        self._woken.clear()
+        if self.stopping.is_set():
+            return None
+        try:
+            pause = self._step()
+        except Exception as error:
+            problem = describe(error)
+            if problem != self.problem and not self.stopping.is_set():
+                logger.warning("%s: %s", self.name, problem)
+            self.problem = problem
+            raise
+        self.problem = None
+        return pause
+
+    def _rest(self, seconds: float) -> None:
+        self.stopping.wait(seconds)

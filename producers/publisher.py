@@ -3,12 +3,12 @@
 import json
 import os
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from daicho.errors import DaichoError, Forbidden, Invalid, NotFound, TooLarge, Unavailable
 from daicho.ledger.log import MAX_RECORD_BYTES
@@ -97,14 +97,16 @@ class Publisher:
 
     def outcome(self, command_id: str, client: Outcomes, timeout: float = 60) -> InboxOutcome:
         """Wait until a node has handled an event. `client` is `daicho.connect(url, key)`."""
-        deadline, pause = time.monotonic() + timeout, 0.02
-        while True:
-            try:
-                return client.outcome(command_id, key_id=self.key_id)
-            except NotFound:
-                if time.monotonic() >= deadline:
-                    raise Unavailable(f"no node has handled the event after {timeout:g} s; it still waits") from None
-            time.sleep(pause := min(1.0, pause * 1.5))
+        retrying = Retrying(
+            retry=retry_if_exception_type(NotFound),
+            wait=wait_exponential(multiplier=0.03, exp_base=1.5, max=1),
+            stop=stop_after_delay(timeout),
+            reraise=True,
+        )
+        try:
+            return retrying(client.outcome, command_id, key_id=self.key_id)
+        except NotFound:
+            raise Unavailable(f"no node has handled the event after {timeout:g} s; it still waits") from None
 
     def close(self) -> None:
         with self._polling:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import secrets
-import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Self
@@ -11,13 +10,13 @@ from typing import Any, Self
 import httpx
 from pydantic import ValidationError
 from pydantic_core import to_json, to_jsonable_python
+from tenacity import AsyncRetrying, Retrying
 
 from daicho.api.client.calls import Call, Result
 from daicho.api.client.endpoint import Endpoint, connection_options, failure_of, unreachable
+from daicho.api.client.retrying import retry_policy
 from daicho.api.client.verbs import Verbs
-from daicho.errors import DaichoError, Invalid, Overloaded
-
-_FIRST_PAUSE = 0.05
+from daicho.errors import Invalid
 
 
 class _Base(Verbs):
@@ -53,17 +52,6 @@ class _Base(Verbs):
             )
         except (ValueError, httpx.InvalidURL) as error:
             raise Invalid(f"the request can't be sent as JSON in UTF-8 ({type(error).__name__})") from None
-
-    def _pause_before_retry(self, attempt: int, error: Exception, url: str) -> float:
-        """Raises if the request should not be sent again."""
-        last = attempt + 1 >= self._endpoint.attempts
-        if isinstance(error, Overloaded) and not last and error.retry_after <= 2:
-            return error.retry_after
-        if isinstance(error, DaichoError):
-            raise error
-        if last or isinstance(error, httpx.TimeoutException):
-            raise unreachable(url, error) from None
-        return _FIRST_PAUSE * (attempt + 1)
 
 
 def _parsed(call: Call[Result], response: httpx.Response) -> Result:
@@ -112,18 +100,19 @@ class Client(_Base):
         self.close()
 
     def _respond(self, call: Call[Any], stream: bool) -> httpx.Response:
-        key, attempt = call.idempotency_key or secrets.token_hex(16), 0
-        while True:
-            target = self._endpoint.resolve()
-            try:
-                response = self._http.send(self._request(target, call, key), stream=stream)
-                if response.is_success:
-                    return response
-                response.read()
-                raise failure_of(response)
-            except (httpx.TransportError, Overloaded) as error:
-                time.sleep(self._pause_before_retry(attempt, error, target[0]))
-            attempt += 1
+        key = call.idempotency_key or secrets.token_hex(16)
+        return Retrying(**retry_policy(self._endpoint))(self._attempt, call, key, stream)
+
+    def _attempt(self, call: Call[Any], key: str, stream: bool) -> httpx.Response:
+        target = self._endpoint.resolve()
+        try:
+            response = self._http.send(self._request(target, call, key), stream=stream)
+            if response.is_success:
+                return response
+            response.read()
+        except httpx.TransportError as error:
+            raise unreachable(target[0], error) from None
+        raise failure_of(response)
 
 
 class AsyncClient(_Base):
@@ -166,18 +155,19 @@ class AsyncClient(_Base):
         await self.close()
 
     async def _respond(self, call: Call[Any], stream: bool) -> httpx.Response:
-        key, attempt = call.idempotency_key or secrets.token_hex(16), 0
-        while True:
-            target = await asyncio.to_thread(self._endpoint.resolve)
-            try:
-                response = await self._http.send(self._request(target, call, key), stream=stream)
-                if response.is_success:
-                    return response
-                await response.aread()
-                raise failure_of(response)
-            except (httpx.TransportError, Overloaded) as error:
-                await asyncio.sleep(self._pause_before_retry(attempt, error, target[0]))
-            attempt += 1
+        key = call.idempotency_key or secrets.token_hex(16)
+        return await AsyncRetrying(**retry_policy(self._endpoint))(self._attempt, call, key, stream)
+
+    async def _attempt(self, call: Call[Any], key: str, stream: bool) -> httpx.Response:
+        target = await asyncio.to_thread(self._endpoint.resolve)
+        try:
+            response = await self._http.send(self._request(target, call, key), stream=stream)
+            if response.is_success:
+                return response
+            await response.aread()
+        except httpx.TransportError as error:
+            raise unreachable(target[0], error) from None
+        raise failure_of(response)
 
 
 class _JsonLines:

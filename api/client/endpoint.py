@@ -14,6 +14,10 @@ _BY_CODE = {
 }
 
 
+class Disconnected(errors.Unavailable):
+    """The connection to a node failed, other than by a time-out."""
+
+
 class Endpoint(Protocol):
     attempts: int
     """How many times a request is sent when the connection fails."""
@@ -65,7 +69,8 @@ def connection_options(url: str) -> dict[str, Any]:
 
 def unreachable(url: str, error: Exception) -> errors.Unavailable:
     place = httpx.URL(url).netloc.decode()
-    return errors.Unavailable(f"no whole reply from the node at {place} ({str(error) or type(error).__name__})")
+    kind = errors.Unavailable if isinstance(error, httpx.TimeoutException) else Disconnected
+    return kind(f"no whole reply from the node at {place} ({str(error) or type(error).__name__})")
 
 
 def failure_of(response: httpx.Response) -> errors.DaichoError:

@@ -1,12 +1,13 @@
 """Fetches the briefing for a repository. It starts every session, so it does without the client and its models."""
 
-import time
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
+from tenacity import Retrying
 
 from daicho.api.client.endpoint import Endpoint, connection_options, failure_of, unreachable
+from daicho.api.client.retrying import retry_policy
 from daicho.coding.repository import Repository
 from daicho.errors import Forbidden
 from daicho.schemas.words import DEFAULT_DOMAIN
@@ -31,31 +32,26 @@ def fetch_brief(
         name: value for name, value in {"identity": identity, "max_tokens": max_tokens}.items() if value is not None
     }
     read = domains or [*([repository.domain()] if repository else []), DEFAULT_DOMAIN]
+    retrying = Retrying(**retry_policy(endpoint))
     try:
-        reply = _get(endpoint, query | {"domain": read})
+        reply = retrying(_get, endpoint, query | {"domain": read})
     except Forbidden:
         if domains or not repository:
             raise
         read = read[:1]  # the key may be limited to the repository's domain
-        reply = _get(endpoint, query | {"domain": read})
+        reply = retrying(_get, endpoint, query | {"domain": read})
     return Brief(reply, read, repository.drift(reply["commit"]) if repository else None)
 
 
 def _get(endpoint: Endpoint, query: dict[str, Any]) -> dict[str, Any]:
-    attempt = 1
-    while True:
-        url, token = endpoint.resolve()
-        headers = {"authorization": f"Bearer {token}"}
-        try:
-            response = httpx.get(
-                f"{url}/v1/briefing", params=query, headers=headers, timeout=_TIMEOUT, **connection_options(url)
-            )
-            break
-        except httpx.TransportError as error:
-            if attempt >= endpoint.attempts or isinstance(error, httpx.TimeoutException):
-                raise unreachable(url, error) from None
-        time.sleep(0.05 * attempt)
-        attempt += 1
+    url, token = endpoint.resolve()
+    headers = {"authorization": f"Bearer {token}"}
+    try:
+        response = httpx.get(
+            f"{url}/v1/briefing", params=query, headers=headers, timeout=_TIMEOUT, **connection_options(url)
+        )
+    except httpx.TransportError as error:
+        raise unreachable(url, error) from None
     if not response.is_success or response.headers.get("content-type") != "application/json":
         raise failure_of(response)
     reply: dict[str, Any] = response.json()

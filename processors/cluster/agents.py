@@ -18,6 +18,7 @@ from typing import Any, Protocol, TypeVar
 import faust
 from faust.types import TP
 from mode.threads import WorkerThread
+from tenacity import AsyncRetrying, wait_exponential
 
 from daicho.errors import DaichoError
 from daicho.ledger.log.kafka.inboxes import SideTopics, Span
@@ -35,7 +36,7 @@ _LANES = 8
 _TICK = 0.1
 _TICKS_BETWEEN_COMMITS = 5
 _TRIES_AT_THE_UNEXPECTED = 3
-_LAST_RETRY = 5.0
+_BACK_OFF = wait_exponential(multiplier=0.2, max=5)
 _PATIENCE_AT_STOP = 10.0
 
 
@@ -172,19 +173,24 @@ class Agents:
 
     async def _insist(self, place: Place, job: Callable[[bool], _Result]) -> _Result:
         """Run a job until it succeeds. It is told to give up once it has failed unexpectedly a few times."""
-        pause, surprises = _TICK, 0
+        surprises = 0
+
+        async def attempt() -> _Result:
+            nonlocal surprises
+            if self._stopping.is_set():
+                raise asyncio.CancelledError
+            try:
+                return await asyncio.wrap_future(self._lanes.submit(job, surprises >= _TRIES_AT_THE_UNEXPECTED))
+            except Exception as error:
+                surprises += not isinstance(error, DaichoError)
+                if self.busy[place] != (problem := describe(error)) and not self._stopping.is_set():
+                    logger.warning("%s: %s", place.topic, problem)
+                self.busy[place] = problem
+                raise
+
         self.busy[place] = None
         try:
-            while not self._stopping.is_set():
-                try:
-                    return await asyncio.wrap_future(self._lanes.submit(job, surprises >= _TRIES_AT_THE_UNEXPECTED))
-                except Exception as error:
-                    surprises += not isinstance(error, DaichoError)
-                    if self.busy[place] != (problem := describe(error)) and not self._stopping.is_set():
-                        logger.warning("%s: %s", place.topic, problem)
-                    self.busy[place] = problem
-                await asyncio.sleep(pause := min(2 * pause, _LAST_RETRY))
-            raise asyncio.CancelledError
+            return await AsyncRetrying(wait=_BACK_OFF)(attempt)
         finally:
             self.busy.pop(place, None)
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
+from tenacity import RetryCallState, Retrying, wait_exponential
+
 from daicho.errors import Unavailable
 from daicho.processors.worker import Worker, describe
 from daicho.producers.extraction.extractor import Extractor
@@ -18,14 +20,15 @@ logger = logging.getLogger(__name__)
 _LINGER = 0.05  # seconds for a burst of messages to gather into one batch
 _LONGEST_LINGER = 3.0
 _IDLE = 5.0
-_FIRST_RETRY = 0.5
-_LAST_RETRY = 300.0
+_RETRYING = Retrying(wait=wait_exponential(multiplier=0.5, max=300))
 
 
 @dataclass(frozen=True, slots=True)
 class _Setback:
+    """No lane sleeps through the wait, so the state of the retries is kept from one turn to the next."""
+
     problem: str
-    delay: float
+    retries: RetryCallState
     retry_at: float
 
 
@@ -100,6 +103,7 @@ class ExtractionLoop(Worker):
         problem = f"{describe(error).rstrip('.')}; the messages are stored, and extraction will be retried"
         if problem != self.problem:
             logger.warning("extraction: %s", problem)
-        delay = min(2 * before.delay, _LAST_RETRY) if before else _FIRST_RETRY
-        asked = error.retry_after if isinstance(error, Unavailable) else 0
-        self._setbacks[subject] = _Setback(problem, delay, time.monotonic() + max(delay, asked))
+        retries = before.retries if before else RetryCallState(_RETRYING, None, (), {})
+        delay = max(_RETRYING.wait(retries), error.retry_after if isinstance(error, Unavailable) else 0)
+        retries.prepare_for_next_attempt()
+        self._setbacks[subject] = _Setback(problem, retries, time.monotonic() + delay)

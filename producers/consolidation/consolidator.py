@@ -2,10 +2,12 @@
 
 import secrets
 import threading
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import copy
 from datetime import datetime
+
+from cachetools import LRUCache
 
 from daicho.auth.callers import Caller
 from daicho.errors import NotFound
@@ -52,7 +54,7 @@ class Consolidator:
         self._llm = llm
         self._alert_share = settings.unused_alert_share
         # A run then does what its preview showed, and a group that the model could not join is not sent again.
-        self._drafts: OrderedDict[_Revisions, str] = OrderedDict()
+        self._drafts: LRUCache[_Revisions, str] = LRUCache(_KEPT_DRAFTS)
         self._lock = threading.Lock()
 
     def consolidate(self, caller: Caller, request: ConsolidateRequest, *, summaries: bool = True) -> Consolidated:
@@ -116,7 +118,7 @@ class Consolidator:
     def drop_drafts(self) -> None:
         """Drafts hold users' words, so an erasure takes them, with any that the model is still writing."""
         with self._lock:
-            self._drafts = OrderedDict()
+            self._drafts = LRUCache(_KEPT_DRAFTS)
 
     def _carry_out(self, caller: Caller, command: Command, dry_run: bool) -> bool:
         if dry_run:
@@ -142,8 +144,6 @@ class Consolidator:
             sound = len(sources) > 1 and len(summary) < sum(len(each.statement.content) for each in sources)
             with self._lock:
                 drafts[revisions] = summary if sound else ""
-                if len(drafts) > _KEPT_DRAFTS:
-                    drafts.popitem(last=False)
             if sound:
                 yield summary, sources
             if not (budget := budget - 1):

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cachetools import LRUCache
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -63,7 +64,8 @@ class Vault:
     def __init__(self, store: KeyStore, master_key: bytes) -> None:
         self._store = store
         self._master = AESGCM(master_key)
-        self._keyrings: dict[tuple[str, int], _Keyring] = {}
+        self._keyrings: LRUCache[tuple[str, int], _Keyring] = LRUCache(_MOST_KEYRINGS)
+        self._keyrings_lock = threading.Lock()
         self._command_key = self.secret("commands")
 
     def secret(self, name: str) -> bytes:
@@ -106,8 +108,9 @@ class Vault:
 
     def drop_epochs(self, subject: str, through: int) -> None:
         """Let go of an erased identity's keys."""
-        for epoch in range(through + 1):
-            self._keyrings.pop((subject, epoch), None)
+        with self._keyrings_lock:
+            for epoch in range(through + 1):
+                self._keyrings.pop((subject, epoch), None)
 
     def _open(self, record: Record, sealed: Sealed, stored: dict[str, StoredKey]) -> Payload | None:
         key = stored.get(sealed.key_id)
@@ -129,8 +132,9 @@ class Vault:
 
     def _keyring(self, subject: str, epoch: int) -> _Keyring | None:
         """None if the epoch was erased."""
-        if keyring := self._keyrings.get((subject, epoch)):
-            return keyring
+        with self._keyrings_lock:
+            if keyring := self._keyrings.get((subject, epoch)):
+                return keyring
         key_id = identity_key_id(subject, epoch)
         key = self._store.keys([key_id]).get(key_id)
         if key is not None and key.erased_by:
@@ -138,12 +142,13 @@ class Vault:
         if key is None or key.wrapped is None:
             raise _lost(key_id)
         secret = _decrypt(self._master, key.wrapped, key_id)
-        if len(self._keyrings) >= _MOST_KEYRINGS:
-            self._keyrings.clear()
-        return self._keyrings.setdefault((subject, epoch), _Keyring(AESGCM(secret[:32]), secret[32:]))
+        with self._keyrings_lock:
+            return self._keyrings.setdefault((subject, epoch), _Keyring(AESGCM(secret[:32]), secret[32:]))
 
     def _keyring_for_writing(self, subject: str, epoch: int) -> _Keyring:
-        if (subject, epoch) not in self._keyrings:
+        with self._keyrings_lock:
+            cached = (subject, epoch) in self._keyrings
+        if not cached:
             key_id = identity_key_id(subject, epoch)
             self._store.add_keys([StoredKey(key_id, subject, epoch, _encrypt(self._master, os.urandom(64), key_id))])
         if keyring := self._keyring(subject, epoch):
