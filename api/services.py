@@ -19,12 +19,14 @@ from daicho.producers.commands.keys import KeyAdmin
 from daicho.producers.commands.memories import Memories
 from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.recalls import Recalls
+from daicho.producers.commands.sessions import Sessions
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.importing.intake.lines import Imports
 from daicho.producers.writer.writer import Writer
 from daicho.projections.queries.briefing import Briefings
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.lists import Queries
+from daicho.projections.queries.sessions import Conversations
 from daicho.projections.store.read_models import ReadModels
 from daicho.settings.all import Settings
 
@@ -37,6 +39,8 @@ class Services:
     writer: Writer
     memories: Memories
     messages: Messages
+    sessions: Sessions
+    conversations: Conversations
     extractor: Extractor
     documents: Documents
     recalls: Recalls

@@ -97,6 +97,7 @@ class MemoryForgotten(ItemEvent):
 
     cause: ForgetCause = "asked"
     merged_into: str | None = None
+    with_session: bool = False
 
     def mentions(self) -> tuple[str, ...]:
         return (self.item_id, self.merged_into) if self.merged_into else (self.item_id,)

@@ -19,6 +19,7 @@ MODULES = {
     "migrate": ["migrate"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
     "recall": ["recall"],
+    "sessions": ["sessions", "messages", "forget-session", "restore-session"],
     "brief": ["brief"],
     "continuity": ["handoff", "decide", "checks"],
     "mcp": ["mcp"],

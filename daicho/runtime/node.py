@@ -45,6 +45,7 @@ from daicho.producers.commands.keys import KeyAdmin
 from daicho.producers.commands.memories import Memories
 from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.recalls import Recalls
+from daicho.producers.commands.sessions import Sessions
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import Screen
@@ -54,6 +55,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.queries.briefing import Briefings
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.lists import Queries
+from daicho.projections.queries.sessions import Conversations
 from daicho.projections.store.manifest import Manifest, shape_of, write_whole
 from daicho.projections.store.read_models import ReadModels
 from daicho.runtime.data_directory import DataDirectory, Occupied
@@ -211,6 +213,8 @@ class Node:
             writer=writer,
             memories=memories,
             messages=messages,
+            sessions=Sessions(writer, read_models),
+            conversations=Conversations(read_models),
             extractor=extractor,
             documents=documents,
             recalls=recalls,

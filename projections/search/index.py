@@ -29,6 +29,11 @@ class SearchIndex:
     def __len__(self) -> int:
         return len(self._corpus.spans)
 
+    @property
+    def corpus(self) -> Corpus:
+        """For reading, by queries that pick entries by their columns and do not search."""
+        return self._corpus
+
     def add(self, entry: Entry) -> None:
         """Adds or replaces an entry. A replacement keeps its place, and its vectors if they still fit its text."""
         self._corpus.add(entry)

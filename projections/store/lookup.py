@@ -15,7 +15,7 @@ class Lookup:
         self._state = state
         self._ids: defaultdict[Hashable, list[str]] = defaultdict(list)
         self._labels: dict[str, tuple[Hashable, ...]] = {}
-        self.refresh([*state.memories, *state.documents, *state.proposals])
+        self.refresh([*state.memories, *state.messages, *state.documents, *state.proposals])
 
     def refresh(self, ids: Iterable[str]) -> None:
         """Take in what has happened to these items."""
@@ -46,6 +46,10 @@ class Lookup:
     def held_like(self, domain: str, text_signature: str) -> list[Proposal]:
         return [self._state.proposals[id] for id in self._found(("held", domain, hash(text_signature)))]
 
+    def session(self, session_id: str) -> list[str]:
+        """The ids of a session's messages in every domain, forgotten ones included."""
+        return self._found(("session", session_id))
+
     def document(self, domain: str, collection: str, name: str) -> Document | None:
         """The document of that name which has not been deleted."""
         found = self._found(("name", domain, collection, name))
@@ -58,6 +62,8 @@ class Lookup:
         return [self._state.memories[id] for id in self._found(label)]
 
     def _labels_of(self, id: str) -> tuple[Hashable, ...]:
+        if message := self._state.messages.get(id):
+            return (("session", message.session_id),)
         item = self._state.item(id)
         if memory := self._state.memories.get(id):
             domain, key = memory.statement.domain, memory.statement.key

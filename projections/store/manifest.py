@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from daicho.errors import Damaged
 from daicho.settings.recall import Fusion, RecallSettings
 
-LAYOUT = 1
+LAYOUT = 2
 """Raised whenever the tables or the embedded texts change, which makes a node rebuild its read models."""
 
 _MANIFEST = "generation.json"

@@ -133,7 +133,7 @@ class WorkingSet:
             self._lookup = self._index = None
         changes = (event for event in news.events if not isinstance(event, RecallServed))
         touched = dict.fromkeys(id for event in changes for id in event.mentions())
-        if self._lookup is not None and news.version is not None:
+        if self._lookup is not None:
             self._lookup.refresh(touched)
         if self._index is not None:
             for id in touched:

@@ -30,6 +30,7 @@ BODIES = {
     "POST /v1/memories": {"content": "The lift is out.", "supersedes": "{memory}"},
     "PATCH /v1/memories/{id}": {"content": "The lift works."},
     "POST /v1/ingest": {"session_id": "s", "messages": TURNS},
+    "POST /v1/sessions/restore": {"session_id": "s"},
     "POST /v1/import": {"lines": [{"kind": "statement", "content": "The stairs are wet."}]},
     "POST /v1/documents": {"collection": "notes", "name": "plan", "content": "Wait.", "renames": "{document}"},
     "POST /v1/handoffs": {"summary": "Half done."},
@@ -44,7 +45,7 @@ BODIES = {
     "POST /v1/migration/generation": {"tokenizer": "plain"},
     "POST /v1/migration/source": {"kind": "mcp", "into": "carol"},
 }
-QUERIES = {"DELETE /v1/grants": {"holder": "carol", "shares": "dave"}}
+QUERIES = {"DELETE /v1/sessions": {"session_id": "s"}, "DELETE /v1/grants": {"holder": "carol", "shares": "dave"}}
 TOOL_CALLS = {
     "remember": ("agent", BODIES["POST /v1/memories"]),
     "recall": ("reader", BODIES["POST /v1/recall"]),

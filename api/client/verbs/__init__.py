@@ -12,11 +12,13 @@ from daicho.api.client.verbs.migration import MigrationVerbs
 from daicho.api.client.verbs.operations import OperationsVerbs
 from daicho.api.client.verbs.privacy import PrivacyVerbs
 from daicho.api.client.verbs.recall import RecallVerbs
+from daicho.api.client.verbs.sessions import SessionVerbs
 
 
 class Verbs(
     MemoryVerbs,
     RecallVerbs,
+    SessionVerbs,
     DocumentVerbs,
     ContinuityVerbs,
     ExtractionVerbs,
