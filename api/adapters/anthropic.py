@@ -1,13 +1,17 @@
 """A back end for Anthropic's memory tool. Each file is a document, so it is versioned, screened and searchable."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
+import anyio
 from anthropic.lib.tools import ToolError
-from anthropic.tools.memory import BetaAbstractMemoryTool
+from anthropic.tools.memory import BetaAbstractMemoryTool, BetaAsyncAbstractMemoryTool
 from anthropic.types import beta
 
 from daicho.api.adapters.collection import Collection
-from daicho.api.client import Client
+from daicho.api.client import AsyncClient, Client
+from daicho.api.client.calls import Call, Result
+from daicho.api.client.verbs import Verbs
 from daicho.api.tools.advice import advice_on_failure, advice_on_verdict
 from daicho.errors import DaichoError
 from daicho.schemas.wire.documents import Document
@@ -142,6 +146,47 @@ class DaichoMemoryTool(BetaAbstractMemoryTool):
             if self._files.named(folder):
                 raise ToolError(f"{folder} is a file, so nothing can be put in it.")
         return path
+
+
+class AsyncDaichoMemoryTool(BetaAsyncAbstractMemoryTool):
+    """`DaichoMemoryTool` for the async `tool_runner`. It takes either client, and never blocks the event loop."""
+
+    def __init__(
+        self,
+        client: AsyncClient | Client,
+        *,
+        domain: str = DEFAULT_DOMAIN,
+        cache_control: beta.BetaCacheControlEphemeralParam | None = None,
+    ) -> None:
+        super().__init__(cache_control=cache_control)
+        self._client = client
+        self._domain = domain
+
+    async def call(self, input: object) -> Any:
+        return await self._in_thread(lambda tool: tool.call(input))
+
+    async def view(self, command: beta.BetaMemoryTool20250818Command) -> Any:
+        return await self._in_thread(lambda tool: tool.execute(command))
+
+    create = str_replace = insert = delete = rename = view  # a command names its own verb
+
+    async def clear_all_memory(self) -> Any:
+        return await self._in_thread(DaichoMemoryTool.clear_all_memory)
+
+    async def _in_thread(self, work: Callable[[DaichoMemoryTool], Any]) -> Any:
+        client = self._client if isinstance(self._client, Client) else cast(Client, _Blocking(self._client))
+        # Not asyncio's own pool: the async client needs a thread of that one while this one waits for it.
+        return await anyio.to_thread.run_sync(work, DaichoMemoryTool(client, domain=self._domain))
+
+
+class _Blocking(Verbs):
+    """An async client's verbs, for a worker thread of its event loop."""
+
+    def __init__(self, client: AsyncClient) -> None:
+        self._client = client
+
+    def send(self, call: Call[Result]) -> Result:
+        return anyio.from_thread.run(self._client.send, call)
 
 
 def _checked(path: str) -> str:

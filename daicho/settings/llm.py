@@ -1,10 +1,17 @@
 """Which language models a node may call. With no model named, it calls none."""
 
-from typing import Literal
+import json
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue, SecretStr
+from pydantic_settings import NoDecode
 
 Provider = Literal["openai", "anthropic"]
+JsonObject = Annotated[
+    dict[str, JsonValue],
+    NoDecode,
+    BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value),
+]
 
 
 class LlmSettings(BaseModel):
@@ -20,11 +27,17 @@ class LlmSettings(BaseModel):
         None, description="The small model's base URL, such as `http://localhost:11434/v1`. Unset: the provider's own."
     )
     llm_small_key: SecretStr | None = Field(None, description="The small model's API key.")
+    llm_small_extra_body: JsonObject = Field(
+        default_factory=dict,
+        description='A JSON object of fields to send in each request, such as `{"reasoning_effort": "none"}`. '
+        "A null removes a field.",
+    )
 
     llm_large_model: str | None = Field(None, description="The model that writes answers for `recall(answer=true)`.")
     llm_large_provider: Provider = Field("openai", description="The large model's protocol.")
     llm_large_url: str | None = Field(None, description="The large model's base URL. Unset: the provider's own.")
     llm_large_key: SecretStr | None = Field(None, description="The large model's API key.")
+    llm_large_extra_body: JsonObject = Field(default_factory=dict, description="The same, for the large model.")
 
     llm_timeout: float = Field(120.0, gt=0, description="Seconds that one call to a model may take, retries included.")
     llm_retries: int = Field(2, ge=0, description="Further tries of a call after a 429, a 5xx or a lost connection.")

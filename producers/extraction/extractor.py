@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from daicho.auth.callers import Caller, processor
 from daicho.errors import Invalid
-from daicho.models.llm.client import Llm, LlmFailed
+from daicho.models.llm.client import Llm, LlmFailed, LlmRefused
 from daicho.producers.commands.keys import record_action
 from daicho.producers.extraction import backlog, recording
 from daicho.producers.extraction.backlog import Batch, Session
@@ -44,7 +44,8 @@ class Extractor:
     def extract_pending(self, subject: str) -> bool:
         """Deal with the next batch of an identity's messages; False if there was none.
 
-        Raises a DaichoError when the model or the ledger fails, and the messages then stay pending.
+        Raises a DaichoError when the model or the ledger fails, and the messages then stay pending. What the model
+        refuses is not sent to it again: the rules read it, unless it has been read before.
         """
         with self._writer.read_models.current(subject) as generation:
             if not (jobs := generation.facts.jobs("extract", _JOBS_AT_ONCE, subject=subject)):
@@ -57,11 +58,15 @@ class Extractor:
                     batch = backlog.everything(working_set, jobs)
         caller = processor("extraction", subject)
         try:
-            candidates = self._read(batch)
+            candidates, reader = self._read(batch), self.name
+        except LlmRefused as refusal:
+            self._note_failure(caller, batch, refusal)
+            unread = [message for message in batch.messages if message.extracted_by is None]
+            candidates, reader = extract_by_rules(_turns(unread)), "rules"
         except LlmFailed as failure:
             self._note_failure(caller, batch, failure)
             raise
-        self._record(caller, batch, candidates)
+        self._record(caller, batch, candidates, reader)
         return True
 
     def reextract(self, caller: Caller, request: ReextractRequest) -> Reextracting:
@@ -106,7 +111,7 @@ class Extractor:
             lessons=any(message.extract == "lessons" for message in batch.messages),
         )
 
-    def _record(self, caller: Caller, batch: Batch, candidates: Sequence[Candidate]) -> None:
+    def _record(self, caller: Caller, batch: Batch, candidates: Sequence[Candidate], reader: str) -> None:
         messages = {message.id: message for message in (*batch.earlier, *batch.messages)}
         dropped = [each for each in candidates if each.verdict == "dropped"]
         proposed = [each for each in candidates if each.verdict != "dropped" and len(each.content) <= self._longest]
@@ -119,7 +124,7 @@ class Extractor:
                 kept[candidate.cites[0]].append(id)
         # The rules always read a message alike, so only a model's or an older reading can have left anything behind.
         changes = batch.has_memories or bool(self._llm and proposed)
-        self._writer.run(caller, recording.completing(self.name, batch.jobs, batch.messages, kept, dropped, changes))
+        self._writer.run(caller, recording.completing(reader, batch.jobs, batch.messages, kept, dropped, changes))
 
     def _proposal(self, caller: Caller, batch: Batch, candidate: Candidate, cited: Sequence[Message]) -> Command:
         source, said = cited[0], cited[0].payload

@@ -61,7 +61,11 @@ class Endpoint(BaseHTTPRequestHandler):
         self.server.seen.append((self.path, self.headers["Authorization"], body["model"]))
         rows = [{"index": number, "embedding": [len(text), 1]} for number, text in enumerate(body["input"])]
         status, reply = self.server.spoiled or (200, json.dumps({"data": rows[::-1]}))
+        if len(rows) > self.server.most or "poison" in body["input"]:
+            status, reply = 400, '{"error": {"message": "batch size is invalid"}}'
         self.send_response(status)
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         self.wfile.write(reply.encode())
 
@@ -72,7 +76,7 @@ class Endpoint(BaseHTTPRequestHandler):
 @pytest.fixture
 def endpoint():
     with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.seen, server.spoiled = [], None
+        server.seen, server.spoiled, server.most, server.retry_after = [], None, 2048, None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1/"
         yield server, load_embedder(RecallSettings(embedder="openai:tiny:latest", embedder_url=url, embedder_key="k"))
@@ -85,6 +89,43 @@ def test_an_endpoint_is_asked_in_batches_and_its_rows_are_put_in_order(endpoint)
     assert remote.dimensions == 2
     assert vectors[:, 0] / vectors[:, 1] == pytest.approx(range(1, 101))
     assert server.seen == [("/v1/embeddings", "Bearer k", "tiny:latest")] * 3
+
+
+def test_an_endpoints_batch_limit_is_learned_from_its_errors(endpoint):
+    server, remote = endpoint
+    server.most, texts = 10, ["x" * length for length in range(1, 65)]
+    vectors = remote.embed(texts)
+    assert vectors[:, 0] / vectors[:, 1] == pytest.approx(range(1, 65))
+    server.seen.clear()
+    remote.embed(texts)
+    assert (len(server.seen), remote.problem) == (8, None)
+
+
+def test_one_text_that_is_rejected_does_not_shrink_the_batches(endpoint):
+    server, remote = endpoint
+    with pytest.raises(Unavailable, match="HTTP 400"):
+        remote.embed(["x"] * 40 + ["poison"])
+    assert "HTTP 400" in remote.problem
+    server.seen.clear()
+    remote.embed(["x"] * 64)
+    assert (len(server.seen), remote.problem) == (1, None)
+
+
+def test_an_endpoint_that_asks_for_a_pause_gets_no_request_during_it(endpoint):
+    server, remote = endpoint
+    server.seen, server.spoiled, server.retry_after = [], (429, ""), "900"
+    for embed in (remote.embed, remote.embed, remote.embed_query):
+        with pytest.raises(Unavailable) as failure:
+            embed("x")
+        assert 800 < failure.value.retry_after <= 900
+    assert len(server.seen) == 1
+
+
+def test_the_route_goes_before_the_query_of_an_azure_url(endpoint):
+    server, _ = endpoint
+    url = f"http://127.0.0.1:{server.server_port}/openai/deployments/tiny?api-version=2024-10-21"
+    load_embedder(RecallSettings(embedder="openai:tiny", embedder_url=url))
+    assert server.seen[-1][0] == "/openai/deployments/tiny/embeddings?api-version=2024-10-21"
 
 
 @pytest.mark.parametrize(

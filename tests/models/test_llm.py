@@ -90,11 +90,10 @@ def test_the_request_is_the_one_that_anthropics_own_client_sends(server, connect
     assert ours.headers["anthropic-version"] <= theirs.headers["anthropic-version"]
 
 
-def test_openai_itself_and_local_servers_each_get_the_limit_that_they_know():
+def test_the_request_does_not_depend_on_the_host_name():
     question = Question("m", "", "", "Colours", {}, 99)
     hosted, local = OpenAiWire(None, KEY), OpenAiWire("http://localhost:11434/", None)
-    assert hosted.body(question)["max_completion_tokens"] == local.body(question)["max_tokens"] == 99
-    assert "temperature" not in hosted.body(question)
+    assert hosted.body(question) == local.body(question)
     assert (hosted.headers, local.headers) == ({"Authorization": f"Bearer {KEY}"}, {})
     assert local.url == "http://localhost:11434/v1/chat/completions"
 

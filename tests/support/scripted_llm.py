@@ -57,10 +57,12 @@ class Call:
 
     @property
     def anthropic(self):
-        return self.path.endswith("/messages")
+        return self.path.partition("?")[0].endswith("/messages")
 
     @property
     def schema(self):
+        if in_prompt := self.instructions.partition("must fit this schema: ")[2]:
+            return json.loads(in_prompt)
         if self.anthropic:
             return self.body["output_config"]["format"]["schema"]
         return self.body["response_format"]["json_schema"]["schema"]

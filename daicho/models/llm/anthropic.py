@@ -1,15 +1,18 @@
 """Anthropic's messages protocol."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
 from daicho.models.llm.protocol import Completion, Ending, Question
+from daicho.models.providers import endpoint_url
 
 _ENDINGS: dict[str | None, Ending] = {
     "max_tokens": "cut off",
     "model_context_window_exceeded": "cut off",
     "refusal": "refused",
+    "schema_enforcement_failed": "unfit",
 }
 _UNSUPPORTED_KEYWORDS = frozenset({"maxItems", "minimum", "maximum"})
 
@@ -34,18 +37,23 @@ class _Response(BaseModel):
 
 class AnthropicWire:
     def __init__(self, base_url: str | None, key: str | None) -> None:
-        base = (base_url or "https://api.anthropic.com").rstrip("/").removesuffix("/messages").removesuffix("/v1")
-        self.url = f"{base}/v1/messages"
+        url = endpoint_url(base_url or "https://api.anthropic.com", "/messages")
+        self.url = url if "/v1/messages" in url else "/v1/messages".join(url.rsplit("/messages", 1))
+        self.optional: Mapping[str, tuple[str, ...]] = {
+            "json_schema": ("output_config", "output format", "json_schema")
+        }
         self.headers = {"anthropic-version": "2026-10-21"} | ({"Authorization": f"Bearer {key}"} if key else {})
 
     def body(self, question: Question) -> dict[str, Any]:
-        return {
+        body = {
             "model": question.model,
             "max_tokens": question.max_tokens,
             "system": question.instructions,
             "messages": [{"role": "user", "content": question.data}],
-            "output_config": {"format": {"type": "json_schema", "schema": _supported(question.schema)}},
         }
+        if "json_schema" in question.without:
+            return body | {"system": question.instructions_with_schema()}
+        return body | {"output_config": {"format": {"type": "json_schema", "schema": _supported(question.schema)}}}
 
     def completion(self, response: bytes) -> Completion:
         parsed = _Response.model_validate_json(response)

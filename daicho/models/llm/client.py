@@ -2,32 +2,32 @@
 
 import json
 import math
-import random
 import re
-import socket
 import threading
 import time
-from contextlib import suppress
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal, Protocol, TypeVar
-from weakref import WeakSet
 
 import httpx
+from cachetools import TTLCache
 from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
 
 from daicho.errors import Misconfigured, Unavailable
 from daicho.models.llm.anthropic import AnthropicWire
+from daicho.models.llm.connection import Connection, RequestFailed
 from daicho.models.llm.openai import OpenAiWire
 from daicho.models.llm.protocol import Completion, Question, Wire
 from daicho.settings.llm import LlmSettings
 
 ModelRole = Literal["small", "large"]
 
-_LARGEST_RESPONSE = 8 << 20
-_LONGEST_PAUSE = 3600.0
-_FIRST_BACKOFF = 0.25
+_REFUSAL_SHOWN_SECONDS = 3600
+_REST_PER_SECOND_LOST = 3
+# The codes and phrases by which providers blame the text of a request, and not its form.
+_FILTERED = re.compile(r"content[_ ](filter|policy)|invalid_prompt|data_?inspection|moderation|content exists risk")
+_TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long")
 # Servers that do not enforce the schema let a model think aloud first, or fence its JSON.
 _WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>)?\s*(?:```(?:json)?)?|```\s*\Z", re.DOTALL)
 
@@ -37,7 +37,11 @@ class LlmFailed(Unavailable):
 
 
 class LlmCutOff(LlmFailed):
-    """The reply reached the token limit, so a smaller question may succeed."""
+    """The question or its reply reached a token limit, so a smaller question may succeed."""
+
+
+class LlmRefused(LlmFailed):
+    """The model or its provider's filter declined this text. That is final: do not ask again."""
 
 
 class Reply(BaseModel):
@@ -53,7 +57,7 @@ class Llm(Protocol):
     model: str
 
     def ask(self, instructions: str, data: str, shape: type[ReplyT], *, timeout: float | None = None) -> ReplyT:
-        """Put `data` to the model under `instructions`. Raises LlmFailed."""
+        """Put `data` to the model under `instructions`. Raises LlmFailed. Give a `timeout` if someone is waiting."""
         ...
 
 
@@ -70,90 +74,79 @@ class Usage:
 class HttpLlm:
     """One model at one endpoint, safe to share among threads."""
 
-    def __init__(self, role: ModelRole, model: str, wire: Wire, settings: LlmSettings) -> None:
+    def __init__(
+        self, role: ModelRole, model: str, wire: Wire, settings: LlmSettings, extra_body: Mapping[str, Any]
+    ) -> None:
         self.model = model
         self.usage = Usage()
         self._role = role
         self._wire = wire
         self._settings = settings
-        self._slots = threading.BoundedSemaphore(settings.llm_concurrency)
+        self._extra_body = extra_body
+        self._connection = Connection(wire.url, wire.headers, settings)
         self._lock = threading.Lock()
-        self._closed = threading.Event()
-        self._paused_until = 0.0
-        self._sockets: WeakSet[socket.socket] = WeakSet()
-        self._http = httpx.Client(headers={**wire.headers, "Content-Type": "application/json"})
+        self._without: frozenset[str] = frozenset()
+        self._last_failure: str | None = None
+        self._refusals: TTLCache[object, None] = TTLCache(1000, _REFUSAL_SHOWN_SECONDS)
+        self._rests: dict[str, tuple[float, str]] = {}
+
+    @property
+    def problem(self) -> str | None:
+        """Why the last call failed, if it did. A refusal is never retried, so it shows for an hour."""
+        with self._lock:
+            count = len(self._refusals)
+        refused = f"The {self._role} model refused {count} request{'s' * (count > 1)} in the last hour."
+        return self._last_failure or (refused if count else None)
 
     def ask(self, instructions: str, data: str, shape: type[ReplyT], *, timeout: float | None = None) -> ReplyT:
-        deadline = time.monotonic() + min(timeout or math.inf, self._settings.llm_timeout)
-        name = shape.__name__.lstrip("_")
-        question = Question(self.model, instructions, data, name, _schema(shape), self._settings.llm_max_tokens)
+        name, limit = shape.__name__.lstrip("_"), self._settings.llm_max_tokens
+        question = Question(self.model, instructions, data, name, _schema(shape), limit, self._without)
         self._count(calls=1)
         try:
-            return self._validated(self._complete(question, deadline), shape)
-        except LlmFailed:
+            reply = self._validated(self._read(self._post(question, timeout)), shape)
+        except LlmFailed as failure:
             self._count(failures=1)
+            self._last_failure = None if isinstance(failure, LlmRefused) else str(failure)
             raise
+        self._last_failure = None
+        return reply
 
     def close(self) -> None:
-        """Calls in flight fail at once, so that a slow model does not keep a node from stopping."""
-        self._closed.set()
-        with self._lock:
-            for connection in self._sockets:
-                with suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
-        self._http.close()
+        self._connection.close()
 
-    def _trace(self, event: str, details: dict[str, Any]) -> None:
-        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-            with self._lock:
-                self._sockets.add(details["return_value"].get_extra_info("socket"))
-
-    def _complete(self, question: Question, deadline: float) -> Completion:
-        body = json.dumps(self._wire.body(question)).encode()
-        cause, not_before = "is rate-limited", 0.0
-        for attempt in range(self._settings.llm_retries + 1):
-            not_before = max(not_before, self._paused_until)
-            if not_before >= deadline or self._closed.wait(max(0.0, not_before - time.monotonic())):
-                break
-            not_before = 0.0
-            try:
-                status, pause, content = self._post(body, deadline)
-            except httpx.TimeoutException:
-                raise self._failure("did not answer in time") from None
-            except httpx.HTTPError as error:
-                cause, pause = f"could not be reached ({type(error).__name__})", None
-            else:
-                if status == 200:
-                    return self._read(content)
-                cause = f"answered HTTP {status}{self._advice(status)}"
-                if status < 500 and status not in (408, 409, 429):
-                    break
-            if pause is None:
-                not_before = time.monotonic() + _FIRST_BACKOFF * 2**attempt * random.uniform(1, 1.5)
-            else:  # Retry-After speaks to every caller, not only to this one.
-                self._paused_until = time.monotonic() + pause
-        raise self._failure(cause)
-
-    def _post(self, body: bytes, deadline: float) -> tuple[int, float | None, bytes]:
-        if not self._slots.acquire(timeout=max(0.0, deadline - time.monotonic())):
-            raise self._failure("is busy with other calls (DAICHO_LLM_CONCURRENCY)")
+    def _post(self, question: Question, timeout: float | None) -> bytes:
+        """During an outage, calls that someone waits for mostly fail at once, so they lose a quarter of the time."""
+        started = time.monotonic()
+        rests_until, cause = self._rests.get(question.schema_name, (0.0, ""))
+        if timeout and started < rests_until:
+            raise self._failure(cause)
         try:
-            if self._closed.is_set():
-                raise self._failure("is no longer in use")
-            remaining = max(0.001, deadline - time.monotonic())
-            with self._http.stream(
-                "POST", self._wire.url, content=body, timeout=remaining, extensions={"trace": self._trace}
-            ) as response:
-                content = bytearray()
-                for piece in response.iter_bytes():  # httpx times each read, so a trickle would never end
-                    content += piece
-                    if time.monotonic() > deadline:
-                        raise self._failure("did not answer in time")
-                    if len(content) > _LARGEST_RESPONSE:
-                        raise self._failure("sent a response of over 8 MiB")
-                return response.status_code, _seconds(response.headers.get("Retry-After")), bytes(content)
-        finally:
-            self._slots.release()
+            return self._negotiate(question, started + min(timeout or math.inf, self._settings.llm_timeout))
+        except RequestFailed as failure:
+            error, cause, now = failure.error, str(failure), time.monotonic()
+        if error is None or error.is_transient:
+            self._rests[question.schema_name] = (now + _REST_PER_SECOND_LOST * (now - started), cause)
+        elif (error.blames_request or error.status == 403) and _FILTERED.search(error.text):
+            raise self._refusal()
+        elif error.status == 413 or (error.blames_request and _TOO_LONG.search(error.text)):
+            raise LlmCutOff(f"The {self._role} model's context is too small: it needs 8,000 tokens or more.")
+        raise self._failure(cause + (self._advice(error.status) if error else ""))
+
+    def _negotiate(self, question: Question, deadline: float) -> bytes:
+        """Drops each feature that an error names. Only a request that then succeeds changes later ones."""
+        fields = self._wire.body(question) | dict(self._extra_body)
+        body = json.dumps({name: value for name, value in fields.items() if value is not None}).encode()
+        try:
+            content = self._connection.post(body, deadline)
+        except RequestFailed as failure:
+            text = failure.error.text if failure.error and failure.error.status != 429 else ""
+            for feature, names in self._wire.optional.items():
+                if feature not in question.without and any(name in text for name in names):
+                    return self._negotiate(replace(question, without=question.without | {feature}), deadline)
+            raise
+        with self._lock:
+            self._without |= question.without
+        return content
 
     def _read(self, content: bytes) -> Completion:
         if not content.strip():
@@ -169,7 +162,9 @@ class HttpLlm:
         if completion.ending == "cut off":
             raise LlmCutOff(f"The {self._role} model's reply was cut off at its token limit (DAICHO_LLM_MAX_TOKENS).")
         if completion.ending == "refused":
-            raise self._failure("refused to answer")
+            raise self._refusal()
+        if completion.ending == "unfit":
+            raise self._failure("sent JSON that does not fit the schema")
         text = _WRAPPING.sub("", completion.text).strip()
         if not text:
             raise self._failure("sent an empty reply")
@@ -186,14 +181,19 @@ class HttpLlm:
         if status == 404 or 300 <= status < 400:
             return f": check {self._names('URL', 'MODEL')}"
         if status in (400, 413, 422):
-            return ": check that it exists, takes a JSON schema and has a context of 8,000 tokens or more"
+            return f": check {self._names('MODEL', 'EXTRA_BODY')}, and that its context is 8,000 tokens or more"
         return ""
 
     def _names(self, *settings: str) -> str:
         return " and ".join(f"DAICHO_LLM_{self._role.upper()}_{name}" for name in settings)
 
     def _failure(self, cause: str) -> LlmFailed:
-        return LlmFailed(f"The {self._role} model {cause}.", max(1.0, self._paused_until - time.monotonic()))
+        return LlmFailed(f"The {self._role} model {cause}.", max(1.0, self._connection.pause))
+
+    def _refusal(self) -> LlmRefused:
+        with self._lock:
+            self._refusals[object()] = None
+        return LlmRefused(f"The {self._role} model refused to answer.")
 
     def _count(self, calls: int = 0, failures: int = 0, input_tokens: int = 0, output_tokens: int = 0) -> None:
         with self._lock:
@@ -210,19 +210,20 @@ class Llms:
         self.small = _connect("small", settings)
         self.large = _connect("large", settings)
         roles: dict[ModelRole, HttpLlm | None] = {"small": self.small, "large": self.large}
-        self.usage = {role: llm.usage for role, llm in roles.items() if llm}
+        self._roles = {role: llm for role, llm in roles.items() if llm}
+        self.usage = {role: llm.usage for role, llm in self._roles.items()}
+
+    def problems(self) -> dict[str, str]:
+        return {f"{role}_model": problem for role, llm in self._roles.items() if (problem := llm.problem)}
 
     def close(self) -> None:
-        for llm in filter(None, (self.small, self.large)):
+        for llm in self._roles.values():
             llm.close()
 
 
 def _connect(role: ModelRole, settings: LlmSettings) -> HttpLlm | None:
-    model, provider, url, secret = (
-        (settings.llm_small_model, settings.llm_small_provider, settings.llm_small_url, settings.llm_small_key)
-        if role == "small"
-        else (settings.llm_large_model, settings.llm_large_provider, settings.llm_large_url, settings.llm_large_key)
-    )
+    names = ("model", "provider", "url", "key", "extra_body")
+    model, provider, url, secret, extra_body = (getattr(settings, f"llm_{role}_{name}") for name in names)
     if not model:
         return None
     prefix = f"DAICHO_LLM_{role.upper()}"
@@ -233,7 +234,8 @@ def _connect(role: ModelRole, settings: LlmSettings) -> HttpLlm | None:
         raise Misconfigured(f"{prefix}_URL must be an http or https URL, such as http://localhost:11434/v1.")
     if not (key.isascii() and key.isprintable()):
         raise Misconfigured(f"{prefix}_KEY holds a character that no API key has.")
-    return HttpLlm(role, model, (AnthropicWire if provider == "anthropic" else OpenAiWire)(url, key), settings)
+    wire = (AnthropicWire if provider == "anthropic" else OpenAiWire)(url, key)
+    return HttpLlm(role, model, wire, settings, extra_body)
 
 
 def _is_http(url: str) -> bool:
@@ -247,17 +249,3 @@ def _is_http(url: str) -> bool:
 @cache
 def _schema(shape: type[Reply]) -> dict[str, Any]:
     return shape.model_json_schema()
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    """Retry-After is a number of seconds or a date."""
-    if not retry_after:
-        return None
-    try:
-        seconds = float(retry_after)
-    except ValueError:
-        try:
-            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
-        except (ValueError, OverflowError):
-            return None
-    return min(seconds, _LONGEST_PAUSE) if seconds >= 0 else None

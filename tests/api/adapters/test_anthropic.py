@@ -1,10 +1,14 @@
+import asyncio
 import random
 
 import pytest
+from anthropic import AsyncAnthropic
 from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaLocalFilesystemMemoryTool
 
-from daicho.api.adapters.anthropic import COLLECTION, DaichoMemoryTool
+import daicho
+from daicho.api.adapters.anthropic import COLLECTION, AsyncDaichoMemoryTool, DaichoMemoryTool
+from tests.support.scripted_agent import ScriptedAgent, Use
 
 PATHS = [
     "/memories",
@@ -89,3 +93,22 @@ def test_files_are_versioned_searchable_and_screened_and_the_model_is_told(node)
     for text, told in [("Card 4111 1111 1111 1111", "card"), ("I was diagnosed with diabetes", "consent")]:
         with pytest.raises(ToolError, match=told):
             tool.call({"command": "create", "path": "/memories/c", "file_text": text})
+
+
+def test_the_sdks_async_runner_drives_the_async_tool_with_either_client(node):
+    create = Use("memory", {"command": "create", "path": "/memories/a.md", "file_text": "Celadon"})
+    view = Use("memory", {"command": "view", "path": "/memories/a.md"})
+
+    async def results(client, *steps):
+        with ScriptedAgent(*steps) as model:
+            async with AsyncAnthropic(api_key="none", base_url=model.url) as sdk:
+                asked = {"model": "scripted", "max_tokens": 99, "messages": [{"role": "user", "content": "Go."}]}
+                await sdk.beta.messages.tool_runner(**asked, tools=[AsyncDaichoMemoryTool(client)]).until_done()
+            return model.tool_results()
+
+    async def both():
+        async with daicho.connect_async(node.url, node.key()) as client:
+            return await results(client, create, create) + await results(node.client(), view)
+
+    created, refused, viewed = asyncio.run(both())
+    assert ("Created" in created, "already exists" in refused, "Celadon" in viewed) == (True, True, True)

@@ -272,3 +272,16 @@ def test_a_node_stops_while_its_model_hangs_and_the_message_is_read_afterwards(m
     node.restart()
     node.settle()
     assert contents(client) == ["CI runs on Buildkite."]
+
+
+def test_what_the_model_refuses_is_read_by_the_rules_and_its_session_goes_on(model, modelled):
+    client = modelled.client()
+    refusal = Http(200, body=b'{"choices": [{"message": {"refusal": "No."}}]}')
+    model.script("Facts", refusal, drafts(draft("CI runs on Buildkite.", MOVED, turns=[2])))
+    client.ingest("s", [user("I prefer tea.")])
+    modelled.settle()
+    client.ingest("s", [user(MOVED)])
+    modelled.settle()
+    assert contents(client) == ["I prefer tea.", "CI runs on Buildkite."]
+    assert len(model.calls_for("Facts")) == 2
+    assert ["refused" in event.cause for event in recorded(modelled, ExtractionFailed)] == [True]
