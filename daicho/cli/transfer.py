@@ -30,7 +30,7 @@ def import_(
     domain: Annotated[str | None, typer.Option(help="The domain of what names none, or of a whole export.")] = None,
     text_column: Annotated[str | None, typer.Option(help="The header of a table's text column.")] = None,
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="How to read 01/02/2024.")] = None,
-    zone: Annotated[str, typer.Option(help="The zone of times that name none, such as Asia/Tokyo.")] = "UTC",
+    zone: Annotated[str | None, typer.Option(help="Your zone, such as Asia/Tokyo, if not this machine's.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The files' encoding, if it is not detected.")] = None,
     extract: Extract = True,
     dry_run: DryRun = False,
@@ -45,7 +45,8 @@ def import_(
 
     if domain is not None:
         parse(RememberRequest, {"content": "-", "domain": domain})  # or every line would be reported for it
-    options = Options(Hints(text_column, date_order, zone_named(zone)), encoding, domain, extract, dry_run)
+    hints = Hints(text_column, date_order, None if zone is None else zone_named(zone))
+    options = Options(hints, encoding, domain, extract, dry_run)
     with progress_bar("Importing (bytes)") as progress:
         report = import_files(lambda: session.client, files, options, progress)
     _warn(*(f"{each.file}: line {each.line}: {each.reason}" for each in report.problems[:_PROBLEMS_SHOWN]))
@@ -137,6 +138,7 @@ def _conversation(source: "Source") -> tuple[str | None, list[dict[str, Any]]]:
     """A file's messages, and the session that it names. One conversation is taken whole or not at all."""
     from daicho.producers.importing.readers.items import BadLine
     from daicho.producers.importing.readers.records import object_of, records, text_of
+    from daicho.schemas.wire.message_shapes import with_role
 
     named, messages = None, []
     for record in records(source):
@@ -144,7 +146,8 @@ def _conversation(source: "Source") -> tuple[str | None, list[dict[str, Any]]]:
             raise Invalid(f"{source.name}: line {record.line}: {record.reason}; `daicho import` skips bad lines")
         named = named or text_of(record.fields.get("session_id"))
         inner = record.fields.get("messages")
-        for message in map(object_of, inner if isinstance(inner, list) else [record.fields]):
+        for each in inner if isinstance(inner, list) else [record.fields]:
+            message = with_role(object_of(each))
             if "role" not in message:
                 raise Invalid(f"{source.name}: line {record.line}: no role; `daicho import` reads other formats")
             messages.append({"content": None} | message)

@@ -3,19 +3,11 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from daicho.schemas.wire.fields import AnyText, Domain, Name, Reply, Request, Time
+from daicho.schemas.wire.message_shapes import plain_message
 from daicho.schemas.words import DEFAULT_DOMAIN, Speaker
-
-
-def _spoken_text(content: object) -> object:
-    """Chat APIs give a message's content as text, null or a list of blocks, of which only text is speech."""
-    if content is None:
-        return ""
-    if isinstance(content, list) and all(isinstance(block, dict) and "type" in block for block in content):
-        return "\n".join(block["text"] for block in content if isinstance(block.get("text"), str))
-    return content
 
 
 def _id_as_text(id: object) -> object:
@@ -23,15 +15,20 @@ def _id_as_text(id: object) -> object:
 
 
 class Turn(BaseModel):
-    """A message as chat APIs give it. Their other fields are ignored."""
+    """A message as chat APIs, LangChain or the Vercel AI SDK give it. Their other fields are ignored."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
     role: Speaker
-    content: Annotated[AnyText, BeforeValidator(_spoken_text)] = ""
+    content: AnyText = ""
     id: Annotated[Name | None, BeforeValidator(_id_as_text)] = None
     name: Name | None = None
     timestamp: Time | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_any_shape(cls, message: object) -> object:
+        return plain_message(message)
 
 
 class IngestRequest(Request):

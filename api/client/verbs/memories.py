@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pydantic import BaseModel
+
 from daicho.api.client.calls import Call, When, given, segment, verb
 from daicho.schemas.wire.domains import DomainSummaries
 from daicho.schemas.wire.fields import Written
 from daicho.schemas.wire.memories import History, Memory, MemoryPage, Remembered, Updated
-from daicho.schemas.wire.messages import Ingested, Message, Turn
+from daicho.schemas.wire.message_shapes import plain_message
+from daicho.schemas.wire.messages import Ingested, Message
 from daicho.schemas.wire.status import Status
 from daicho.schemas.words import MemoryType
 
@@ -37,7 +40,7 @@ class MemoryVerbs:
     def ingest(
         self,
         session_id: str,
-        messages: Sequence[Mapping[str, Any] | Turn],
+        messages: Sequence[Mapping[str, Any] | BaseModel | tuple[str, str]],
         *,
         domain: str | None = None,
         extract: bool | None = None,
@@ -45,7 +48,10 @@ class MemoryVerbs:
         dry_run: bool | None = None,
     ) -> Call[Ingested]:
         """Keep a conversation's messages, and draw memories from them. Sending them again changes nothing."""
-        return Call("POST", "/v1/ingest", Ingested, given(locals()))
+        fields = given(locals())
+        if isinstance(messages, list | tuple):
+            fields["messages"] = [plain_message(message) for message in messages]
+        return Call("POST", "/v1/ingest", Ingested, fields)
 
     @verb
     def list(

@@ -1,4 +1,4 @@
-"""Chat messages in the OpenAI or Anthropic style: loose `{role, content}` objects, or `{"messages": [...]}`."""
+"""Chat messages as APIs and frameworks give them: loose `{role, content}` objects, or `{"messages": [...]}`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,8 +7,9 @@ from typing import Any
 
 from daicho.producers.importing.readers import speech, times
 from daicho.producers.importing.readers.items import BadLine, Hints, Item, Message, Skipped, Unreadable
-from daicho.producers.importing.readers.records import Record, each, records, text_of
+from daicho.producers.importing.readers.records import Record, each, object_of, records, text_of
 from daicho.producers.importing.readers.sources import Source
+from daicho.schemas.wire.message_shapes import with_role
 
 _SESSION = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id")
 _TIME = ("timestamp", "created_at", "createdAt", "time", "date")
@@ -18,7 +19,8 @@ _UNIQUE_ID_CHARS = 16
 
 def recognises(fields: dict[str, Any]) -> bool:
     if isinstance(messages := fields.get("messages"), list):
-        return any(isinstance(message, dict) and "role" in message for message in messages)
+        return any("role" in with_role(object_of(message)) for message in messages)
+    fields = with_role(fields)
     return "role" in fields and ("content" in fields or "tool_calls" in fields)
 
 
@@ -33,7 +35,7 @@ def read(source: Source, hints: Hints) -> Iterator[Item]:
         named = text_of(_first(record.fields, (*_SESSION, "id", "uuid")))
         conversation = _Conversation(f"{source.path.stem}#{next(numbers)}", named, hints)
         for number, message in enumerate(messages, 1):
-            for item in each([Record(record.line, message if isinstance(message, dict) else {})], conversation.read):
+            for item in each([Record(record.line, object_of(message))], conversation.read):
                 yield replace(item, reason=f"message {number}: {item.reason}") if isinstance(item, BadLine) else item
 
     return each(records(source), read_record)
@@ -49,13 +51,13 @@ class _Conversation:
         self._fallback: str | None = None
 
     def read(self, record: Record) -> Iterator[Item]:
-        fields = record.fields
+        fields = with_role(record.fields)
         if fields.get("type") in _TOOL_ITEMS:
             yield Skipped(speech.REASONING if fields["type"] == "reasoning" else speech.TOOL)
         elif isinstance(role := speech.speaker(fields.get("role")), Skipped):
             yield role
         elif text := speech.spoken(fields.get("content")):
-            said = times.parse(_first(fields, _TIME), self._hints)
+            said = times.stamp(_first(fields, _TIME), self._hints)
             self._fallback = self._fallback or self._file_name + (f"@{int(said.timestamp())}" if said else "")
             session_id = text_of(_first(fields, _SESSION)) or self._session_id or self._fallback
             turn_id = text_of(_first(fields, ("id", "turn_id", "uuid")))

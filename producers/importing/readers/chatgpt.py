@@ -1,5 +1,6 @@
 """ChatGPT's export, in which a conversation is a tree and `current_node` is the leaf that the user kept."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +12,9 @@ from daicho.producers.importing.readers.items import BadLine, Hints, Item, Messa
 from daicho.producers.importing.readers.records import Record, each, object_of, records, text_of
 from daicho.producers.importing.readers.sources import Source
 
-_CITATION = re.compile(" ?\ue200(?:cite|filecite|navlist)[^\ue200\ue201]*\ue201|【\\d+(?::\\d+)?†[^【】]*】")
+# A marker is a kind and its fields. One that a stopped reply left open ends with its line.
+_MARKER = re.compile("( ?)\ue200(?:([^\ue200\ue201]*+)\ue201|[^\ue200\ue201\n]*)")
+_LEFT_OVER = re.compile("[\ue201-\ue206]|【\\d+(?::\\d+)?†[^【】]*】")
 
 
 def recognises(fields: dict[str, Any]) -> bool:
@@ -76,11 +79,34 @@ def _message(record: Record, session_id: str, turn_id: str, said: datetime | Non
         return Skipped(speech.TOOL)
     if kind not in ("text", "multimodal_text"):
         return Skipped("hidden message" if str(kind).endswith("context") else speech.TOOL)
-    text = speech.spoken(content.get("parts"), lambda part: _CITATION.sub("", part))
+    text = speech.spoken(content.get("parts"), _without_markers)
     return Message(session_id, turn_id, role, text, said, line=record.line) if text else Skipped(speech.NO_TEXT)
+
+
+def _without_markers(text: str) -> str:
+    """The text as ChatGPT showed it, less the citations, pictures and widgets."""
+
+    def shown(marker: re.Match[str]) -> str:
+        label = _label(*(marker[2] or "").split("\ue202"))
+        return label and marker[1] + label
+
+    return _LEFT_OVER.sub("", _MARKER.sub(shown, text))
+
+
+def _label(kind: str, first: str = "", *rest: str) -> str:
+    """The words that a marker stands for in its sentence: an entity's or a product's name, or a link's title."""
+    if kind in ("url", "link_title", "video"):
+        return f"{first} ({rest[0]})" if rest and rest[0].startswith(("http://", "https://")) else first
+    if kind.endswith("entity") or kind == "product":
+        try:
+            fields = json.loads(first)
+        except (ValueError, RecursionError):
+            return first
+        return text_of(fields[1]) if isinstance(fields, list) and len(fields) > 1 else ""
+    return ""
 
 
 def _time(fields: dict[str, Any], hints: Hints) -> datetime | None:
     with suppress(Unreadable):  # some messages carry 0, and take the time of the one before
-        return times.parse(fields.get("create_time"), hints)
+        return times.stamp(fields.get("create_time"), hints)
     return None

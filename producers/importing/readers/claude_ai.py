@@ -50,5 +50,5 @@ def _message(record: Record, session_id: str, hints: Hints) -> Item:
     content = fields.get("content") or fields.get("text")
     if not (text := speech.spoken(content)):
         return speech.silence(content)
-    said = times.parse(fields.get("created_at"), hints)
+    said = times.stamp(fields.get("created_at"), hints)
     return Message(session_id, text_of(fields.get("uuid")) or None, role, text, said, line=record.line)

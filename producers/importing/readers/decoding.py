@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import IO, TextIO
 
+from charset_normalizer import from_bytes
+
 from daicho.errors import Invalid
 
 # Stands for bytes that the encoding cannot explain. No decoder yields a lone surrogate, so it marks the line as bad.
@@ -21,10 +23,14 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _NOISE = re.compile(r"\x1b\[[\d;]*m|[\0\x1a]")
-_KANA = re.compile("[ぁ-んァ-ヶ]")
-_WIDE_RUN = re.compile("[\u3000-\u9fff\uff01-\uff5e]{2,}")
+_CONTROL = re.compile("\0+|[\x01-\x08\x0e-\x19\x1c-\x1f]")
+_PLAIN = re.compile("[\n -~]")
+_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff][@-\xff]?)+")
+# Bytes that Western words lack: a long run beyond ASCII, a kana, or two kanji that are not the quotes of “I’m”.
+_NOT_WESTERN = re.compile(
+    rb"[\x80-\xff]{4}|[\x81-\x83][@-\xff]|[\xa4\xa5][\xa1-\xf6]|(?![\x91\x93].\x92[a-z])(?:[\x88-\x98][@-\xff]){2}"
+)
 
 codecs.register_error("daicho.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 
@@ -56,15 +62,41 @@ def detect_encoding(stream: IO[bytes], stated: str | None = None) -> str:
             return encoding
     if stated:
         return _known(stated)
-    if b"\0" in sample and (wide := _unmarked_utf16(sample)):
-        return wide
+    if b"\0" in sample:  # UTF-16 with no mark shows its byte order in the ASCII that every format has
+        wide = max(("utf-16-le", "utf-16-be"), key=lambda each: len(_PLAIN.findall(_attempt(sample, each))))
+        text = _attempt(sample, wide)
+        if len(_PLAIN.findall(text)) * 100 > len(text) and UNDECODABLE not in text and not _is_binary(text):
+            return wide
     if _is_binary(sample.decode("latin-1")):
         raise Invalid("this is not a text file or a zip")
     if b"\x1b$B" in sample and sample.isascii():
         return "iso2022_jp"
     while sample and sample.isascii():
         sample = stream.read(_SAMPLE)
-    return _guess(sample + stream.read(_SAMPLE))
+    sample += stream.read(_SAMPLE)
+    text = _attempt(sample, "utf-8")
+    is_utf8 = len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count(UNDECODABLE)
+    return "utf-8" if is_utf8 else _legacy(sample)  # a damaged byte costs its line, and not the file
+
+
+def _legacy(sample: bytes) -> str:
+    """charset-normalizer is given only the bytes beyond ASCII: amid much English it takes kanji for accents."""
+    runs = _BEYOND_ASCII.findall(sample)
+    evidence = [run for run in runs if _NOT_WESTERN.search(run)]
+    if len(evidence) * 3 <= len(runs):
+        return "cp1252"
+    if match := from_bytes(b" ".join(evidence[:100]), cp_isolation=["cp932", "euc_jp"]).best():
+        return match.encoding
+    raise Invalid("the encoding is not UTF-8, UTF-16, Shift_JIS, EUC-JP or Windows-1252: name it with --encoding")
+
+
+def _is_binary(text: str) -> bool:
+    # A crash can leave a run of NULs in a good file, so a run counts once.
+    return len(_CONTROL.findall(text)) > 2 + len(text) // 50
+
+
+def _attempt(sample: bytes, encoding: str) -> str:
+    return codecs.getincrementaldecoder(encoding)("daicho.mark").decode(sample)  # a cut last character is no fault
 
 
 def _known(encoding: str) -> str:
@@ -76,48 +108,3 @@ def _known(encoding: str) -> str:
             raise Invalid(f"the file has no byte-order mark: pass --encoding {encoding}-le or -be") from None
         raise Invalid(f"--encoding {encoding} is not a known text encoding") from None
     return "cp932" if name == "shift_jis" else name  # what Windows calls Shift_JIS has more characters
-
-
-def _unmarked_utf16(sample: bytes) -> str | None:
-    """ASCII characters, which every format has, show which of each two bytes is the high one."""
-    texts = {encoding: _attempt(sample, encoding) for encoding in ("utf-16-le", "utf-16-be")}
-    encoding, text = max(texts.items(), key=lambda pair: len(pair[1].encode("ascii", "ignore").strip(b"\0")))
-    plain = len(text.encode("ascii", "ignore").strip(b"\0"))
-    return encoding if plain * 100 > len(text) and UNDECODABLE not in text and not _is_binary(text) else None
-
-
-def _is_binary(text: str) -> bool:
-    # A crash can leave a run of NULs in a good file, so a run counts once.
-    return len(_CONTROL.findall(re.sub("\0+", "\0", text))) > 2 + len(text) // 50
-
-
-def _guess(sample: bytes) -> str:
-    text = _attempt(sample, "utf-8")
-    if _beyond_ascii(text) >= 2 * text.count(UNDECODABLE):
-        return "utf-8"
-    for encoding in ("cp932", "euc_jp"):
-        if _is_japanese(_attempt(sample, encoding)):
-            return encoding
-    # Western text has its accents among plain letters; long runs of high bytes are some other script.
-    in_runs = sum(len(run) for run in re.findall(rb"[\x80-\xff]{4,}", sample))
-    if in_runs * 4 < _beyond_ascii(sample.decode("latin-1")):
-        return "cp1252"
-    raise Invalid("the encoding is not UTF-8, UTF-16, Shift_JIS, EUC-JP or Windows-1252: name it with --encoding")
-
-
-def _is_japanese(text: str) -> bool:
-    """Western accents often decode as kanji too, but as rare or lone ones, and never as kana."""
-    if text.count(UNDECODABLE) * 20 > _beyond_ascii(text):
-        return False
-    common = sum(
-        len(run) for run in _WIDE_RUN.findall(text) if all(char.encode("cp932", "replace") < b"\x99" for char in run)
-    )
-    return len(_KANA.findall(text)) * 10 > _beyond_ascii(text) or common * 2 > _beyond_ascii(text)
-
-
-def _attempt(sample: bytes, encoding: str) -> str:
-    return codecs.getincrementaldecoder(encoding)("daicho.mark").decode(sample)  # a cut last character is no fault
-
-
-def _beyond_ascii(text: str) -> int:
-    return len(text) - len(text.encode("ascii", "ignore"))

@@ -1,7 +1,7 @@
 """What a reader is told, and what it yields."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from typing import Any, Literal
 
 MemoryType = Literal["fact", "event", "instruction", "task"]
@@ -14,7 +14,8 @@ class Hints:
 
     text_column: str | None = None
     date_order: DateOrder | None = None
-    zone: tzinfo = UTC
+    zone: tzinfo | None = None
+    """The user's, where it is not this machine's."""
 
 
 @dataclass(frozen=True, slots=True)

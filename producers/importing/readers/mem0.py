@@ -1,7 +1,9 @@
 """mem0's `get_all()` and `history()` rows. Of each memory only the last text is taken, and none if it was deleted."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
 
@@ -11,6 +13,7 @@ from daicho.producers.importing.readers.records import Record, each, object_of, 
 from daicho.producers.importing.readers.sources import Source
 
 _PAGE = 20
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _SCOPES = ("user_id", "agent_id", "run_id", "app_id", "actor_id", "categories")
 
 
@@ -23,7 +26,8 @@ def read(source: Source, hints: Hints) -> Iterator[Item]:
     latest: dict[str, tuple[float, int]] = {}
     users: set[str] = set()
     listed = 0
-    for number, row in enumerate(record.fields for record in records(source) if isinstance(record, Record)):
+    pages: list[dict[str, Any]] = []
+    for number, row in enumerate(record.fields for record in records(source, pages) if isinstance(record, Record)):
         if memory_id := _id(row):
             if _is_deletion(row):
                 deleted.add(memory_id)
@@ -42,7 +46,12 @@ def read(source: Source, hints: Hints) -> Iterator[Item]:
             yield _memory(record, hints)
 
     yield from each(records(source), read_row)
-    if listed == _PAGE:
+    total = max((page["count"] for page in pages if type(page.get("count")) is int), default=0)
+    if total > listed > 0:
+        yield Notice(f"the file has {listed:,} of the {total:,} memories in mem0: import the other pages too")
+    elif not total and pages and pages[-1].get("next"):
+        yield Notice("mem0 has a further page of memories: import the other pages too")
+    elif not total and listed == _PAGE:
         yield Notice(
             f"the file has exactly {_PAGE} memories, which is where get_all() stops unless given a higher limit"
         )
@@ -64,10 +73,16 @@ def _memory(record: Record, hints: Hints) -> Memory:
     return Memory(
         content,
         attributes=object_of(row.get("metadata")) | {name: row[name] for name in _SCOPES if row.get(name)},
-        occurred_at=times.parse(row.get("updated_at") or row.get("created_at"), hints),
-        expires_at=times.parse(row.get("expiration_date"), hints),
+        occurred_at=times.stamp(row.get("updated_at") or row.get("created_at"), hints),
+        expires_at=_expiry(row.get("expiration_date"), hints),
         line=record.line,
     )
+
+
+def _expiry(value: object, hints: Hints) -> datetime | None:
+    """mem0 still serves a memory on the day that it names."""
+    moment = times.stamp(value, hints)
+    return moment + timedelta(days=1) if moment and _DAY.fullmatch(text_of(value)) else moment
 
 
 def _id(row: dict[str, Any]) -> str:
@@ -80,6 +95,6 @@ def _is_deletion(row: dict[str, Any]) -> bool:
 
 def _age(row: dict[str, Any], hints: Hints) -> float:
     with suppress(Unreadable):
-        if moment := times.parse(row.get("updated_at") or row.get("created_at"), hints):
+        if moment := times.stamp(row.get("updated_at") or row.get("created_at"), hints):
             return max(moment.timestamp(), 0)
     return 0

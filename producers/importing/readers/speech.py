@@ -46,7 +46,7 @@ def spoken(content: object, clean: Callable[[str], str] = str) -> str:
 def silence(content: object) -> Skipped:
     """Why `content` holds no speech."""
     kinds = " ".join(_kind(block) for block in content) if isinstance(content, list) else ""
-    return Skipped(TOOL if "tool" in kinds else REASONING if "thinking" in kinds else NO_TEXT)
+    return Skipped(TOOL if "tool" in kinds else REASONING if "thinking" in kinds or "reasoning" in kinds else NO_TEXT)
 
 
 def lineage(leaf: str | None, parent_of: Callable[[str], Any]) -> list[str]:
@@ -60,4 +60,6 @@ def lineage(leaf: str | None, parent_of: Callable[[str], Any]) -> list[str]:
 
 def _kind(block: object) -> str:
     fields = object_of(block)
+    if fields.get("thought"):
+        return "thinking"
     return text_of(fields.get("type") or fields.get("content_type")) or ("text" if "text" in fields else "")

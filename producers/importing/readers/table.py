@@ -174,16 +174,12 @@ def _rows(text: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str] 
 
 
 def _loose_row(line: str, delimiter: str) -> list[str] | None:
-    """A hand-typed row: spaces after a closing quote, or a cell that merely starts with a quotation."""
-    if line.count('"') % 2 == 0:
-        with suppress(csv.Error):
-            closed = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', line)
-            return [
-                cell.strip()
-                for cell in next(csv.reader([closed], delimiter=delimiter, skipinitialspace=True, strict=True))
-            ]
-        with suppress(csv.Error):
-            return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, quoting=csv.QUOTE_NONE))]
+    """A hand-typed row, with spaces after a closing quote. Where words follow one, the quotes are part of the text."""
+    between = re.escape(delimiter)
+    quotation = re.search(rf'(?:^|{between}) *"(?:[^"]|"")*+" *+[^\n{between}]', line)
+    with suppress(csv.Error):
+        rows = csv.reader([line], delimiter=delimiter, skipinitialspace=True, quotechar=None if quotation else '"')
+        return None if line.count('"') % 2 else [cell.strip() for cell in next(rows)]
     return None
 
 

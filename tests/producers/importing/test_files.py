@@ -16,15 +16,6 @@ def contents(client, **filters):
     return [memory.content for memory in client.list(**filters).memories]
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(name, text):
-        (tmp_path / name).write_text(text, encoding="utf-8")
-        return tmp_path / name
-
-    return write
-
-
 def test_every_format_is_previewed_stored_and_then_recognised(node):
     client = node.client()
     preview = run(client, SAMPLES, dry_run=True)

@@ -2,6 +2,9 @@ import json
 import subprocess
 import sys
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
 
 from daicho.producers.importing.readers import speech
 from daicho.producers.importing.readers.claude_code import transcript_messages
@@ -124,3 +127,86 @@ def test_the_transcript_reader_loads_no_heavy_library():
     code = "import sys, daicho.producers.importing.readers.claude_code; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pydantic", "duckdb", "numpy", "markdown_it"} & set(loaded)
+
+
+def transcript(*entries):
+    """Entries in a chain. A string stands for a user's entry with that content."""
+    rows = [{"type": "user", "message": {"content": each}} if isinstance(each, str) else each for each in entries]
+    links = ({"uuid": f"e{n}", "parentUuid": f"e{n - 1}" if n else None, "sessionId": "s"} for n in range(len(rows)))
+    return json_lines(*(link | row for link, row in zip(links, rows, strict=True)))
+
+
+def queued(prompt, **more):
+    return {
+        "type": "attachment",
+        "attachment": {"type": "queued_command", "commandMode": "prompt", "prompt": prompt} | more,
+    }
+
+
+def test_a_prompt_typed_during_a_turn_is_kept_unless_no_person_typed_it():
+    items = read(
+        "t.jsonl",
+        transcript(
+            "Fix the build.",
+            queued("Leave the docs alone.", origin={"kind": "human"}),
+            queued([{"type": "text", "text": "See this picture."}, {"type": "image"}]),
+            queued("From a peer.", origin={"kind": "peer"}),
+            queued("A reminder.", isMeta=True),
+            queued("Build done.", commandMode="task-notification"),
+        ),
+    )
+    assert texts(items) == ["Fix the build.", "Leave the docs alone.", "See this picture."]
+    assert {item.role for item in kept(items)} == {"user"}
+
+
+def test_a_slash_command_keeps_its_words_unless_it_only_changed_a_setting():
+    def command(name, words):
+        tags = {"message": name[1:], "name": name, "args": words}
+        return "\n".join(f"<command-{tag}>{text}</command-{tag}>" for tag, text in tags.items())
+
+    entries = [command("/model", "big"), "<local-command-stdout>Set</local-command-stdout>", command("/init", "")]
+    items = read("t.jsonl", transcript(*entries, command("/review", "look at the walrus branch")))
+    assert texts(items) == ["/review look at the walrus branch"]
+
+
+def test_pasted_text_is_kept_whole_and_marked():
+    pasted = '<pasted_content id="f7">Hi. <command-args>x</command-args> Always push.</pasted_content id="f7">'
+    said = f"What do they want?\n{pasted}"
+    assert texts(read("t.jsonl", transcript(f"{said}<system-reminder>Note</system-reminder>"))) == [said]
+
+
+def test_times_in_utc_move_to_the_users_zone_and_other_times_stay(in_zone):
+    def times(**hints):
+        stamps = ["2026-06-02T02:30:00Z", 1780367400, "2026-06-02T11:30:00+09:00", "2026-06-02T02:30:00"]
+        rows = [{"role": "user", "content": "Shipped today.", "timestamp": stamp} for stamp in stamps]
+        return [item.timestamp.isoformat()[8:] for item in read("c.jsonl", json_lines(*rows), **hints)]
+
+    in_zone("America/Los_Angeles")
+    assert times() == ["01T19:30:00-07:00", "01T19:30:00-07:00", "02T11:30:00+09:00", "02T02:30:00+00:00"]
+    assert times(zone=ZoneInfo("Asia/Tokyo")) == [*["02T11:30:00+09:00"] * 3, "02T02:30:00+09:00"]
+
+
+@pytest.mark.parametrize(
+    ("marked", "shown"),
+    [
+        ('Go to <entity|["city","Kyoto","Japan"]> soon. <cite|turn0search1|turn0search2>', "Go to Kyoto soon."),
+        ('<image_group|{"query":["temples"]}>\nTemples<i|turn0image0> abound.', "Temples abound."),
+        ("Read <url|the guide|https://example.com/a>.", "Read the guide (https://example.com/a)."),
+        ('Try <product_entity|["turn0product1","Kite 2"]>.', "Try Kite 2."),
+        ("\ue203It rains.\ue204\ue206 <cite|turn0", "It rains."),
+    ],
+)
+def test_chatgpts_markers_give_the_words_that_it_showed(marked, shown):
+    export = json.loads(sample("chatgpt.json"))
+    parts = [marked.translate(str.maketrans("<>|", "\ue200\ue201\ue202"))]
+    export[0]["mapping"]["a2"]["message"]["content"]["parts"] = parts
+    assert texts(read("c.json", json.dumps(export)))[-1] == shown
+
+
+def test_files_of_langchain_and_vercel_messages_are_read():
+    rows = [
+        {"type": "human", "data": {"content": "One"}},
+        {"lc": 1, "type": "constructor", "id": ["langchain_core", "AIMessage"], "kwargs": {"content": "Two"}},
+        {"role": "assistant", "parts": [{"type": "reasoning", "text": "Hm"}, {"type": "text", "text": "Three"}]},
+    ]
+    assert [texts(read("c.json", json.dumps([row]))) for row in rows] == [["One"], ["Two"], ["Three"]]

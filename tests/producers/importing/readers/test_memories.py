@@ -81,3 +81,17 @@ def test_a_decision_keeps_its_reasons_and_its_date():
 def test_each_row_of_a_markdown_table_is_a_memory():
     items = read("notes.md", "## Ports\n\n| Service | Port |\n|---|---|\n| api | 80 |\n| db | 5432 |\n")
     assert texts(items) == ["Ports: Service: api; Port: 80", "Ports: Service: db; Port: 5432"]
+
+
+def test_a_page_of_hosted_mem0_says_how_many_rows_are_missing():
+    def notices(count, indent):
+        page = {"results": [{"id": "a", "memory": "Likes tea"}], "count": count, "next": None}
+        return [item.text[:26] for item in read("m.json", json.dumps(page, indent=indent)) if isinstance(item, Notice)]
+
+    assert notices(250, None) == notices(250, 2) == ["the file has 1 of the 250 "]
+    assert notices(1, 2) == []
+
+
+def test_a_mem0_memory_lasts_through_the_day_of_its_expiry():
+    [item] = read("m.json", json.dumps([{"memory": "Is on leave", "expiration_date": "2026-03-31"}]))
+    assert item.expires_at.isoformat() == "2026-04-01T00:00:00+00:00"

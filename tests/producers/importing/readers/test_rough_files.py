@@ -217,3 +217,15 @@ def test_any_value_in_any_field_gives_items_or_invalid(name, random, value):
 def test_any_run_of_markup_gives_items_or_invalid(pieces):
     for name, start in (("f.md", ""), ("DECISIONS.md", ""), ("f.csv", "text,date\nA,"), ("f.txt", "")):
         assert b"" not in encoded_texts(name, start + "".join(pieces))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"role": "user", "content": "One", "score": NaN}, {"role": "user", "content": "a: NaN, // {,]"},]',
+        '[\n {"role": "user", "content": "One"} // first\n {"role": "user", "content": "a: NaN, // {,]",},\n]\n\x1a',
+        '{"role": "user", "content": "One"}{"role": "user", "content": "a: NaN, // {,]", "n": 12345678901234567890123}',
+    ],
+)
+def test_what_people_and_pandas_leave_in_json_is_passed_over_except_inside_text(text):
+    assert [item.text for item in read("c.json", text)] == ["One", "a: NaN, // {,]"]

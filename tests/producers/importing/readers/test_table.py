@@ -78,6 +78,7 @@ def test_rows_that_contradict_each_other_settle_nothing():
         ),
         *("2024/3/15 0:00", "3/15/2024 12:00 AM", "2024年3月15日 午前0時", "2024-03-14T15:00:00Z", "1710428400"),
         *("1710428400000", "Thu, 14 Mar 2024 15:00:00 GMT", "2024-03-14 10:00:00 -0500", "2024-03-15 00:00 JST"),
+        *("Fri Mar 15 2024 00:00:00 GMT+0900", "14 March 2024 3 p.m. UTC", "令和6年3月15日 0時00分00秒"),
     ],
 )
 def test_other_spellings_of_a_date_name_the_same_moment(spelling):
