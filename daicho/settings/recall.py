@@ -6,14 +6,17 @@ from pydantic import BaseModel, Field, SecretStr
 
 Fusion = Literal["score", "rank"]
 
+ENGLISH_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDER = "ibm-granite/granite-embedding-97m-multilingual-r2"
+
 
 class RecallSettings(BaseModel):
     """The embedder and the tokenizer shape the read models; the rest can change from one start to the next."""
 
     embedder: str = Field(
-        "Xenova/all-MiniLM-L6-v2",
+        ENGLISH_EMBEDDER,
         min_length=1,
-        description="An ONNX model's hub name or folder, 'sentence-transformers:NAME', 'openai:NAME', or 'none'.",
+        description="A model's hub name or folder, 'sentence-transformers:NAME', 'openai:NAME', or 'none'.",
     )
     embedder_url: str = Field(
         "https://api.openai.com/v1", description="The base URL of the endpoint that an 'openai:' embedder calls."

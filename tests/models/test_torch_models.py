@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from daicho.models.embedders.loading import load_embedder
-from daicho.models.reranker import Reranker
-from daicho.projections.search.reranking import reranked, text_to_rerank
 from daicho.settings.recall import RecallSettings
-from tests.projections.search.building import ids, index_of, memory, search
+from tests.projections.search.building import ids, index_of, memory
 
 pytestmark = [pytest.mark.torch, pytest.mark.timeout(900)]  # the first run downloads the models
 
@@ -26,14 +24,7 @@ def test_the_multilingual_model_finds_japanese_by_meaning_and_across_languages()
         assert ids(index, query, vector=embedder.embed_query(query), languages=embedder.languages)[0] == expected
 
 
-def test_the_reranker_lifts_the_passage_that_answers():
-    reranker = Reranker("cross-encoder/ms-marco-MiniLM-L6-v2")
-    query = "How tall is the tower?"
-    matches = search(
-        index_of(memory("answer", "The tower is 333 metres tall"), memory("echo", "A tall tower needs paint")),
-        query,
-    )
-    assert [match.entry.id for match in matches] == ["echo", "answer"]
-    best = reranked(matches, reranker.score(query, [text_to_rerank(match) for match in matches]))[0]
-    assert (best.entry.id, reranker.languages) == ("answer", {"en"})
-    assert sum(best.parts.values()) == pytest.approx(best.score)
+def test_a_converted_model_gives_the_vectors_that_torch_gives():
+    texts = ["犬を飼っています", "When are invoices due?", "A long text. " * 100]
+    converted = load_embedder(RecallSettings(embedder=MULTILINGUAL.partition(":")[2])).embed(texts)
+    assert (converted * load_embedder(RecallSettings(embedder=MULTILINGUAL)).embed(texts)).sum(axis=1).min() > 0.995

@@ -21,7 +21,7 @@ from daicho.runtime.host import Host
 from daicho.runtime.node import Node
 from daicho.schemas.wire.keys import KeyRequest
 from daicho.settings.all import Settings
-from daicho.settings.recall import RecallSettings
+from daicho.settings.recall import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER, RecallSettings
 from dev.process import free_port
 from tests.support.servers import missing
 
@@ -191,14 +191,30 @@ def any_node(ledger, start_node):
 
 @pytest.fixture(scope="session")
 def embedder():
-    """The default model, loaded once."""
+    """The small English model, loaded once."""
+    return _loaded(ENGLISH_EMBEDDER)
+
+
+@pytest.fixture(scope="session")
+def multilingual():
+    """The multilingual model, loaded once. It is several times slower, so use it only where the model matters."""
+    return _loaded(MULTILINGUAL_EMBEDDER)
+
+
+def _loaded(name):
     try:
-        return load_embedder(RecallSettings())
+        return load_embedder(RecallSettings(embedder=name))
     except DaichoError as error:
-        missing(f"the default embedder ({error})")
+        missing(f"the embedder {name} ({error})")
 
 
 @pytest.fixture(scope="session")
 def with_vectors(embedder):
-    """The options of a node that has the default model."""
-    return {"embedder": RecallSettings().embedder, "embedders": lambda settings: embedder}
+    """The options of a node that has the small English model."""
+    return {"embedder": embedder.name, "embedders": lambda settings: embedder}
+
+
+@pytest.fixture(scope="session")
+def with_multilingual(multilingual):
+    """The options of a node that has the multilingual model."""
+    return {"embedder": multilingual.name, "embedders": lambda settings: multilingual}

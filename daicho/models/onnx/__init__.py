@@ -1,0 +1,1 @@
+"""Transformers that run on the CPU through ONNX Runtime, with no torch."""
