@@ -10,13 +10,15 @@ from daicho.auth.callers import Caller
 from daicho.errors import Invalid
 from daicho.schemas.wire.fields import IdentityName
 
+_IdentityInQuery = Annotated[IdentityName | None, Query(description="Another identity, for which there is a grant")]
+
 
 async def _services(request: Request) -> Services:
     services: Services = request.app.state.services
     return services
 
 
-async def _caller(request: Request) -> Caller:
+async def _named(request: Request) -> Caller:
     """The credential's caller, moved to the identity that the query or the body names, if it has a grant."""
     caller: Caller = request.state.caller
     body = await request.json() if request.method in ("POST", "PUT", "PATCH") and await request.body() else None
@@ -30,10 +32,20 @@ async def _caller(request: Request) -> Caller:
     return await run_in_threadpool((await _services(request)).authenticator.act_as, caller, named.pop())
 
 
-async def _caller_by_query(
-    request: Request,
-    identity: Annotated[IdentityName | None, Query(description="Another identity, for which there is a grant")] = None,
-) -> Caller:
+async def _caller(request: Request) -> Caller:
+    """The same, but a credential that must name an identity is refused if the request names none."""
+    authenticator = (await _services(request)).authenticator
+    caller = authenticator.act_as(await _named(request), None)
+    if caller.is_new and request.method != "GET" and caller.has("agent"):
+        await run_in_threadpool(authenticator.subject_of, caller.identity)
+    return caller
+
+
+async def _named_by_query(request: Request, identity: _IdentityInQuery = None) -> Caller:
+    return await _named(request)
+
+
+async def _caller_by_query(request: Request, identity: _IdentityInQuery = None) -> Caller:
     return await _caller(request)
 
 
@@ -42,3 +54,6 @@ Who = Annotated[Caller, Depends(_caller)]
 """For a route whose request model has the field `identity`."""
 WhoByQuery = Annotated[Caller, Depends(_caller_by_query)]
 """For any other route: it documents `identity` as a query parameter."""
+Anyone = Annotated[Caller, Depends(_named)]
+"""`Who`, for a route that is about no single identity, and so is open to a key that must name one."""
+AnyoneByQuery = Annotated[Caller, Depends(_named_by_query)]

@@ -5,6 +5,7 @@ All paths are closed except those listed here, so a new route can't be left open
 
 import logging
 from dataclasses import replace
+from urllib.parse import unquote
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
@@ -13,6 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from daicho.api.bodies import most_bytes, read_body
+from daicho.api.client.calls import ONLY_DOMAIN_HEADER
 from daicho.api.mcp.resource import challenge
 from daicho.api.problems import problem
 from daicho.api.services import Services
@@ -84,4 +86,6 @@ class AccessMiddleware:
         key = headers.get("idempotency-key") or None
         if key and len(key) > _LONGEST_IDEMPOTENCY_KEY:
             raise Invalid(f"Idempotency-Key: over the limit of {_LONGEST_IDEMPOTENCY_KEY} characters")
+        if (only := headers.get(ONLY_DOMAIN_HEADER)) is not None:
+            caller = caller.limited_to(unquote(only))
         return replace(caller, request_id=request_id, idempotency_key=key)

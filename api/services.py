@@ -25,6 +25,7 @@ from daicho.producers.importing.intake.lines import Imports
 from daicho.producers.writer.writer import Writer
 from daicho.projections.queries.briefing import Briefings
 from daicho.projections.queries.export import Exporter
+from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
 from daicho.projections.queries.sessions import Conversations
 from daicho.projections.store.read_models import ReadModels
@@ -55,6 +56,7 @@ class Services:
     consent: Consent
     erasures: Erasures
     keys: KeyAdmin
+    identities: Identities
     operations: Operations
     audits: Audits
     board: StatusBoard

@@ -97,7 +97,9 @@ class Inbox:
 
     def _carry_out(self, caller: Caller, event: inbox.InboxEvent) -> InboxCommandHandled:
         try:
-            return self._dispatch(self.authenticator.act_as(caller, event.identity), event)
+            acting = self.authenticator.act_as(caller, event.identity)
+            self.authenticator.subject_of(acting.identity)
+            return self._dispatch(acting, event)
         except Refused as refusal:
             record_refusal(self.writer, caller, refusal)
             raise

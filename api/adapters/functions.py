@@ -1,13 +1,19 @@
 """Daicho's tools for plain function calling, in OpenAI's and Anthropic's shapes. Neither SDK is needed."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from daicho.api.client import AsyncClient, Client
+from daicho.api.client.calls import Call
 from daicho.api.tools import INSTRUCTIONS, TOOLS, Outcome, run_tool, run_tool_async
+from daicho.errors import Invalid
+from daicho.schemas.words import ALL_DOMAINS
 
 __all__ = ["INSTRUCTIONS", "anthropic_tools", "dispatch", "dispatch_async", "openai_tools"]
+
+_Reply = TypeVar("_Reply")
 
 
 def openai_tools(*, responses: bool = False) -> list[dict[str, Any]]:
@@ -23,19 +29,36 @@ def anthropic_tools() -> list[dict[str, Any]]:
     return [{"name": t.name, "description": t.description, "input_schema": t.input_schema} for t in TOOLS.values()]
 
 
-def dispatch(client: Client, call: object, *, domain: str | None = None) -> dict[str, Any]:
+def dispatch(client: Client, call: object, *, domain: str | None = None, pin_domain: bool = False) -> dict[str, Any]:
     """Run a model's tool call, given as a dict or an SDK's object, and return what to send back in the same style.
 
     A refusal or a mistake of the model's comes back as text for it to read. `domain` stands in where it names none.
+    With `pin_domain` it is the only domain that the call can reach, whatever domain or id the model gives.
     """
     fields = _fields(call)
-    return _result(fields, run_tool(client.send, *_name_and_arguments(fields), domain))
+    send = _pinned(client.send, domain) if pin_domain else client.send
+    return _result(fields, run_tool(send, *_name_and_arguments(fields), domain))
 
 
-async def dispatch_async(client: AsyncClient, call: object, *, domain: str | None = None) -> dict[str, Any]:
+async def dispatch_async(
+    client: AsyncClient, call: object, *, domain: str | None = None, pin_domain: bool = False
+) -> dict[str, Any]:
     """`dispatch`, for asyncio."""
     fields = _fields(call)
-    return _result(fields, await run_tool_async(client.send, *_name_and_arguments(fields), domain))
+    send = _pinned(client.send, domain) if pin_domain else client.send
+    return _result(fields, await run_tool_async(send, *_name_and_arguments(fields), domain))
+
+
+def _pinned(send: Callable[[Call[Any]], _Reply], domain: str | None) -> Callable[[Call[Any]], _Reply]:
+    """The node enforces the limit, since only it knows the domain of an id."""
+    if not domain or domain == ALL_DOMAINS:
+        raise Invalid("domain: pin_domain needs the name of one domain")
+
+    def send_pinned(call: Call[Any]) -> _Reply:
+        fields = {**call.fields, "domain": domain} if "domain" in call.fields else call.fields
+        return send(replace(call, fields=fields, only_domain=domain))
+
+    return send_pinned
 
 
 def _fields(call: Any) -> Mapping[str, Any]:

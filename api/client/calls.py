@@ -13,6 +13,8 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result", bound=BaseModel)
 When = datetime | str
 
+ONLY_DOMAIN_HEADER = "daicho-only-domain"
+
 
 @dataclass(frozen=True)
 class Call(Generic[Result]):
@@ -24,6 +26,8 @@ class Call(Generic[Result]):
     fields: Mapping[str, Any] = field(default_factory=dict)
     query: Mapping[str, Any] = field(default_factory=dict)
     idempotency_key: str | None = None
+    only_domain: str | None = None
+    """Has the node treat the credential as limited to this domain."""
 
 
 class Sends(Protocol):

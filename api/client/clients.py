@@ -1,22 +1,40 @@
 """The sync and async clients: the same verbs over two transports."""
 
 import asyncio
+import copy
 import json
+import os
 import secrets
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
+from urllib.parse import quote
 
 import httpx
 from pydantic import ValidationError
 from pydantic_core import to_json, to_jsonable_python
 from tenacity import AsyncRetrying, Retrying
 
-from daicho.api.client.calls import Call, Result
+from daicho.api.client.calls import ONLY_DOMAIN_HEADER, Call, Result
 from daicho.api.client.endpoint import Endpoint, connection_options, failure_of, unreachable
 from daicho.api.client.retrying import retry_policy
 from daicho.api.client.verbs import Verbs
+from daicho.api.client.watchdog import Trace
 from daicho.errors import Invalid
+
+_Http = TypeVar("_Http", httpx.Client, httpx.AsyncClient)
+
+
+class _Connections(Generic[_Http]):
+    """A pool for each process. A forked child that used its parent's connections would read the parent's replies."""
+
+    def __init__(self, kind: Callable[..., _Http], options: Mapping[str, Any]) -> None:
+        self._open: Callable[[], _Http] = lambda: kind(**options)
+        self._by_process: dict[int, _Http] = {os.getpid(): self._open()}
+
+    def own(self) -> _Http:
+        process = os.getpid()
+        return self._by_process.get(process) or self._by_process.setdefault(process, self._open())
 
 
 class _Base(Verbs):
@@ -26,15 +44,34 @@ class _Base(Verbs):
         self._endpoint = endpoint
         self._identity = identity
         self._timeout = httpx.Timeout(timeout, connect=10)
+        self._owns_connections = True
+
+    def for_identity(self, identity: str) -> Self:
+        """A client that acts as `identity`. It shares this one's connections, so it is cheap and needs no closing."""
+        if not isinstance(identity, str) or not identity:  # or its writes would go to the credential's own memory
+            raise Invalid("identity: give a name, such as user:42")
+        other = copy.copy(self)
+        other._identity, other._owns_connections = identity, False
+        return other
+
+    @contextmanager
+    def _calling(self, url: str) -> Iterator[Trace | None]:
+        try:
+            with self._endpoint.watching(url) as trace:
+                yield trace
+        except httpx.TransportError as error:
+            raise unreachable(url, error) from None
 
     def _options(self, url: str) -> dict[str, Any]:
         return {"timeout": self._timeout, **connection_options(url)}
 
-    def _request(self, target: tuple[str, str], call: Call[Any], idempotency_key: str) -> httpx.Request:
+    def _request(self, target: tuple[str, str], call: Call[Any], idempotency_key: str, trace: object) -> httpx.Request:
         url, token = target
         headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
         if call.method != "GET":
             headers["idempotency-key"] = idempotency_key
+        if call.only_domain is not None:
+            headers[ONLY_DOMAIN_HEADER] = quote(call.only_domain, errors="replace")
         in_query = call.method in ("GET", "DELETE")
         query = {
             **call.query,
@@ -48,7 +85,7 @@ class _Base(Verbs):
                 params=to_jsonable_python(query),
                 content=None if in_query else to_json(call.fields),
                 headers=headers,
-                extensions={"timeout": self._timeout.as_dict()},
+                extensions={"timeout": self._timeout.as_dict(), "trace": trace},
             )
         except (ValueError, httpx.InvalidURL) as error:
             raise Invalid(f"the request can't be sent as JSON in UTF-8 ({type(error).__name__})") from None
@@ -61,12 +98,23 @@ def _parsed(call: Call[Result], response: httpx.Response) -> Result:
         raise failure_of(response) from None
 
 
+def _origin(response: httpx.Response) -> str:
+    return f"{response.url.scheme}://{response.url.netloc.decode()}"
+
+
+def _awaitable(trace: Trace) -> object:
+    async def awaited(step: str, details: Mapping[str, Any]) -> None:
+        trace(step, details)
+
+    return awaited
+
+
 class Client(_Base):
     """One identity's memory. Safe to share among threads; close it, or use it in a `with` block."""
 
     def __init__(self, endpoint: Endpoint, identity: str | None = None, timeout: float | None = 180) -> None:
         super().__init__(endpoint, identity, timeout)
-        self._http = httpx.Client(**self._options(endpoint.resolve()[0]))
+        self._connections = _Connections(httpx.Client, self._options(endpoint.resolve()[0]))
 
     def send(self, call: Call[Result]) -> Result:
         return _parsed(call, self._respond(call, stream=False))
@@ -76,9 +124,8 @@ class Client(_Base):
         """A reply that is read as it arrives."""
         response = self._respond(Call[Any]("GET", path, dict, query or {}), stream=True)
         try:
-            yield response
-        except httpx.TransportError as error:
-            raise unreachable(str(response.url), error) from None
+            with self._calling(_origin(response)):
+                yield response
         finally:
             response.close()
 
@@ -90,8 +137,9 @@ class Client(_Base):
                 yield from lines.feed(chunk)
 
     def close(self) -> None:
-        self._http.close()
-        self._endpoint.close()
+        if self._owns_connections:
+            self._connections.own().close()
+            self._endpoint.close()
 
     def __enter__(self) -> Self:
         return self
@@ -105,13 +153,11 @@ class Client(_Base):
 
     def _attempt(self, call: Call[Any], key: str, stream: bool) -> httpx.Response:
         target = self._endpoint.resolve()
-        try:
-            response = self._http.send(self._request(target, call, key), stream=stream)
+        with self._calling(target[0]) as trace:
+            response = self._connections.own().send(self._request(target, call, key, trace), stream=stream)
             if response.is_success:
                 return response
             response.read()
-        except httpx.TransportError as error:
-            raise unreachable(target[0], error) from None
         raise failure_of(response)
 
 
@@ -120,7 +166,7 @@ class AsyncClient(_Base):
 
     def __init__(self, endpoint: Endpoint, identity: str | None = None, timeout: float | None = 180) -> None:
         super().__init__(endpoint, identity, timeout)
-        self._http = httpx.AsyncClient(**self._options(endpoint.resolve()[0]))
+        self._connections = _Connections(httpx.AsyncClient, self._options(endpoint.resolve()[0]))
 
     async def send(self, call: Call[Result]) -> Result:
         return _parsed(call, await self._respond(call, stream=False))
@@ -130,9 +176,8 @@ class AsyncClient(_Base):
         """A reply that is read as it arrives."""
         response = await self._respond(Call[Any]("GET", path, dict, query or {}), stream=True)
         try:
-            yield response
-        except httpx.TransportError as error:
-            raise unreachable(str(response.url), error) from None
+            with self._calling(_origin(response)):
+                yield response
         finally:
             await response.aclose()
 
@@ -145,8 +190,9 @@ class AsyncClient(_Base):
                     yield line
 
     async def close(self) -> None:
-        await self._http.aclose()
-        await asyncio.to_thread(self._endpoint.close)
+        if self._owns_connections:
+            await self._connections.own().aclose()
+            await asyncio.to_thread(self._endpoint.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -160,13 +206,12 @@ class AsyncClient(_Base):
 
     async def _attempt(self, call: Call[Any], key: str, stream: bool) -> httpx.Response:
         target = await asyncio.to_thread(self._endpoint.resolve)
-        try:
-            response = await self._http.send(self._request(target, call, key), stream=stream)
+        with self._calling(target[0]) as trace:
+            request = self._request(target, call, key, trace and _awaitable(trace))
+            response = await self._connections.own().send(request, stream=stream)
             if response.is_success:
                 return response
             await response.aread()
-        except httpx.TransportError as error:
-            raise unreachable(target[0], error) from None
         raise failure_of(response)
 
 

@@ -2,11 +2,13 @@
 
 import base64
 import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, Self
 
 import httpx
 
 from daicho import errors
+from daicho.api.client.watchdog import Trace
 
 DEFAULT_URL = "http://127.0.0.1:8420"
 _BY_CODE = {
@@ -24,6 +26,9 @@ class Endpoint(Protocol):
 
     def resolve(self) -> tuple[str, str]:
         """The node's URL and the token to show it. This is asked before every request, and may block."""
+
+    def watching(self, url: str) -> AbstractContextManager[Trace | None]:
+        """Wraps each wait for the node. A request in the block carries what this gives as its `trace`."""
 
     def close(self) -> None: ...
 
@@ -50,6 +55,10 @@ class RemoteEndpoint:
 
     def resolve(self) -> tuple[str, str]:
         return self._target
+
+    def watching(self, url: str) -> AbstractContextManager[Trace | None]:
+        """The client's own time-out is the only limit."""
+        return nullcontext()
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -18,18 +18,24 @@ class ResourceMetadata(BaseModel):
     resource_name: str = "Daicho"
     bearer_methods_supported: tuple[str, ...] = ("header",)
     authorization_servers: list[str] | None = None
+    scopes_supported: list[str] | None = None
 
 
 def metadata(request: HTTPConnection, settings: Settings, path: str) -> ResourceMetadata:
     issuers = [settings.oauth_issuer] if settings.oauth_issuer else None
-    return ResourceMetadata(resource=_base_url(request, settings) + path, authorization_servers=issuers)
+    return ResourceMetadata(
+        resource=_base_url(request, settings) + path,
+        authorization_servers=issuers,
+        scopes_supported=settings.scopes_to_ask_for() or None,
+    )
 
 
 def challenge(request: HTTPConnection, settings: Settings) -> str:
     """The value of WWW-Authenticate for a 401."""
     resource = "/mcp" if request.scope["path"].rstrip("/") == "/mcp" else ""
     refused = 'error="invalid_token", ' if "authorization" in request.headers else ""
-    return f'Bearer {refused}resource_metadata="{_base_url(request, settings)}{METADATA_PATH}{resource}"'
+    scope = f', scope="{" ".join(scopes)}"' if (scopes := settings.scopes_to_ask_for()) else ""
+    return f'Bearer {refused}resource_metadata="{_base_url(request, settings)}{METADATA_PATH}{resource}"{scope}'
 
 
 def _base_url(request: HTTPConnection, settings: Settings) -> str:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from daicho.api.dependencies import Node, Who
 from daicho.schemas.wire.fields import Name
-from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, KeyRequest, Keys
+from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, KeyRequest, Keys, PrefixGrant, PrefixGrants
 
 router = APIRouter(prefix="/v1", tags=["keys"])
 
@@ -39,3 +39,19 @@ def list_grants(caller: Who, node: Node) -> Grants:
 @router.delete("/grants")
 def withdraw_grant(grant: Annotated[Grant, Query()], caller: Who, node: Node) -> Grant:
     return node.keys.withdraw(caller, grant)
+
+
+@router.post("/prefix-grants")
+def give_prefix_grant(grant: PrefixGrant, caller: Who, node: Node) -> PrefixGrant:
+    """Let a holder act as every identity whose name starts with a prefix, whether or not it exists yet."""
+    return node.keys.grant_prefix(caller, grant)
+
+
+@router.get("/prefix-grants")
+def list_prefix_grants(caller: Who, node: Node) -> PrefixGrants:
+    return node.keys.prefix_grants(caller)
+
+
+@router.delete("/prefix-grants")
+def withdraw_prefix_grant(grant: Annotated[PrefixGrant, Query()], caller: Who, node: Node) -> PrefixGrant:
+    return node.keys.withdraw_prefix(caller, grant)

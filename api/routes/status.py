@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from daicho.api.dependencies import Node, WhoByQuery
+from daicho.api.dependencies import AnyoneByQuery, Node
 from daicho.schemas.wire.status import Status
 
 router = APIRouter(tags=["status"])
@@ -21,5 +21,5 @@ def readyz(node: Node) -> dict[str, str]:
 
 
 @router.get("/v1/status")
-def get_status(caller: WhoByQuery, node: Node) -> Status:
+def get_status(caller: AnyoneByQuery, node: Node) -> Status:
     return node.board.status(caller)

@@ -38,7 +38,8 @@ RememberArguments = _arguments_of(
     constraints=(Lines, Field(description="For a decision: what must hold for it to stand")),
     idempotency_key=(str | None, _RETRY_KEY),
 )
-RecallArguments = _arguments_of(RecallRequest, "dry_run")  # every recall by a model is on record
+# Every recall by a model is on record, and no model chooses whose memory it reads.
+RecallArguments = _arguments_of(RecallRequest, "dry_run", "identities")
 ListArguments = _arguments_of(ListRequest)
 IngestArguments = _arguments_of(IngestRequest)
 BriefingArguments = _arguments_of(BriefingRequest)

@@ -19,7 +19,6 @@ import psutil
 import daicho
 from benchmarks.scale.population import IDENTITIES, LARGE, memory, question, share
 from benchmarks.served import Caller, Server
-from daicho.auth.api_keys import Authenticator
 from daicho.ledger.keys.sqlite import SqliteKeyStore
 from daicho.runtime.data_directory import DataDirectory
 from dev.process import free_port
@@ -48,7 +47,7 @@ class Site:
         self.peak_bytes: int = notes.get("peak_bytes", 0)
         """The most memory that any of its nodes has held."""
         with closing(SqliteKeyStore(DataDirectory(self.data).keys)) as store:
-            self.large_subject = Authenticator(store).authenticate(self._keys[LARGE]).subject
+            self.large_subject = store.subject(f"identity-{LARGE}") or ""
 
     @contextmanager
     def running(self, **settings: object) -> Iterator[None]:

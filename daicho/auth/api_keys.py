@@ -7,13 +7,15 @@ import secrets
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache
 from typing import cast
 
-from daicho.auth.callers import ROLES, Caller, Refused
-from daicho.errors import Unauthenticated
+from daicho.auth.callers import ROLES, Caller, Refused, command
+from daicho.auth.grants import granted_role
+from daicho.auth.subjects import Subjects
+from daicho.errors import Invalid, Unauthenticated
+from daicho.ledger.actions import LOCAL_ACTOR
 from daicho.ledger.keys.store import Credential, KeyStore
-from daicho.schemas.ids import new_id
+from daicho.schemas.wire.fields import Request, parse
 from daicho.schemas.wire.keys import KeyRequest
 from daicho.schemas.words import Role
 
@@ -26,26 +28,40 @@ def _hash(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
+def issue_key(store: KeyStore, request: KeyRequest, now: datetime) -> tuple[Credential, str]:
+    """Store a new credential, and return it with its key, which is never shown again."""
+    number, secret = secrets.token_hex(6), secrets.token_hex(32)
+    credential = Credential(
+        id=f"key_{number}",
+        secret_hash=_hash(secret),
+        identity=request.holder,
+        role=request.role,
+        domains=None if request.domains is None else tuple(request.domains),
+        label=request.label or "",
+        created_at=now,
+        requires_identity=request.requires_identity,
+    )
+    store.add_credential(credential)
+    return credential, f"{_KEY_PREFIX}{number}_{secret}"
+
+
 class Authenticator:
     """Checks every token against the key store, so that a revocation holds on all nodes at once."""
 
-    def __init__(self, store: KeyStore) -> None:
+    def __init__(self, store: KeyStore, subjects: Subjects, other_tokens: Callable[[str], Caller] | None) -> None:
         self._store = store
-        self.subject_of = lru_cache(maxsize=100_000)(self._claim_subject)
+        self._subjects = subjects
         self.local_secret = secrets.token_hex(32)
         """Whoever can read this from the data directory could read its keys too, so it opens every identity."""
-        self.other_tokens: Callable[[str], Caller] | None = None
+        self.other_tokens = other_tokens
         """Checks the tokens that are not Daicho's own, such as an OAuth issuer's."""
 
     def issue(self, request: KeyRequest, now: datetime) -> tuple[Credential, str]:
-        """Store a new credential, and return it with its key, which is never shown again."""
-        number, secret = secrets.token_hex(6), secrets.token_hex(32)
-        domains = None if request.domains is None else tuple(request.domains)
-        credential = Credential(
-            f"key_{number}", _hash(secret), request.holder, request.role, domains, request.label or "", now
-        )
-        self._store.add_credential(credential)
-        return credential, f"{_KEY_PREFIX}{number}_{secret}"
+        return issue_key(self._store, request, now)
+
+    def subject_of(self, identity: str) -> str:
+        """The identity's subject. This stores its name, so it is not for reads."""
+        return self._subjects.register(identity)
 
     def authenticate(self, token: str) -> Caller:
         if token.startswith(_KEY_PREFIX):
@@ -71,20 +87,26 @@ class Authenticator:
             actor=credential.id,
             author=credential.label or credential.identity,
             domains=None if credential.domains is None else frozenset(credential.domains),
+            requires_identity=credential.requires_identity,
         )
 
     def act_as(self, caller: Caller, identity: str | None) -> Caller:
         """Move to the identity that a request names, with the lesser of the caller's role and the grant's."""
-        if identity is None or identity == caller.identity:
+        if identity is None:
+            if caller.requires_identity:
+                raise Invalid("identity: this key must name the identity that it acts as, such as one user's")
             return caller
-        grant = self._store.grant(caller.identity, identity) if identity.isprintable() else None
-        if grant is None:
-            raise Refused("identity: the credential has no grant for the identity named", "identity", identity)
-        role = min(caller.role, cast(Role, grant.role), key=ROLES.index)
-        return replace(caller, identity=identity, subject=self.subject_of(identity), role=role)
-
-    def _claim_subject(self, identity: str) -> str:
-        return self._store.subject(identity) or self._store.claim_subject(identity, new_id("sub"))
+        if identity == caller.identity:
+            return replace(caller, requires_identity=False)
+        holder = replace(caller.holder, requires_identity=False, idempotency_key=caller.idempotency_key)
+        if identity == holder.identity:
+            return holder
+        parse(Request, {"identity": identity})
+        if (granted := granted_role(self._store, holder, identity)) is None:
+            raise _ungranted(holder, identity)
+        subject, is_new = self._subjects.find(identity)
+        role = min(holder.role, granted, key=ROLES.index)
+        return replace(holder, identity=identity, subject=subject, role=role, is_new=is_new, granted_to=holder)
 
     def _local(self, token: str) -> Caller | None:
         """A local token is `local.SECRET.ROLE.IDENTITY`, with the identity in base64."""
@@ -95,4 +117,14 @@ class Authenticator:
             return None
         if not hmac.compare_digest(_hash(secret), _hash(self.local_secret)) or role not in ROLES:
             return None
-        return Caller(identity, self.subject_of(identity), role, actor="local", author=identity)
+        subject, is_new = self._subjects.find(identity)
+        return Caller(identity, subject, role, actor=LOCAL_ACTOR, author=identity, is_new=is_new)
+
+
+def _ungranted(holder: Caller, identity: str) -> Refused:
+    role = ["--role", min(holder.role, "owner", key=ROLES.index)]
+    one, many = (
+        command("grant add", holder.identity, *shares, *role) for shares in ([identity], ["PREFIX", "--prefix"])
+    )
+    advice = f"an operator can give one with {one}, or for all names that start alike with {many}"
+    return Refused(f"identity: the credential has no grant for the identity named; {advice}", "identity", identity)

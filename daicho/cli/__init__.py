@@ -14,7 +14,7 @@ MODULES = {
     "demo": ["demo"],
     "serve": ["serve"],
     "extraction": ["reextract"],
-    "keys": ["key", "grant"],
+    "keys": ["key", "grant", "identities"],
     "cluster": ["node", "inbox"],
     "migrate": ["migrate"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],

@@ -1,5 +1,6 @@
 """The commands on API keys and grants."""
 
+import json
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daicho.cli.session import Session, with_session
+from daicho.cli.session import Session, say, with_session
 from daicho.runtime.data_directory import DataDirectory
 from daicho.schemas.ids import key_id_of
 
@@ -16,10 +17,13 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 app.add_typer(key := typer.Typer(no_args_is_help=True), name="key", help="Create, list and revoke API keys.")
-app.add_typer(grant := typer.Typer(no_args_is_help=True), name="grant", help="Let agents share a team's identity.")
+app.add_typer(
+    grant := typer.Typer(no_args_is_help=True), name="grant", help="Let a key act as a team, or as many users."
+)
 
 Holder = Annotated[str, typer.Argument(help="The identity whose keys get the access.")]
 Shares = Annotated[str, typer.Argument(help="The identity that they may act as.")]
+ByPrefix = Annotated[bool, typer.Option("--prefix", help="SHARES is the start of many names, such as `user:`.")]
 
 
 @key.command("create")
@@ -30,6 +34,9 @@ def create_key(
     domain: Annotated[list[str] | None, typer.Option(help="Limit the key to this domain. May be repeated.")] = None,
     label: Annotated[str | None, typer.Option(help="Shown as the author of what the key writes.")] = None,
     keystore: Annotated[str | None, typer.Option(help="A PostgreSQL URL. [env: DAICHO_KEYSTORE]")] = None,
+    requires_identity: Annotated[
+        bool, typer.Option("--require-identity", help="Refuse the key's requests that name no identity.")
+    ] = False,
 ) -> None:
     """Make a key for --identity, and print it. It is never shown again."""
     from daicho.errors import Invalid
@@ -40,19 +47,20 @@ def create_key(
     if not holder:
         raise typer.BadParameter("say whose key it is, with --identity NAME")
     try:
-        request = parse(KeyRequest, {"holder": holder, "role": role, "domains": domain, "label": label})
+        fields = {"holder": holder, "role": role, "domains": domain, "label": label}
+        request = parse(KeyRequest, fields | {"requires_identity": requires_identity})
     except Invalid as error:
         raise typer.BadParameter(str(error)) from None
     if session.data and (keystore or not DataDirectory(session.data).address()):
         issued = _issue_with_no_node(session.data, keystore, request)
     else:
-        issued = session.operator.create_key(**request.model_dump())
+        issued = session.operator.create_key(**request.model_dump(exclude_defaults=True))
     session.show(issued, issued.key)
 
 
 def _issue_with_no_node(data: Path, keystore: str | None, request: "KeyRequest") -> "IssuedKey":
     """This touches only the key store, so it leaves open which log the ledger will use. A node records it later."""
-    from daicho.auth.api_keys import Authenticator
+    from daicho.auth.api_keys import issue_key
     from daicho.ledger.clock import system_clock
     from daicho.runtime.stores import open_key_store
     from daicho.schemas.wire.keys import IssuedKey
@@ -62,7 +70,7 @@ def _issue_with_no_node(data: Path, keystore: str | None, request: "KeyRequest")
     if not settings.keystore:
         DataDirectory(data).create()
     with closing(open_key_store(settings)) as store:
-        credential, secret = Authenticator(store).issue(request, system_clock())
+        credential, secret = issue_key(store, request, system_clock())
     return IssuedKey(**asdict(credential), key=secret)
 
 
@@ -72,7 +80,9 @@ def list_keys(session: Session) -> None:
     """List the keys, without their secrets."""
     reply = session.operator.keys()
     rows = [
-        [key.id, key.identity, key.role, ",".join(key.domains or ()), key.label, "revoked" if key.revoked_at else None]
+        [key.id, key.identity, key.role, ",".join(key.domains or ()), key.label]
+        + ["requires-identity"] * key.requires_identity
+        + ["revoked"] * bool(key.revoked_at)
         for key in reply.keys
     ]
     session.show(reply, *("  ".join(filter(None, row)) for row in rows))
@@ -93,21 +103,48 @@ def add_grant(
     holder: Holder,
     shares: Shares,
     role: Annotated[str, typer.Option(help="reader, agent or owner.")] = "agent",
+    by_prefix: ByPrefix = False,
 ) -> None:
     """Let HOLDER's keys act as SHARES, by naming it in a request."""
-    session.show(session.operator.grant(holder, shares, role=role), f"{holder} may act as {shares} ({role})")
+    give = session.operator.grant_prefix if by_prefix else session.operator.grant
+    session.show(give(holder, shares, role=role), f"{holder} may act as {_covered(shares, by_prefix)} ({role})")
 
 
 @grant.command("list")
 @with_session
 def list_grants(session: Session) -> None:
-    """List the grants."""
-    reply = session.operator.grants()
-    session.show(reply, *(f"{each.holder} may act as {each.shares} ({each.role})" for each in reply.grants))
+    """List the grants, by name and by prefix."""
+    by_name, by_prefix = session.operator.grants(), session.operator.prefix_grants()
+    if session.as_json:
+        print(json.dumps(by_name.model_dump() | {"prefix_grants": by_prefix.model_dump()["grants"]}))
+        return
+    for grant in by_name.grants:
+        say(f"{grant.holder} may act as {grant.shares} ({grant.role})")
+    for each in by_prefix.grants:
+        say(f"{each.holder} may act as {_covered(each.prefix, True)} ({each.role})")
 
 
 @grant.command("remove")
 @with_session
-def remove_grant(session: Session, holder: Holder, shares: Shares) -> None:
+def remove_grant(session: Session, holder: Holder, shares: Shares, by_prefix: ByPrefix = False) -> None:
     """Withdraw a grant."""
-    session.show(session.operator.withdraw_grant(holder, shares), f"{holder} may no longer act as {shares}")
+    withdraw = session.operator.withdraw_prefix_grant if by_prefix else session.operator.withdraw_grant
+    session.show(withdraw(holder, shares), f"{holder} may no longer act as {_covered(shares, by_prefix)}")
+
+
+@app.command()
+@with_session
+def identities(
+    session: Session,
+    prefix: Annotated[str | None, typer.Option(help="Only the names that start so.")] = None,
+    limit: Annotated[int | None, typer.Option(help="The most names on the page; 100 if not given.")] = None,
+    cursor: Annotated[str | None, typer.Option(help="Go on after an earlier page.")] = None,
+) -> None:
+    """List the identities that hold something: all of a data directory's, or those that the key may act as."""
+    page = session.operator.identities(prefix, limit=limit, cursor=cursor)
+    more = [f"more: --cursor {page.cursor}"] if page.cursor else []
+    session.show(page, *(each.identity for each in page.identities), *more)
+
+
+def _covered(shares: str, by_prefix: bool) -> str:
+    return f"any identity that starts with {shares}" if by_prefix else shares

@@ -28,6 +28,7 @@ def recall(
     index: Annotated[bool, typer.Option("--index", help="Give ids and one-line summaries.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each hit's channels and score parts.")] = False,
     answer: Annotated[bool, typer.Option("--answer", help="Have the large LLM answer from the hits.")] = False,
+    also: Annotated[list[str] | None, typer.Option(help="Search this identity too. May be repeated.")] = None,
 ) -> None:
     """Find what bears on a query, and print it as context for a prompt."""
     reply = session.client.recall(
@@ -45,6 +46,7 @@ def recall(
         form="index" if index else "full",
         explain=explain,
         answer=answer,
+        identities=[session.identity or session.client.status().identity, *also] if also else None,
     )
     if not reply.hits:
         print("nothing found", file=sys.stderr)

@@ -47,9 +47,8 @@ def _get(endpoint: Endpoint, query: dict[str, Any]) -> dict[str, Any]:
     url, token = endpoint.resolve()
     headers = {"authorization": f"Bearer {token}"}
     try:
-        response = httpx.get(
-            f"{url}/v1/briefing", params=query, headers=headers, timeout=_TIMEOUT, **connection_options(url)
-        )
+        with endpoint.watching(url) as trace, httpx.Client(timeout=_TIMEOUT, **connection_options(url)) as http:
+            response = http.get(f"{url}/v1/briefing", params=query, headers=headers, extensions={"trace": trace})
     except httpx.TransportError as error:
         raise unreachable(url, error) from None
     if not response.is_success or response.headers.get("content-type") != "application/json":

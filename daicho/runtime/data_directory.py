@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from daicho.errors import Conflict, Misconfigured
+from daicho.errors import Conflict, Misconfigured, Unavailable
 
 
 class Occupied(Conflict):
@@ -18,6 +18,13 @@ class Address(NamedTuple):
 
     url: str
     secret: str
+
+
+class Process(NamedTuple):
+    """The process that is a directory's node, or last was, and where it answers health checks from its start."""
+
+    pid: int
+    url: str
 
 
 class DataDirectory:
@@ -33,6 +40,7 @@ class DataDirectory:
         self.migration = self.path / "migration"
         self.node_id = self.path / "node-id"
         self.address_file = self.path / "node.json"
+        self.process_file = self.path / "process.json"  # apart, since released clients refuse a longer node.json
 
     def create(self) -> None:
         try:
@@ -63,3 +71,18 @@ class DataDirectory:
             return None
         except OSError as error:
             raise Misconfigured(f"can't read the data directory {self.path}: {error.strerror}") from None
+
+    def process(self) -> Process | None:
+        try:
+            return Process(**json.loads(self.process_file.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def stalled(self) -> Unavailable:
+        """The failure of a request whose node does not answer."""
+        if (process := self.process()) is None:
+            return Unavailable(f"the process that holds {self.path} does not answer; resume it or end it")
+        return Unavailable(
+            f"process {process.pid} holds {self.path} and does not answer. If it is suspended, resume it "
+            f"(`kill -CONT {process.pid}`); if you end it, another program takes over"
+        )

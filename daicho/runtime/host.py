@@ -1,22 +1,26 @@
 """A node with its HTTP server, announced in its data directory."""
 
 import atexit
+import ctypes
 import json
+import os
 import socket
 import threading
 from contextlib import ExitStack, closing, suppress
 
 from daicho.api.app import create_app
 from daicho.api.server import Server, listen
-from daicho.errors import DaichoError
+from daicho.errors import DaichoError, Unavailable
 from daicho.projections.store.manifest import write_whole
-from daicho.runtime.data_directory import Address
+from daicho.runtime.data_directory import Address, Process
 from daicho.runtime.node import Node
 from daicho.runtime.progress import progress_bar
 from daicho.settings.all import Settings
 
 _SETTLE_SECONDS = 30.0
 _WATCH_SECONDS = 0.2
+_HOSTS: set["Host"] = set()
+"""Those that are open in this process, or that were in its parent when it was forked."""
 
 
 class Host:
@@ -24,12 +28,18 @@ class Host:
 
     def __init__(self, node: Node, listener: socket.socket, *, keep_settings: bool = False) -> None:
         self.node = node
+        self.pid = os.getpid()
+        self._listener = listener
         self._closed = threading.Event()
         self._closing = threading.Lock()
         with ExitStack() as running:
+            _HOSTS.add(self)
+            running.callback(_HOSTS.discard, self)
             running.enter_context(node)
             running.enter_context(listener)
             server = running.enter_context(closing(Server(create_app(node.services), listener)))
+            write_whole(node.directory.process_file, json.dumps(Process(self.pid, server.url)._asdict()))
+            running.callback(node.directory.process_file.unlink, missing_ok=True)
             with progress_bar("Reading the ledger") as progress:
                 node.start(progress, keep_settings=keep_settings)
             self.address = Address(server.url, node.services.authenticator.local_secret)
@@ -43,6 +53,8 @@ class Host:
 
     def close(self, settle: bool = False) -> None:
         """With `settle`, first give the background work some time: nobody may be here to finish it."""
+        if self.pid != os.getpid():
+            return
         with self._closing:
             if settle and not self.closed:
                 with suppress(DaichoError):
@@ -50,6 +62,11 @@ class Host:
             self._closed.set()
             self._running.close()
         atexit.unregister(self.close)
+
+    def leave_to_parent(self) -> None:
+        """In a forked child. The child must never free the node, since the databases' destructors write to files."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+        self._listener.close()  # or the port would take connections after the parent has stopped
 
     def step_aside_for_serve(self) -> None:
         """Block until closed, closing if `daicho serve` wants the directory."""
@@ -61,8 +78,22 @@ class Host:
 
 def host_for_clients(settings: Settings) -> Host:
     """Be a data directory's node on a free loopback port, for as long as nothing better comes along."""
+    if any(host.pid != os.getpid() for host in _HOSTS):
+        raise Unavailable(
+            f"{settings.data} has no node, and a process that was forked from a node can't become one: keep the "
+            "parent's client open, run `daicho serve`, or start processes with multiprocessing's `spawn` method"
+        )
     reshaped = bool({"embedder", "tokenizer"} & settings.model_fields_set)
     host = Host(Node(settings), listen("127.0.0.1", 0), keep_settings=not reshaped)
     atexit.register(host.close)
     threading.Thread(target=host.step_aside_for_serve, name="daicho-host", daemon=True).start()
     return host
+
+
+def _leave_all_to_parent() -> None:
+    for host in _HOSTS:
+        host.leave_to_parent()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_leave_all_to_parent)

@@ -8,17 +8,29 @@ import os
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from daicho.api.client.endpoint import local_token
-from daicho.errors import Invalid, Unavailable
+from daicho.api.client.watchdog import QUIET_SECONDS, Trace, Watchdog, is_stalled
+from daicho.errors import Invalid
 from daicho.runtime.data_directory import Address, DataDirectory, Occupied
 
 if TYPE_CHECKING:
     from daicho.runtime.host import Host
 
 _PATIENCE = 1800.0  # seconds; the other process may be rebuilding a large ledger
+
+
+@dataclass
+class _InProcess:
+    """What a forked child must not take from its parent, whose threads it lacks."""
+
+    watchdog: Watchdog
+    host: "Host | None" = None
+    resolving: threading.Lock = field(default_factory=threading.Lock)
 
 
 class LocalEndpoint:
@@ -31,31 +43,50 @@ class LocalEndpoint:
         self._identity = identity
         self._role = role
         self._settings = settings
-        self._host: Host | None = None
         self._closed = False
-        self._resolving = threading.Lock()
+        self._by_process: dict[int, _InProcess] = {}
 
     def resolve(self) -> tuple[str, str]:
-        deadline = time.monotonic() + _PATIENCE
-        with self._resolving:
+        with self._here.resolving:
             if self._closed:
                 raise Invalid("the client has been closed")
-            while (address := self._address()) is None:
-                if time.monotonic() > deadline:
-                    raise Unavailable(f"another process holds {self._directory.path} and does not answer")
-                time.sleep(0.05)
+            address = self._address() or self._awaited_address()
         return address.url, local_token(address.secret, self._role, self._identity)
 
+    def watching(self, url: str) -> AbstractContextManager[Trace | None]:
+        here = self._here
+        return nullcontext() if here.host and not here.host.closed else here.watchdog.watching(url)
+
     def close(self) -> None:
-        with self._resolving:
+        with self._here.resolving:
             self._closed = True
-            if self._host:
-                self._host.close(settle=True)
+            if host := self._here.host:
+                host.close(settle=True)
+
+    @property
+    def _here(self) -> _InProcess:
+        process = os.getpid()
+        if process not in self._by_process:
+            self._by_process.setdefault(process, _InProcess(Watchdog(self._directory.stalled)))
+        return self._by_process[process]
+
+    def _awaited_address(self) -> Address:
+        """Wait for a process that is starting or stopping, for as long as it shows that it is alive."""
+        began = probed = time.monotonic()
+        while (address := self._address()) is None:
+            time.sleep(0.05)
+            if time.monotonic() > probed + QUIET_SECONDS:
+                process = self._directory.process()
+                if time.monotonic() > began + _PATIENCE or (process and is_stalled(process.url)):
+                    raise self._directory.stalled()
+                probed = time.monotonic()
+        return address
 
     def _address(self) -> Address | None:
         """None while another process is starting or stopping."""
-        if self._host and not self._host.closed:
-            return self._host.address
+        here = self._here
+        if here.host and not here.host.closed:
+            return here.host.address
         if address := self._directory.address():
             return address
         self._directory.create()
@@ -65,7 +96,7 @@ class LocalEndpoint:
         from daicho.settings.all import load_settings
 
         try:
-            self._host = host_for_clients(load_settings(**self._settings, data=self._directory.path))
+            here.host = host_for_clients(load_settings(**self._settings, data=self._directory.path))
         except Occupied:
             return None
-        return self._host.address
+        return here.host.address

@@ -12,6 +12,7 @@ from daicho.api.services import Services
 from daicho.auth.api_keys import Authenticator
 from daicho.auth.callers import processor
 from daicho.auth.oauth import OAuthTokens
+from daicho.auth.subjects import Subjects
 from daicho.ledger.backup.restore import refuse_unfinished_restore
 from daicho.ledger.backup.snapshot import Backups
 from daicho.ledger.clock import Clock, system_clock
@@ -54,6 +55,7 @@ from daicho.producers.inbox import Inbox
 from daicho.producers.writer.writer import Writer
 from daicho.projections.queries.briefing import Briefings
 from daicho.projections.queries.export import Exporter
+from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
 from daicho.projections.queries.sessions import Conversations
 from daicho.projections.store.manifest import Manifest, shape_of, write_whole
@@ -142,9 +144,9 @@ class Node:
         settings, read_models, generations, llm = self.settings, self.read_models, self.generations, self.llms.small
 
         # Who is calling, and the one way into the ledger.
-        authenticator = Authenticator(self.keys)
-        if settings.oauth_issuer:
-            authenticator.other_tokens = OAuthTokens(settings, self.vault, authenticator.subject_of).authenticate
+        subjects = Subjects(self.keys, self.vault.command_id)
+        oauth = OAuthTokens(settings, self.vault, subjects).authenticate if settings.oauth_issuer else None
+        authenticator = Authenticator(self.keys, subjects, oauth)
         writer = Writer(self.log, self.vault, read_models, settings)
         gate = Gate(Screen(settings, SensitivityJudge(llm) if llm else None), settings)
         keys = KeyAdmin(self.keys, authenticator, writer)
@@ -153,7 +155,7 @@ class Node:
         memories = Memories(writer, gate, settings)
         messages = Messages(writer, gate, settings)
         documents = Documents(writer, gate, settings)
-        recalls = Recalls(read_models, settings, self.llms, gate.screen)
+        recalls = Recalls(read_models, settings, self.llms, gate.screen, authenticator)
         queries = Queries(read_models)
 
         # Drawing memories from messages.
@@ -229,6 +231,7 @@ class Node:
             consent=Consent(writer, gate),
             erasures=erasures,
             keys=keys,
+            identities=Identities(self.keys, read_models),
             operations=operations,
             audits=audits,
             board=board,
@@ -252,7 +255,8 @@ class Node:
         try:
             opened.enter_context(self.directory.lock("node").acquire(timeout=wait))
         except Timeout:
-            raise Occupied(f"another node is running on {self.directory.path}") from None
+            which = f", in process {process.pid}" if (process := self.directory.process()) else ""
+            raise Occupied(f"another node is running on {self.directory.path}{which}") from None
         self.directory.address_file.unlink(missing_ok=True)
 
     def _node_id(self) -> str:

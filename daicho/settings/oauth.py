@@ -23,13 +23,23 @@ class OAuthSettings(BaseModel):
     oauth_issuer: str | None = Field(
         default=None, description="Accept JWT access tokens whose `iss` is exactly this. Their `sub` is the identity."
     )
-    oauth_audience: str | None = Field(default=None, description="What a token's `aud` must include.")
+    oauth_audience: str | None = Field(
+        default=None, description="What a token's `aud` must include. For a token with no `aud`, its `client_id`."
+    )
     oauth_jwks_url: str | None = Field(
         default=None, description="Where the issuer's signing keys are. Unset, the issuer's metadata says."
     )
     oauth_role: Literal["reader", "agent", "owner"] = Field(
         default="agent", description="The role of a token. The scope `daicho:reader` or `daicho:agent` lowers it."
     )
+    oauth_scopes: str | None = Field(
+        default=None,
+        pattern=r"^[ !#-\[\]-~]+$",
+        description="The scopes that clients are told to ask for, with spaces between. Unset, `daicho:` and the role.",
+    )
+
+    def scopes_to_ask_for(self) -> list[str]:
+        return (self.oauth_scopes or f"daicho:{self.oauth_role}").split() if self.oauth_issuer else []
 
     @field_validator("oauth_jwks_url")
     @classmethod

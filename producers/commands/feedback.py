@@ -6,7 +6,7 @@ from datetime import datetime
 
 from daicho.auth.callers import Caller
 from daicho.errors import NotFound
-from daicho.producers.commands.recall_log import FLUSH_SECONDS, RecallLog
+from daicho.producers.commands.recall_log import FLUSH_SECONDS, RecallLog, is_unrecorded
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.queries.recall_history import find_recall
@@ -45,14 +45,16 @@ class Feedback:
             for id, share in shares.items()
         ] or [FeedbackGiven(item_ids=(), outcome=request.outcome, recall_id=recall_id)]
 
-        def decide(working_set: WorkingSet, now: datetime) -> Decision:
-            return Decision(reports)
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            return None if caller.is_new else Decision(reports)
 
         id = self._writer.command_id(caller, "feedback", recall_id, request.memory_ids, request.outcome)
         receipt = self._writer.run(caller, Command(id, decide, "free", frozenset()))
         return FeedbackTaken(position=str(receipt.position), memory_ids=list(shares))
 
     def _recall(self, caller: Caller, id: str) -> RecallServed:
+        if is_id(id) and is_unrecorded(id, caller.subject):
+            return RecallServed(recall_id=id, item_ids=(), tokens=0)
         if is_id(id):
             self._recall_log.flush(caller.subject)
             deadline = time.monotonic() + self._patience

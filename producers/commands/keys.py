@@ -8,10 +8,10 @@ from daicho.errors import NotFound
 from daicho.ledger.keys import store as keystore
 from daicho.producers.writer.writer import Writer
 from daicho.schemas.events import AccessRefused, OperatorActed
-from daicho.schemas.ids import is_id
+from daicho.schemas.ids import is_id, new_id
 from daicho.schemas.payloads import Note
 from daicho.schemas.record import SYSTEM_SUBJECT
-from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, KeyRequest, Keys
+from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, KeyRequest, Keys, PrefixGrant, PrefixGrants
 
 
 def record_action(writer: Writer, actor: str, action: str, id: str | None = None, /, **details: str) -> None:
@@ -20,9 +20,9 @@ def record_action(writer: Writer, actor: str, action: str, id: str | None = None
 
 
 def record_refusal(writer: Writer, caller: Caller, refusal: Refused) -> None:
-    """Record a refusal of access, under the identity that was refused."""
+    """Record a refusal of access, under the identity whose credential was refused."""
     writer.record(
-        caller,
+        caller.holder,
         AccessRefused(cause=refusal.cause),
         note=Note(content=refusal.asked_for[:200].encode(errors="replace").decode(), author=caller.author),
     )
@@ -78,6 +78,28 @@ class KeyAdmin:
         self._store.remove_grant(grant.holder, grant.shares)
         return grant
 
+    def grant_prefix(self, caller: Caller, grant: PrefixGrant) -> PrefixGrant:
+        caller.require("operator")
+        before = self._prefix_grant(grant)
+        if before and before.role in ROLES[ROLES.index(grant.role) + 1 :]:
+            self._record_prefix_grant(caller, "grant.withdrawn", before)
+        given = keystore.PrefixGrant(grant.holder, grant.prefix, grant.role, before.id if before else new_id("pfx"))
+        self._record_prefix_grant(caller, "grant.given", given)
+        self._store.put_prefix_grant(given)
+        return grant
+
+    def prefix_grants(self, caller: Caller) -> PrefixGrants:
+        caller.require("operator")
+        return PrefixGrants(grants=[_shown(grant) for grant in self._store.prefix_grants()])
+
+    def withdraw_prefix(self, caller: Caller, grant: PrefixGrant) -> PrefixGrant:
+        caller.require("operator")
+        if (stored := self._prefix_grant(grant)) is None:
+            raise NotFound("there is no such prefix grant")
+        self._record_prefix_grant(caller, "grant.withdrawn", stored)
+        self._store.remove_prefix_grant(grant.holder, grant.prefix)
+        return _shown(stored)
+
     def reconcile(self) -> None:
         """Record the keys that were made with no node running, or revoked with the log out of reach."""
         with self._writer.read_models.reading(SYSTEM_SUBJECT) as working_set:
@@ -95,3 +117,14 @@ class KeyAdmin:
     def _record_grant(self, caller: Caller, action: str, grant: Grant) -> None:
         holder, subject = map(self._authenticator.subject_of, (grant.holder, grant.shares))
         record_action(self._writer, caller.actor, action, holder=holder, subject=subject, role=grant.role)
+
+    def _prefix_grant(self, grant: PrefixGrant) -> keystore.PrefixGrant | None:
+        return next((each for each in self._store.prefix_grants(grant.holder) if each.prefix == grant.prefix), None)
+
+    def _record_prefix_grant(self, caller: Caller, action: str, grant: keystore.PrefixGrant) -> None:
+        holder = self._authenticator.subject_of(grant.holder)
+        record_action(self._writer, caller.actor, action, holder=holder, subject=grant.id, role=grant.role)
+
+
+def _shown(grant: keystore.PrefixGrant) -> PrefixGrant:
+    return PrefixGrant.model_validate({"holder": grant.holder, "prefix": grant.prefix, "role": grant.role})

@@ -17,6 +17,7 @@ from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import RecallServed
+from daicho.schemas.ids import new_id
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 
 logger = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ FLUSH_SECONDS = 1.0
 _MOST_QUEUED_IDS = 500_000
 _IDS_PER_RECORD = 2000
 _WEAKER_BY = 0.2  # of the best hit's score
+_MARK = 12  # hex digits
 _PARALLEL_APPENDS = 8  # appends that wait together share one sync
 
 
@@ -100,6 +102,15 @@ class RecallLog:
         with self._lock:
             if self._batches.pop(batch.command_id, None):
                 self._room += sum(map(_size, batch.recalls))
+
+
+def unrecorded_id(subject: str) -> str:
+    """The id of a recall as an identity that did not exist yet. It ends as the subject does, so feedback knows it."""
+    return new_id("rec")[:-_MARK] + subject[-_MARK:]
+
+
+def is_unrecorded(recall_id: str, subject: str) -> bool:
+    return recall_id[-_MARK:] == subject[-_MARK:]
 
 
 def _weak_hits(scores: Sequence[float]) -> int:

@@ -1,15 +1,18 @@
 """The recall verb: checks the request, searches, and tells those who watch recalls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
+from daicho.auth.api_keys import Authenticator
 from daicho.auth.callers import Caller
 from daicho.errors import Invalid
 from daicho.models.llm.answer import answer
 from daicho.models.llm.client import Llm, Llms
 from daicho.models.llm.hyde import imagined_answer
+from daicho.producers.commands.recall_log import unrecorded_id
 from daicho.producers.gate.limits import check_attributes, check_size
 from daicho.producers.gate.screen import Screen
+from daicho.projections.queries.merged_recall import merged, part_of, share_of
 from daicho.projections.queries.recall import recall_from
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.recall import Recalled, RecallRequest
@@ -20,31 +23,57 @@ Observer = Callable[[Caller, RecallRequest, Recalled], None]
 
 
 class Recalls:
-    def __init__(self, read_models: ReadModels, settings: Settings, llms: Llms, screen: Screen) -> None:
+    def __init__(
+        self, read_models: ReadModels, settings: Settings, llms: Llms, screen: Screen, authenticator: Authenticator
+    ) -> None:
         self.observers: list[Observer] = []
         self.revise: Callable[[Caller, RecallRequest, Recalled], Recalled] = lambda caller, request, own: own
         """Lets another system choose the hits, until a migration from it cuts over."""
         self._read_models = read_models
         self._settings = settings
         self._screen = screen
+        self._authenticator = authenticator
         self._large = llms.large
         self._analyst = llms.small if settings.llm_hyde and settings.embedder != "none" else None
 
     def recall(self, caller: Caller, request: RecallRequest) -> Recalled:
-        if request.dry_run:  # or an agent could hide what it was given
-            caller.require("owner")
+        names: Sequence[str | None] = request.identities or [None]
+        callers = [self._authenticator.act_as(caller, name) for name in dict.fromkeys(names)]
+        for each in callers if request.dry_run else ():  # or an agent could hide what it was given
+            each.require("owner")
         check_size("query", len(request.query), self._settings, "max_query_chars")
         check_attributes(request.attributes, self._settings)
         if request.answer and not self._large:
             raise Invalid("answer: this needs a large LLM, and the node has none (DAICHO_LLM_LARGE_MODEL)")
         hyde = self._hyde(caller, request)
+        recalled = self._of_all(callers, request, hyde)
+        if request.answer and self._large:
+            recalled = self._answered(self._large, request, recalled)
+        return recalled if request.dry_run else self._observed(callers, request, recalled)
+
+    def _of_all(self, callers: Sequence[Caller], request: RecallRequest, hyde: str | None) -> Recalled:
+        """Each identity is searched by itself, and only the results meet."""
+        if len(callers) == 1:
+            return self._of_one(callers[0], request, hyde)
+        return merged([part_of(self._read_models, c, self._of_one(c, request, hyde)) for c in callers], request)
+
+    def _of_one(self, caller: Caller, request: RecallRequest, hyde: str | None) -> Recalled:
         with self._read_models.current(caller.subject, request.after) as generation:
             own = recall_from(generation, caller, request, self._read_models.clock(), hyde)
         recalled = self.revise(caller, request, own)
-        if request.answer and self._large:
-            recalled = self._answered(self._large, request, recalled)
-        for observe in () if request.dry_run else self.observers:
-            observe(caller, request, recalled)
+        for hit in recalled.hits:
+            hit.identity = caller.identity
+        return recalled
+
+    def _observed(self, callers: Sequence[Caller], request: RecallRequest, recalled: Recalled) -> Recalled:
+        """Each identity records its own hits, under the one id. A name that has never held anything records nothing."""
+        for caller in callers:
+            if caller.is_new:
+                recalled = recalled.model_copy(update={"recall_id": unrecorded_id(caller.subject)})
+                break
+        for caller in callers:
+            for observe in () if caller.is_new else self.observers:
+                observe(caller, request, share_of(caller.identity, recalled))
         return recalled
 
     def _hyde(self, caller: Caller, request: RecallRequest) -> str | None:

@@ -18,7 +18,7 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     if not text.isprintable():
         raise ValueError("must not hold control characters")
     return text
@@ -49,7 +49,7 @@ def _strict_json(value: dict[str, Any]) -> dict[str, Any]:
 AnyText = Annotated[str, StringConstraints(min_length=0)]
 Text = Annotated[str, StringConstraints(min_length=1), AfterValidator(_not_blank)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200), AfterValidator(_not_blank)]
-IdentityName = Annotated[Name, AfterValidator(_printable)]
+IdentityName = Annotated[Name, AfterValidator(printable)]
 Domain = Annotated[Name, AfterValidator(_one_domain)]
 Domains = Name | Annotated[list[Name], Field(min_length=1, max_length=100)]
 Reason = Annotated[str, StringConstraints(max_length=2000)]

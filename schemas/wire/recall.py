@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from daicho.schemas.wire.fields import AnyText, Domains, JsonObject, Name, PageSize, Reply, Request, Time
+from daicho.schemas.wire.fields import AnyText, Domains, IdentityName, JsonObject, Name, PageSize, Reply, Request, Time
 from daicho.schemas.words import DEFAULT_DOMAIN, ItemKind, MemoryType
 
 
@@ -26,6 +26,9 @@ class RecallRequest(Request):
     explain: bool = Field(False, description="Show the parts of each hit's score")
     answer: bool = Field(False, description="Have the large LLM answer from the hits")
     dry_run: bool = Field(False, description="For owners: leave no record, so it is no use and takes no feedback")
+    identities: Annotated[list[IdentityName], Field(min_length=1, max_length=20)] | None = Field(
+        None, description="Search exactly these identities, each of which needs a grant, and merge the hits"
+    )
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:
@@ -48,6 +51,7 @@ class Hit(Reply):
     attributes: dict[str, Any]
     occurred_at: datetime
     explanation: dict[str, float] | None = None
+    identity: str | None = Field(None, description="The identity that holds it")
 
 
 class Recalled(Reply):

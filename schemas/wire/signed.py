@@ -55,7 +55,7 @@ class RevocationEntry(Signed):
 
 
 class WithdrawalEntry(Signed):
-    """A grant was withdrawn. `holder` and `subject` are the two identities' opaque ids."""
+    """A grant was withdrawn. `holder` is an identity's opaque id, and `subject` another's or a prefix grant's."""
 
     kind: Literal["withdrawal"] = "withdrawal"
     id: str

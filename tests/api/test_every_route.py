@@ -41,11 +41,16 @@ BODIES = {
     "POST /v1/erasures": {"id": "{memory}"},
     "POST /v1/keys": {"holder": "carol"},
     "POST /v1/grants": {"holder": "carol", "shares": "dave"},
+    "POST /v1/prefix-grants": {"holder": "carol", "prefix": "user:"},
     "POST /v1/inboxes": {"key_id": "{key}"},
     "POST /v1/migration/generation": {"tokenizer": "plain"},
     "POST /v1/migration/source": {"kind": "mcp", "into": "carol"},
 }
-QUERIES = {"DELETE /v1/sessions": {"session_id": "s"}, "DELETE /v1/grants": {"holder": "carol", "shares": "dave"}}
+QUERIES = {
+    "DELETE /v1/sessions": {"session_id": "s"},
+    "DELETE /v1/prefix-grants": {"holder": "carol", "prefix": "user:"},
+    "DELETE /v1/grants": {"holder": "carol", "shares": "dave"},
+}
 TOOL_CALLS = {
     "remember": ("agent", BODIES["POST /v1/memories"]),
     "recall": ("reader", BODIES["POST /v1/recall"]),

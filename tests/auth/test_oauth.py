@@ -4,7 +4,9 @@ import json
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
+import httpx
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
@@ -83,6 +85,10 @@ def test_each_subject_has_a_memory_of_its_own_and_no_name_stands_in_the_ledger(c
         ({"sub": None}, "lacks"),
         ({"nbf": time.time() + 9000}, "not valid yet"),
         ({"aud": "mail"}, "another audience"),
+        ({"aud": "daicho-mail"}, "another audience"),
+        ({"aud": "mail", "client_id": "daicho"}, "another audience"),
+        ({"aud": None, "client_id": "mail"}, "another audience"),
+        ({"aud": None}, "lacks"),
         ({"iss": "http://127.0.0.1"}, "another issuer"),
         ({"sub": "a\0b"}, "printable"),
         ({"key": rsa.generate_private_key(65537, 2048)}, "not signed by"),
@@ -103,25 +109,59 @@ def test_a_scope_can_lower_the_role_and_never_raise_it(client):
         client(scope="daicho:operator").keys()
 
 
+@pytest.mark.parametrize(
+    ("claims", "role"),
+    [
+        ({"scope": "daicho/reader"}, "reader"),
+        ({"scope": "openid https://memory.example.com/daicho:reader"}, "reader"),
+        ({"scope": "https://memory.example.com/reader"}, "reader"),
+        ({"scope": "mail/owner daicho/reader"}, "reader"),
+        ({"scope": "mail/reader daicho:agent"}, "agent"),
+        ({"roles": ["Daicho.Reader"]}, "reader"),
+        ({"scp": "daicho:agent", "roles": ["daicho:reader"]}, "reader"),
+        ({"roles": ["daicho:operator", {"odd": 1}]}, "agent"),
+        ({"aud": None, "client_id": "daicho", "scope": "daicho/reader"}, "reader"),
+    ],
+)
+def test_the_role_is_read_as_cognito_and_entra_write_it(client, claims, role):
+    assert client(**claims).status().role == role
+
+
+def test_a_token_with_no_key_id_or_with_another_padding_is_checked_too(issuer, trusting):
+    claims = {"iss": issuer.url, "aud": "daicho", "sub": "ann", "exp": time.time() + 600}
+    for token in (jwt.encode(claims, CURVE, "ES256"), jwt.encode(claims, RSA, "PS256", {"kid": "rsa"})):
+        assert daicho.connect(trusting.url, token).status().identity == "ann"
+
+
+def test_clients_are_told_which_scope_to_ask_for(trusting):
+    assert 'scope="daicho:agent"' in httpx.post(f"{trusting.url}/mcp").headers["www-authenticate"]
+    metadata = httpx.get(f"{trusting.url}/.well-known/oauth-protected-resource/mcp").json()
+    assert metadata["scopes_supported"] == ["daicho:agent"]
+    entra = load_settings(oauth_issuer="https://id.example", oauth_audience="a", oauth_scopes="api://a/daicho:agent b")
+    assert entra.scopes_to_ask_for() == ["api://a/daicho:agent", "b"]
+
+
 def test_keys_follow_a_rotation_outlast_a_short_outage_and_are_seldom_fetched(issuer, monkeypatch):
-    now = [0.0]
-    keys = SigningKeys(issuer.url, None, lambda: now[0])
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    for module in ("daicho.auth.jwks", "jwt.jwks_client", "jwt.jwk_set_cache", "jwt.api_jwk"):
+        monkeypatch.setattr(f"{module}.time", clock)
+    keys = SigningKeys(issuer.url, None)
     monkeypatch.setattr(issuer, "keys", [PUBLIC["rsa"]])
     before = issuer.fetches
-    assert keys.matching("rsa", "RS256")
+    assert keys.matching("rsa")
     issuer.keys = [PUBLIC["ec"]]
-    assert not any(keys.matching("ec", "ES256") for _ in range(20))
+    assert not any(keys.matching("ec") for _ in range(20))
     assert issuer.fetches == before + 1
-    now[0] = 5
-    assert keys.matching("ec", "ES256")
-    assert not keys.matching("rsa", "RS256")
+    clock.now = 5
+    assert keys.matching("ec")
+    assert not keys.matching("rsa")
 
     monkeypatch.setattr(issuer, "down", True)
-    now[0] = 1000
-    assert keys.matching("ec", "ES256")
-    now[0] = 5000
-    with pytest.raises(Unavailable, match="status 503"):
-        keys.matching("ec", "ES256")
+    clock.now = 1000
+    assert keys.matching("ec")
+    clock.now = 5000
+    with pytest.raises(Unavailable, match="503"):
+        keys.matching("ec")
 
 
 @pytest.mark.parametrize(
@@ -130,6 +170,7 @@ def test_keys_follow_a_rotation_outlast_a_short_outage_and_are_seldom_fetched(is
         ({"oauth_issuer": "https://id.example"}, "DAICHO_OAUTH_AUDIENCE"),
         ({"oauth_audience": "daicho"}, "DAICHO_OAUTH_ISSUER"),
         ({"oauth_issuer": "a", "oauth_audience": "b", "oauth_jwks_url": "http://id.example/keys"}, "https"),
+        ({"oauth_scopes": 'a" b="c'}, "DAICHO_OAUTH_SCOPES"),
         ({"oauth_role": "operator"}, "DAICHO_OAUTH_ROLE"),
     ],
 )

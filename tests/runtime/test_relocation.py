@@ -23,6 +23,7 @@ def used(node):
     client.ingest("s1", [{"role": "user", "content": "I prefer tea.", "id": "t1"}])
     for name in ("bob", "cal", "dee"):
         node.client(name).remember(f"The desk of {name} is oak.")
+    node.client("root", "operator").grant_prefix("app", "b")
     node.settle()
     return node
 
@@ -56,6 +57,7 @@ def test_the_command_moves_ids_history_and_keys_and_closes_the_old_ledger(used, 
     assert view(moved.url, key) == before
     assert entries_of(moved.node.log)[: len(entries)] == entries
     assert "Quillfeather" not in openable_text(moved)
+    assert len(moved.client("app").for_identity("bob").list().memories) == 1
     assert moved.client().ingest("s1", [{"role": "user", "content": "I prefer tea.", "id": "t1"}]).duplicates == 1
     assert run_cli("migrate", "to-kafka", *where, kafka_topic=cluster.topic).returncode == 0
     with pytest.raises(Misconfigured, match=f"moved to topic {cluster.topic}"):

@@ -29,6 +29,7 @@ class RecallVerbs:
         explain: bool | None = None,
         answer: bool | None = None,
         dry_run: bool | None = None,
+        identities: Sequence[str] | None = None,
     ) -> Call[Recalled]:
         """Find what bears on a query. `context` is ready for a prompt."""
         return Call("POST", "/v1/recall", Recalled, given(locals()))

@@ -96,6 +96,11 @@ def copy_keys(source: KeyStore, target: KeyStore) -> None:
         target.remove_grant(grant.holder, grant.identity)
     for grant in grants:
         target.put_grant(grant)
+    prefix_grants = source.prefix_grants()
+    for by_prefix in set(target.prefix_grants()) - set(prefix_grants):
+        target.remove_prefix_grant(by_prefix.holder, by_prefix.prefix)
+    for by_prefix in prefix_grants:
+        target.put_prefix_grant(by_prefix)
 
 
 def _batches(log: Log) -> Iterator[list[Entry]]:

@@ -13,7 +13,7 @@ from typing import Annotated
 from pydantic import BaseModel, PlainSerializer, PlainValidator
 
 from daicho.errors import Invalid
-from daicho.ledger.keys.store import Grant, StoredKey
+from daicho.ledger.keys.store import Grant, PrefixGrant, StoredKey
 from daicho.schemas.wire.operations import BackupSummary
 
 _FIRST_LINE = b"Daicho backup 1\n"
@@ -58,12 +58,14 @@ class SavedCredential(BaseModel):
     label: str
     created_at: datetime
     revoked_at: datetime | None
+    requires_identity: bool = False
 
 
 class Access(BaseModel):
     subjects: dict[str, str]
     credentials: list[SavedCredential]
     grants: list[Grant]
+    prefix_grants: list[PrefixGrant] = []
 
 
 def pack_record(key: str, value: bytes) -> bytes:

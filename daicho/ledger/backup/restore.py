@@ -151,6 +151,11 @@ class Restoration:
                 keys.remove_grant(grant.holder, grant.identity)  # an earlier attempt may have had no journal
             else:
                 keys.put_grant(grant)
+        for by_prefix in access.prefix_grants:
+            if (access.subjects.get(by_prefix.holder), by_prefix.id) in withdrawn:
+                keys.remove_prefix_grant(by_prefix.holder, by_prefix.prefix)
+            else:
+                keys.put_prefix_grant(by_prefix)
 
     def _closing_records(self, now: datetime) -> Iterator[tuple[str, bytes]]:
         """Their command ids are fixed, so a second attempt repeats nothing."""

@@ -111,4 +111,5 @@ class Backups:
             subjects={name: subject for name, subject in self.keys.subjects().items() if only in (None, name)},
             credentials=[SavedCredential(**asdict(c)) for c in self.keys.credentials() if only in (None, c.identity)],
             grants=[] if only else self.keys.grants(),
+            prefix_grants=[] if only else self.keys.prefix_grants(),
         )

@@ -3,13 +3,13 @@
 from typing import Any
 
 from daicho.ledger.keys.postgres_pool import TIMEOUT, Connection, PostgresPool
-from daicho.ledger.keys.sql import Change, Dialect, SqlKeyStore
+from daicho.ledger.keys.sql import FOUND_FORMAT, Change, Dialect, SqlKeyStore
 
 CREATION_LOCK = int.from_bytes(b"daicho")
 
 
 class PostgresKeyStore(SqlKeyStore):
-    """Creates its tables on first start. A call waits `timeout` seconds for a server that is down or frozen."""
+    """Creates or upgrades its tables. A call waits `timeout` seconds for a server that is down or frozen."""
 
     dialect = Dialect(
         id_type='TEXT COLLATE "C"',
@@ -21,8 +21,7 @@ class PostgresKeyStore(SqlKeyStore):
     def __init__(self, url: str, timeout: float = TIMEOUT) -> None:
         self._pool = PostgresPool(url, timeout)
         try:
-            self._pool.run(self._create_tables)
-            self._check_format(self._pool.name)
+            self._pool.run(self._upgrade)
         except BaseException:
             self._pool.close()
             raise
@@ -30,13 +29,13 @@ class PostgresKeyStore(SqlKeyStore):
     def close(self) -> None:
         self._pool.close()
 
-    def _create_tables(self, connection: Connection) -> None:
+    def _upgrade(self, connection: Connection) -> None:
         with connection.transaction():
             connection.execute("SELECT pg_advisory_xact_lock(%s)", [CREATION_LOCK])  # Nodes may start together.
             exists = "SELECT 1 FROM pg_class WHERE relname = 'daicho_format' AND pg_table_is_visible(oid)"
-            if not connection.execute(exists).fetchall():
-                for sql in self.dialect.tables():
-                    connection.execute(sql)
+            found = connection.execute(FOUND_FORMAT).fetchall()[0][0] if connection.execute(exists).fetchall() else 0
+            for sql in self.dialect.upgrade(found, self._pool.name):
+                connection.execute(sql)
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         return self._pool.run(lambda connection: connection.execute(_placeholders(sql), parameters).fetchall())

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from daicho.errors import Misconfigured
-from daicho.ledger.keys.store import Credential, Grant, StoredKey
+from daicho.ledger.keys.store import Credential, Grant, PrefixGrant, StoredKey
 
-FORMAT = 1
 PAGE = 5_000
+_NAMES_PER_PAGE = 500
 
 # Tombstones have a table of their own so that a key's row never changes size; `SqliteKeyStore` says why that matters.
-TABLES = (
+_FORMAT_1 = (
     "CREATE TABLE daicho_format (version INTEGER NOT NULL)",
-    f"INSERT INTO daicho_format VALUES ({FORMAT})",
+    "INSERT INTO daicho_format VALUES (1)",
     "CREATE TABLE daicho_settings (name {id} PRIMARY KEY, value {bytes} NOT NULL)",
     "CREATE TABLE daicho_subjects (identity {id} PRIMARY KEY, subject {id} NOT NULL)",
     "CREATE TABLE daicho_keys (id {id} PRIMARY KEY, subject {id} NOT NULL, epoch BIGINT NOT NULL, wrapped {bytes})",
@@ -26,10 +26,21 @@ TABLES = (
         domains TEXT, label TEXT NOT NULL, created_at {id} NOT NULL, revoked_at TEXT)""",
     "CREATE TABLE daicho_grants (holder {id}, identity {id}, role TEXT NOT NULL, PRIMARY KEY (holder, identity))",
 )
+_FORMAT_2 = (
+    """CREATE TABLE daicho_prefix_grants (
+        holder {id}, prefix {id}, role TEXT NOT NULL, id {id} NOT NULL, PRIMARY KEY (holder, prefix))""",
+    "ALTER TABLE daicho_credentials ADD COLUMN requires_identity INTEGER NOT NULL DEFAULT 0",
+    "UPDATE daicho_format SET version = 2",
+)
+FORMATS = (_FORMAT_1, _FORMAT_2)
+"""The statements that take a store from each format to the next, starting from an empty database."""
+FOUND_FORMAT = "SELECT coalesce(max(version), 0) FROM daicho_format"
 KEYS = """SELECT k.id, subject, epoch, CASE WHEN erased_by IS NULL THEN wrapped END, erased_by
     FROM daicho_keys k LEFT JOIN daicho_tombstones t ON t.id = k.id"""
-CREDENTIALS = "SELECT id, secret_hash, identity, role, domains, label, created_at, revoked_at FROM daicho_credentials"
+CREDENTIALS = """SELECT id, secret_hash, identity, role, domains, label, created_at, revoked_at, requires_identity
+    FROM daicho_credentials"""
 GRANTS = "SELECT holder, identity, role FROM daicho_grants"
+PREFIX_GRANTS = "SELECT holder, prefix, role, id FROM daicho_prefix_grants"
 
 
 class Dialect(NamedTuple):
@@ -40,8 +51,11 @@ class Dialect(NamedTuple):
     among: str  # Tests that a value is in the JSON array given as a parameter.
     blank: str  # What overwrites a destroyed key.
 
-    def tables(self) -> list[str]:
-        return [sql.format(id=self.id_type, bytes=self.bytes_type) for sql in TABLES]
+    def upgrade(self, found: int, name: str) -> list[str]:
+        """The statements that bring the store called `name` from the format `found` to the newest."""
+        if found > len(FORMATS):
+            raise Misconfigured(f"{name} has format {found}, newer than {len(FORMATS)}: upgrade Daicho")
+        return [sql.format(id=self.id_type, bytes=self.bytes_type) for step in FORMATS[found:] for sql in step]
 
 
 class Change(NamedTuple):
@@ -94,6 +108,13 @@ class SqlKeyStore(ABC):
     def subjects(self) -> dict[str, str]:
         return dict(self._query("SELECT identity, subject FROM daicho_subjects ORDER BY identity"))
 
+    def subjects_from(self, first: str) -> Iterator[tuple[str, str]]:
+        sql = f"SELECT identity, subject FROM daicho_subjects WHERE identity >= ? ORDER BY 1 LIMIT {_NAMES_PER_PAGE}"
+        while len(rows := self._query(sql, first)) == _NAMES_PER_PAGE:
+            first = rows.pop()[0]
+            yield from rows
+        yield from rows
+
     def add_keys(self, keys: Sequence[StoredKey]) -> None:
         if not keys:
             return
@@ -138,7 +159,7 @@ class SqlKeyStore(ABC):
         self.destroy([id for (id,) in rows], erasure_id)
 
     def add_credential(self, credential: Credential) -> None:
-        sql = "INSERT INTO daicho_credentials VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        sql = "INSERT INTO daicho_credentials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
         self._commit(Change(sql, [_credential_row(credential)]))
 
     def credential(self, id: str) -> Credential | None:
@@ -161,17 +182,29 @@ class SqlKeyStore(ABC):
         rows = self._query(f"{GRANTS} WHERE holder = ? AND identity = ?", holder, identity)
         return Grant(*rows[0]) if rows else None
 
-    def grants(self) -> list[Grant]:
-        return [Grant(*row) for row in self._query(f"{GRANTS} ORDER BY holder, identity")]
+    def grants(self, holder: str | None = None) -> list[Grant]:
+        return [Grant(*row) for row in self._held_by(holder, GRANTS)]
 
     def remove_grant(self, holder: str, identity: str) -> bool:
         sql = "DELETE FROM daicho_grants WHERE holder = ? AND identity = ?"
         return self._commit(Change(sql, [(holder, identity)])) > 0
 
-    def _check_format(self, name: str) -> None:
-        ((found,),) = self._query("SELECT coalesce(max(version), 0) FROM daicho_format")
-        if found > FORMAT:
-            raise Misconfigured(f"{name} has format {found}, newer than {FORMAT}: upgrade Daicho")
+    def put_prefix_grant(self, grant: PrefixGrant) -> None:
+        sql = """INSERT INTO daicho_prefix_grants VALUES (?, ?, ?, ?)
+            ON CONFLICT (holder, prefix) DO UPDATE SET role = excluded.role"""
+        self._commit(Change(sql, [(grant.holder, grant.prefix, grant.role, grant.id)]))
+
+    def prefix_grants(self, holder: str | None = None) -> list[PrefixGrant]:
+        return [PrefixGrant(*row) for row in self._held_by(holder, PREFIX_GRANTS)]
+
+    def remove_prefix_grant(self, holder: str, prefix: str) -> bool:
+        sql = "DELETE FROM daicho_prefix_grants WHERE holder = ? AND prefix = ?"
+        return self._commit(Change(sql, [(holder, prefix)])) > 0
+
+    def _held_by(self, holder: str | None, select: str) -> list[Any]:
+        if holder is None:
+            return self._query(f"{select} ORDER BY 1, 2")
+        return self._query(f"{select} WHERE holder = ? ORDER BY 2", holder)
 
 
 def _stamp(time: datetime) -> str:
@@ -188,11 +221,12 @@ def _credential_row(credential: Credential) -> tuple[object, ...]:
         credential.label,
         _stamp(credential.created_at),
         None if credential.revoked_at is None else _stamp(credential.revoked_at),
+        int(credential.requires_identity),
     )
 
 
 def _credential(row: Sequence[Any]) -> Credential:
-    id, secret_hash, identity, role, domains, label, created_at, revoked_at = row
+    id, secret_hash, identity, role, domains, label, created_at, revoked_at, requires_identity = row
     return Credential(
         id,
         secret_hash,
@@ -202,4 +236,5 @@ def _credential(row: Sequence[Any]) -> Credential:
         label,
         datetime.fromisoformat(created_at),
         None if revoked_at is None else datetime.fromisoformat(revoked_at),
+        bool(requires_identity),
     )

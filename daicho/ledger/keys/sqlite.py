@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from daicho.ledger.keys.sql import Change, Dialect, SqlKeyStore
+from daicho.ledger.keys.sql import FOUND_FORMAT, Change, Dialect, SqlKeyStore
 from daicho.ledger.sqlite_file import SqliteFile
 
 
@@ -24,8 +24,7 @@ class SqliteKeyStore(SqlKeyStore):
     def __init__(self, path: Path) -> None:
         self._file = SqliteFile(path, "key store")
         try:
-            self._create_tables()
-            self._check_format(self._file.name)
+            self._upgrade()
         except BaseException:
             self._file.close()
             raise
@@ -33,11 +32,12 @@ class SqliteKeyStore(SqlKeyStore):
     def close(self) -> None:
         self._file.close()
 
-    def _create_tables(self) -> None:
+    def _upgrade(self) -> None:
         with self._file.transaction() as connection:
-            if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'daicho_format'").fetchall():
-                for sql in self.dialect.tables():
-                    connection.execute(sql)
+            exists = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'daicho_format'").fetchall()
+            found = connection.execute(FOUND_FORMAT).fetchall()[0][0] if exists else 0
+            for sql in self.dialect.upgrade(found, self._file.name):
+                connection.execute(sql)
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         return self._file.query(sql, parameters)

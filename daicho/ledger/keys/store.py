@@ -28,6 +28,7 @@ class Credential:
     label: str
     created_at: datetime
     revoked_at: datetime | None = None
+    requires_identity: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,16 @@ class Grant:
     holder: str
     identity: str
     role: str
+
+
+@dataclass(frozen=True, slots=True)
+class PrefixGrant:
+    """A grant for every identity whose name starts with `prefix`. `id` stands for it where no name may."""
+
+    holder: str
+    prefix: str
+    role: str
+    id: str
 
 
 class KeyStore(Protocol):
@@ -56,6 +67,9 @@ class KeyStore(Protocol):
 
     def subjects(self) -> dict[str, str]:
         """Every identity's subject, by name."""
+
+    def subjects_from(self, first: str) -> Iterator[tuple[str, str]]:
+        """The names from `first` on, each with its subject, streamed in order of code points."""
 
     def add_keys(self, keys: Sequence[StoredKey]) -> None:
         """Store keys in one transaction. An id that is taken, even by a tombstone, keeps what it has."""
@@ -86,8 +100,15 @@ class KeyStore(Protocol):
 
     def grant(self, holder: str, identity: str) -> Grant | None: ...
 
-    def grants(self) -> list[Grant]: ...
+    def grants(self, holder: str | None = None) -> list[Grant]: ...
 
     def remove_grant(self, holder: str, identity: str) -> bool: ...
+
+    def put_prefix_grant(self, grant: PrefixGrant) -> None:
+        """Store a grant. One that the holder already has for the prefix takes the new role and keeps its id."""
+
+    def prefix_grants(self, holder: str | None = None) -> list[PrefixGrant]: ...
+
+    def remove_prefix_grant(self, holder: str, prefix: str) -> bool: ...
 
     def close(self) -> None: ...

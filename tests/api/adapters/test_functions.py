@@ -7,6 +7,7 @@ from anthropic.types import ToolUseBlock
 
 import daicho
 from daicho.api.adapters.functions import anthropic_tools, dispatch, dispatch_async, openai_tools
+from daicho.errors import Invalid
 
 
 def chat_call(name, arguments):
@@ -19,7 +20,7 @@ def test_each_style_has_the_same_valid_schemas_and_none_takes_an_identity():
     assert schemas == {tool["name"]: tool["parameters"] for tool in openai_tools(responses=True)}
     for schema in schemas.values():
         jsonschema.Draft202012Validator.check_schema(schema)
-        assert "identity" not in schema["properties"]
+        assert not {"identity", "identities"} & set(schema["properties"])
 
 
 def test_what_is_written_in_one_style_is_recalled_in_the_others(node):
@@ -55,3 +56,27 @@ def test_what_is_written_in_one_style_is_recalled_in_the_others(node):
 )
 def test_the_model_is_told_of_a_refusal_or_its_own_mistake(node, name, arguments, told):
     assert told in dispatch(node.client(), chat_call(name, arguments))["content"]
+
+
+def test_a_pinned_domain_is_all_that_the_model_can_reach(node):
+    client = node.client()
+    theirs = client.remember("Ken's locker code word is plum.", domain="user:b").memory.id
+
+    def told(name, **arguments):
+        return dispatch(client, chat_call(name, json.dumps(arguments)), domain="user:あ", pin_domain=True)["content"]
+
+    told("remember", content="Mika's locker is blue.", domain="user:b")
+    for domain in ("*", "user:b", ["user:b", "user:あ"]):
+        for found in (told("recall", query="locker", domain=domain), told("list_memories", domain=domain)):
+            assert ("is blue" in found, "plum" in found) == (True, False)
+    by_id = [
+        told("get_memory", id=theirs),
+        told("forget", id=theirs),
+        told("feedback", memory_ids=[theirs], outcome=-1),
+        told("remember", content="The locker is gone.", supersedes=theirs),
+    ]
+    assert [text for text in by_id if "not-found" not in text] == []
+    assert [memory.id for memory in client.list(domain="user:b").memories] == [theirs]
+    for domain in (None, "*"):
+        with pytest.raises(Invalid, match="pin_domain"):
+            dispatch(client, chat_call("recall", "{}"), domain=domain, pin_domain=True)

@@ -109,6 +109,32 @@ def test_with_the_journal_an_old_backup_revives_nothing(ledger, cli, start_node,
         thief.list()
 
 
+def test_a_backup_carries_prefix_grants_less_those_that_the_journal_withdraws(node, cli, start_node, tmp_path):
+    operator, key = operator_of(node), node.key("app", requires_identity=True)
+    for prefix in ("user:", "gone:", "lowered:", "again:"):
+        operator.grant_prefix("app", prefix, role="owner")
+    operator.withdraw_prefix_grant("app", "again:")
+    operator.grant_prefix("app", "again:")
+    node.client("app").for_identity("user:1").remember("Mika takes green tea.")
+    cli("backup", tmp_path / "backup", "--data", node.data)
+    operator.withdraw_prefix_grant("app", "gone:")
+    operator.grant_prefix("app", "lowered:", role="reader")
+    cli("journal", journal := tmp_path / "journal", "--data", node.data)
+    assert "gone:" not in journal.read_text()
+
+    cli("restore", tmp_path / "backup", "--data", tmp_path / "new", "--journal", journal)
+
+    new = start_node("new")
+    assert [(g.prefix, g.role) for g in operator_of(new).prefix_grants().grants] == [
+        ("again:", "agent"),
+        ("user:", "owner"),
+    ]
+    with daicho.connect(new.url, key) as app:
+        assert contents(app.for_identity("user:1")) == ["Mika takes green tea."]
+        with pytest.raises(Invalid, match="must name"):
+            app.list()
+
+
 def test_a_journal_that_can_not_be_trusted_stops_the_restore(stopped, cli, tmp_path):
     cli("backup", tmp_path / "backup", "--data", stopped.data)
     cli("erase", "--everything", "--data", stopped.data, "--identity", "bob")

@@ -12,9 +12,9 @@ import pytest
 
 from daicho.errors import Damaged, Misconfigured, Unavailable
 from daicho.ledger.keys.postgres import PostgresKeyStore
-from daicho.ledger.keys.sql import PAGE
+from daicho.ledger.keys.sql import FORMATS, PAGE
 from daicho.ledger.keys.sqlite import SqliteKeyStore
-from daicho.ledger.keys.store import Credential, Grant, StoredKey
+from daicho.ledger.keys.store import Credential, Grant, PrefixGrant, StoredKey
 
 NOON = datetime(2026, 3, 1, 12, 0, 0, 123456, tzinfo=UTC)
 CREDENTIAL = Credential("c1", b"\x00\xffhash", "support", "agent", None, "laptop", NOON)
@@ -37,7 +37,7 @@ def backend(request, tmp_path):
             return rows
 
     with ExitStack() as opened:
-        yield SimpleNamespace(open=lambda: opened.enter_context(closing(kind(where))), sql=sql)
+        yield SimpleNamespace(open=lambda: opened.enter_context(closing(kind(where))), sql=sql, kind=kind)
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_nodes_that_start_together_agree_on_one_claim(backend):
 
     with ThreadPoolExecutor(6) as pool:
         assert len(set(pool.map(start, range(6)))) == 1
-    assert backend.sql("SELECT version FROM daicho_format") == [(1,)]
+    assert backend.sql("SELECT version FROM daicho_format") == [(len(FORMATS),)]
 
 
 def test_keys_come_back_on_another_node_and_a_taken_id_keeps_what_it_has(backend, store):
@@ -149,9 +149,41 @@ def test_a_grant_is_put_replaced_and_removed(store):
     assert store.grants() == [Grant("bot", "lab", "reader")]
 
 
+def test_a_prefix_grant_keeps_its_id_when_its_role_changes(store):
+    store.put_prefix_grant(PrefixGrant("bot", AWKWARD, "reader", "p1"))
+    store.put_prefix_grant(PrefixGrant("bot", AWKWARD, "owner", "p2"))
+    store.put_prefix_grant(other := PrefixGrant("app", "user:", "agent", "p3"))
+    assert store.prefix_grants("bot") == [PrefixGrant("bot", AWKWARD, "owner", "p1")]
+    assert store.remove_prefix_grant("bot", AWKWARD) and not store.remove_prefix_grant("bot", AWKWARD)
+    assert (store.prefix_grants(), store.grants()) == ([other], [])
+
+
+def test_names_stream_in_order_of_code_points_across_pages(store, monkeypatch):
+    monkeypatch.setattr("daicho.ledger.keys.sql._NAMES_PER_PAGE", 3)
+    names = sorted(["B", "a", "a b", "a-", "ab", "é", "台", "ｚ", "🙂"])
+    for name in reversed(names):
+        store.claim_subject(name, f"s-{name}")
+    for first, name in enumerate(names):
+        assert list(store.subjects_from(name)) == [(each, f"s-{each}") for each in names[first:]]
+
+
+def test_a_store_of_the_first_format_is_upgraded_whole(backend):
+    dialect = backend.kind.dialect
+    for sql in FORMATS[0]:
+        backend.sql(sql.format(id=dialect.id_type, bytes=dialect.bytes_type))
+    backend.sql("INSERT INTO daicho_grants VALUES ('bot', 'team', 'agent')")
+    backend.sql("INSERT INTO daicho_credentials VALUES ('old', 'x', 'bot', 'agent', NULL, '', '2026-01-01', NULL)")
+
+    store = backend.open()
+    store.add_credential(replace(CREDENTIAL, requires_identity=True))
+
+    assert [(each.id, each.requires_identity) for each in store.credentials()] == [("old", False), ("c1", True)]
+    assert (backend.open().grants(), store.prefix_grants()) == ([Grant("bot", "team", "agent")], [])
+
+
 def test_a_store_of_a_newer_format_is_refused(backend, store):
-    backend.sql("UPDATE daicho_format SET version = 2")
-    with pytest.raises(Misconfigured, match=r"format 2.*upgrade"):
+    backend.sql("UPDATE daicho_format SET version = 99")
+    with pytest.raises(Misconfigured, match=r"format 99.*upgrade"):
         backend.open()
 
 

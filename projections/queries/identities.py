@@ -1,0 +1,58 @@
+"""Lists the identities that a caller may act as and that hold something."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import chain, islice
+
+from daicho.auth.callers import Caller
+from daicho.auth.grants import reachable
+from daicho.ledger.keys.store import KeyStore
+from daicho.projections.store.read_models import ReadModels
+from daicho.schemas.wire.cursors import from_cursor, to_cursor
+from daicho.schemas.wire.identities import Identity, IdentityPage, ListIdentitiesRequest
+
+_MOST_EXAMINED = 5000  # names for one page, so that a long run of erased users can't make a request slow
+
+
+class Identities:
+    def __init__(self, store: KeyStore, read_models: ReadModels) -> None:
+        self._store = store
+        self._read_models = read_models
+
+    def page(self, caller: Caller, request: ListIdentitiesRequest) -> IdentityPage:
+        after = "" if request.cursor is None else from_cursor("identities", request.cursor)
+        candidates = reachable(self._store, caller.holder, request.prefix, after)
+        names: list[str] = []
+        examined = 0
+        while batch := list(islice(candidates, request.limit + 1)):
+            holding = self._holding([subject for _, subject in batch], caller.domains)
+            names += [name for name, subject in batch if subject in holding]
+            if len(names) > request.limit:
+                return _page(names[: request.limit], names[request.limit - 1])
+            if (examined := examined + len(batch)) >= _MOST_EXAMINED:
+                return _page(names, batch[-1][0])
+        return _page(names, None)
+
+    def _holding(self, subjects: Sequence[str], domains: Collection[str] | None) -> set[str]:
+        """Asks each partition about its own subjects, and merges the answers."""
+        by_partition = defaultdict(list)
+        for subject in subjects:
+            by_partition[self._read_models.log.partition_of(subject)].append(subject)
+        return set().union(*(self._holding_in_partition(some, domains) for some in by_partition.values()))
+
+    def _holding_in_partition(self, subjects: Sequence[str], domains: Collection[str] | None) -> set[str]:
+        holding = set()
+        with self._read_models.current(subjects[0]) as generation:
+            for subject in subjects:
+                with generation.working_set(subject, keep=False).held() as working_set:
+                    state = working_set.state
+                    held = (id for id, each in state.proposals.items() if each.answer.verdict == "needs_consent")
+                    items = filter(None, map(state.item, chain(state.memories, state.messages, state.documents, held)))
+                    if any(domains is None or item.domain in domains for item in items):
+                        holding.add(subject)
+        return holding
+
+
+def _page(names: Sequence[str], last: str | None) -> IdentityPage:
+    cursor = None if last is None else to_cursor("identities", last)
+    return IdentityPage(identities=[Identity(identity=name) for name in names], cursor=cursor)
