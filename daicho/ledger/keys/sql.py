@@ -92,8 +92,19 @@ class SqlKeyStore(ABC):
         assert standing is not None
         return standing
 
-    def settings(self) -> dict[str, bytes]:
-        return dict(self._query("SELECT name, value FROM daicho_settings ORDER BY name"))
+    def swap_setting(self, name: str, expected: bytes | None, value: bytes | None) -> bool:
+        if expected is None:
+            return self.setting(name) is None if value is None else self.claim(name, value) == value
+        if value is None:
+            change = Change("DELETE FROM daicho_settings WHERE name = ? AND value = ?", [(name, expected)])
+        else:
+            sql = "UPDATE daicho_settings SET value = ? WHERE name = ? AND value = ?"
+            change = Change(sql, [(value, name, expected)])
+        return self._commit(change) > 0 or self.setting(name) == value
+
+    def settings(self, prefix: str = "") -> dict[str, bytes]:
+        sql = "SELECT name, value FROM daicho_settings WHERE name >= ? AND name < ? ORDER BY name"
+        return dict(self._query(sql, prefix, prefix + "\U0010ffff"))
 
     def subject(self, identity: str) -> str | None:
         rows = self._query("SELECT subject FROM daicho_subjects WHERE identity = ?", identity)

@@ -58,7 +58,14 @@ class KeyStore(Protocol):
     def claim(self, name: str, value: bytes) -> bytes:
         """Store a setting unless it has a value, and return the value that stands."""
 
-    def settings(self) -> dict[str, bytes]: ...
+    def swap_setting(self, name: str, expected: bytes | None, value: bytes | None) -> bool:
+        """Set `value` if the setting is `expected`, where None means absent, and say whether it is now `value`.
+
+        So a repeat is also true. Where only one caller may win, each must offer a value of its own.
+        """
+
+    def settings(self, prefix: str = "") -> dict[str, bytes]:
+        """Those whose names start with `prefix`."""
 
     def subject(self, identity: str) -> str | None: ...
 

@@ -55,6 +55,30 @@ def test_the_first_claim_of_a_setting_or_a_subject_stands(store):
     assert store.subjects() == {AWKWARD: "s1", "Ann": "s3", "ann": "s4"}
 
 
+def test_a_setting_is_swapped_only_from_what_was_expected_and_a_repeat_agrees(store):
+    steps = [(None, b"one"), (b"one", b""), (b"", b"\x00two"), (b"\x00two", None)]
+    for expected, value in steps:
+        assert not store.swap_setting("choice", b"never", b"other")
+        assert store.setting("choice") == expected
+        assert [store.swap_setting("choice", expected, value) for _ in range(2)] == [True, True]
+        assert store.setting("choice") == value
+    store.claim("choice", b"taken")
+    assert not any(store.swap_setting("choice", *step) for step in [*steps, (None, None)])
+
+
+def test_of_nodes_that_swap_one_value_together_one_wins(backend, store):
+    store.claim("choice", b"old")
+    with ThreadPoolExecutor(6) as pool:
+        won = list(pool.map(lambda node: backend.open().swap_setting("choice", b"old", bytes([node])), range(6)))
+    assert (won.count(True), store.setting("choice")) == (1, bytes([won.index(True)]))
+
+
+def test_settings_are_listed_by_prefix(store):
+    for name in ("node", "node.a", "node.台", "node_b", "nodes"):
+        store.claim(name, b"x")
+    assert list(store.settings("node.")) == ["node.a", "node.台"]
+
+
 def test_nodes_that_start_together_agree_on_one_claim(backend):
     def start(node):
         store = backend.open()
