@@ -31,7 +31,10 @@ class ItemEvent(Event):
 
 
 class WriteProposed(ItemEvent):
-    """Someone asked to store the payload: as a new item, or as a new version of `revises`."""
+    """Someone asked to store the payload: as a new item, or as a new version of `revises`.
+
+    `file` is a token for the file that has it as a line, if memory follows that file's edits.
+    """
 
     kind: ItemKind
     revises: str | None = None
@@ -39,6 +42,7 @@ class WriteProposed(ItemEvent):
     cites: tuple[str, ...] = ()
     derived_from: tuple[str, ...] = ()
     extract: Extraction = "none"
+    file: str | None = None
 
     def mentions(self) -> tuple[str, ...]:
         return (self.item_id, self.revises) if self.revises else (self.item_id,)
@@ -105,6 +109,13 @@ class MemoryForgotten(ItemEvent):
 
 class MemoryRestored(ItemEvent):
     """A forget was undone."""
+
+
+class FileLineChanged(ItemEvent):
+    """A file that was imported again has gained or lost the line that this memory says."""
+
+    file: str
+    present: bool
 
 
 class PinChanged(ItemEvent):

@@ -53,11 +53,13 @@ def import_(
     if len(report.problems) > _PROBLEMS_SHOWN:
         _warn("and more lines, which --json lists")
     _warn(*(f"warning: {warning}" for warning in report.warnings))
+    retired = (report.superseded or report.forgotten) and not dry_run
     session.show(
         report,
         f"format: {', '.join(dict.fromkeys(report.formats.values()))}",
         *report.summary(),
         *(["`daicho proposals` lists what is held; after `daicho consent`, import again"] if report.held else []),
+        *(["`daicho undo ID` brings back a memory that was superseded or forgotten"] if retired else []),
         *(["dry run: nothing was stored"] if dry_run else []),
     )
     if not report.offered:

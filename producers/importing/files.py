@@ -1,13 +1,15 @@
 """Importing files, from paths to a report."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from daicho.errors import Invalid
-from daicho.producers.importing.readers import formats, sources
-from daicho.producers.importing.readers.items import BadLine, Hints, Item, Notice, Skipped
+from daicho.producers.importing import finding
+from daicho.producers.importing.edition import Edition
+from daicho.producers.importing.readers import formats
+from daicho.producers.importing.readers.items import BadLine, Empty, Hints, Item, Notice, Skipped
 from daicho.producers.importing.readers.sources import Source
 from daicho.producers.importing.report import Report
 from daicho.producers.importing.sender import Destination, Sender
@@ -33,30 +35,48 @@ def import_files(
     with ExitStack() as opened:
         files: list[tuple[Source, formats.Format]] = []
         for path in paths:
-            files += _readable(opened.enter_context(sources.find(path, options.encoding)), options.hints, report)
-        if missed := {part for path in paths for part in sources.other_parts(path)} - set(paths):
-            report.warnings.append(f"{min(missed)} looks like another part of this export: import the folder for all")
+            files += _readable(opened.enter_context(finding.find(path, options.encoding)), connect, options, report)
+        report.warnings += finding.warnings(list(paths))
         client, done, total = connect(), 0, sum(source.size for source, _ in files)
         for source, format in files:
             report.formats[source.name] = format.name
-            sender = Sender(client, source, report, options.domain, options.extract)
-            with _naming(source):
+            edition = _edition(source, format)
+            sender = Sender(client, source, report, options.domain, options.extract, edition)
+            with _naming(source), suppress(Empty):
                 for item in formats.read(source, options.hints, format):
                     _take(item, source, sender, report)
+                    if edition and isinstance(item, BadLine):
+                        edition.is_whole = False
                     progress(done + source.position, total)
-            sender.flush()
+            sender.finish()
             done += source.size
     return report
 
 
-def _readable(found: list[Source], hints: Hints, report: Report) -> list[tuple[Source, formats.Format]]:
+def _edition(source: Source, format: formats.Format) -> Edition | None:
+    """Memory follows the edits of a Markdown file on disk. One in a zip has no lasting path."""
+    return Edition(source.file) if source.file and format is formats.MARKDOWN else None
+
+
+def _was_emptied(edition: Edition | None, connect: Callable[[], Destination], domain: str | None) -> bool:
+    """An empty file is an error, unless it has lines to forget."""
+    return edition is not None and bool(connect().import_lines([edition.end(domain)], dry_run=True).lines[0].forgotten)
+
+
+def _readable(
+    found: list[Source], connect: Callable[[], Destination], options: Options, report: Report
+) -> list[tuple[Source, formats.Format]]:
     """Of a folder or a zip, the files that can be read. The others are reported, unless that is all of them."""
     readable, faults = [], []
     for source in found:
         try:
             with _naming(source):
-                format = formats.detect(source, hints)
-                next(formats.read(source, hints, format))
+                format = formats.detect(source, options.hints)
+                try:
+                    next(formats.read(source, options.hints, format))
+                except Empty:
+                    if not _was_emptied(_edition(source, format), connect, options.domain):
+                        raise
             readable.append((source, format))
         except Invalid as error:
             faults.append(error)

@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-Outcome = Literal["stored", "duplicate", "refused", "held", "skipped", "bad"]
+Outcome = Literal["stored", "duplicate", "refused", "held", "skipped", "bad", "superseded", "forgotten", "restored"]
 MOST_PROBLEMS = 1000
+_ALWAYS_SHOWN = ("stored", "duplicate", "refused", "held", "skipped")
 
 
 class Problem(BaseModel):
@@ -28,14 +29,17 @@ class Report(BaseModel):
     held: int = 0
     skipped: int = 0
     bad: int = 0
+    superseded: int = 0
+    forgotten: int = 0
+    restored: int = 0
     reasons: dict[str, Counter[str]] = Field(default_factory=dict)
     problems: list[Problem] = []
     warnings: list[str] = []
 
     @property
     def offered(self) -> int:
-        """How many items reached the node."""
-        return self.stored + self.duplicate + self.refused + self.held
+        """How many items reached the node, or were retired there."""
+        return self.stored + self.duplicate + self.refused + self.held + self.restored + self.forgotten
 
     def count(self, outcome: Outcome, reasons: list[str] | None = None, times: int = 1) -> None:
         setattr(self, outcome, getattr(self, outcome) + times)
@@ -51,10 +55,10 @@ class Report(BaseModel):
 
     def summary(self) -> list[str]:
         lines = []
-        for outcome in ("stored", "duplicate", "refused", "held", "skipped", "bad", "masked"):
+        for outcome in (*_ALWAYS_SHOWN, "superseded", "forgotten", "restored", "bad", "masked"):
             reasons = self.reasons.get(outcome, Counter())
             total = getattr(self, outcome, reasons.total())
-            if total or outcome not in ("bad", "masked"):
+            if total or outcome in _ALWAYS_SHOWN:
                 why = ", ".join(f"{reason}: {count}" for reason, count in reasons.most_common())
                 lines.append(f"{outcome}: {total}" + (f" ({why})" if why else ""))
         return lines

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, Protocol
 from pydantic_core import to_json
 
 from daicho.errors import Invalid, TooLarge
+from daicho.producers.importing.edition import Edition
 from daicho.producers.importing.readers.items import Exported, Memory, Message
 from daicho.producers.importing.readers.sources import Source
+from daicho.producers.importing.readers.times import is_on_local_clock
 from daicho.producers.importing.report import Outcome, Report
 from daicho.schemas.wire.messages import Ingested
 from daicho.schemas.wire.transfer import Imported
@@ -26,6 +28,7 @@ _OUTCOMES: dict[str, Outcome] = {
 class _Waiting(NamedTuple):
     line: int
     fields: dict[str, Any]
+    item: Message | Memory | Exported
 
 
 class Destination(Protocol):
@@ -38,9 +41,21 @@ class Destination(Protocol):
 
 
 class Sender:
-    """For one file. A batch is of one conversation's messages, or of one kind of line."""
+    """For one file. A batch is of one conversation's messages, or of one kind of line.
 
-    def __init__(self, client: Destination, source: Source, report: Report, domain: str | None, extract: bool) -> None:
+    With an `edition`, the node is told which file the statements are from, and `finish` retires its former lines.
+    """
+
+    def __init__(
+        self,
+        client: Destination,
+        source: Source,
+        report: Report,
+        domain: str | None,
+        extract: bool,
+        edition: Edition | None = None,
+    ) -> None:
+        self._edition = edition
         self._client = client
         self._source = source
         self._report = report
@@ -65,7 +80,7 @@ class Sender:
         except (ValueError, RecursionError):
             self._fail(item.line, "bad", "a field is nested too deeply or is not valid Unicode")
             return
-        self._batch.append(_Waiting(item.line, fields))
+        self._batch.append(_Waiting(item.line, fields, item))
         if len(self._batch) >= _BATCH_ITEMS or self._bytes >= _BATCH_BYTES:
             self.flush()
 
@@ -73,6 +88,27 @@ class Sender:
         batch, self._batch, self._bytes = self._batch, [], 0
         if batch:
             self._send(batch)
+
+    def finish(self) -> None:
+        """Send the rest. If the whole file was read, what it no longer says is retired."""
+        self.flush()
+        if self._edition is None:
+            return
+        name = self._source.name
+        if not self._edition.is_whole:
+            self._report.warnings.append(f"{name} has bad lines, so lines that were removed from it are not forgotten")
+            return
+        try:
+            [verdict] = self._client.import_lines([self._edition.end(self._domain)], dry_run=self._report.dry_run).lines
+            if verdict.status == "invalid":
+                raise Invalid(verdict.reasons[0])
+        except Invalid as error:
+            self._report.warnings.append(f"{name}: lines that were removed from it are not forgotten: {error}")
+            return
+        self._report.count("superseded", times=len(verdict.superseded))
+        self._report.count("forgotten", times=len(verdict.forgotten))
+        for id in verdict.spared:
+            self._report.warnings.append(f"{name} no longer has the line of {id}, which stays because it was corrected")
 
     def _fields(self, item: Message | Memory | Exported) -> dict[str, Any]:
         if isinstance(item, Message):
@@ -87,6 +123,12 @@ class Sender:
         fields |= {"kind": "statement", "session_id": self._source.path.name[-200:], "turn_id": str(memory.line)}
         if domain := memory.domain or self._domain or memory.home:
             fields["domain"] = domain
+        if self._edition:
+            fields["file"] = self._edition.file
+        if memory.trusted:
+            fields["trusted"] = True
+        if is_on_local_clock(memory.occurred_at):
+            fields["local_time"] = True
         if memory.key and not memory.occurred_at:
             said = hash((domain, memory.key, memory.content))
             fields["repeat"] = self._said_before[said]
@@ -129,11 +171,13 @@ class Sender:
 
     def _import(self, batch: Sequence[_Waiting]) -> None:
         reply = self._client.import_lines([each.fields for each in batch], dry_run=self._report.dry_run)
-        for (line, fields), verdict in zip(batch, reply.lines, strict=True):
+        for (line, fields, item), verdict in zip(batch, reply.lines, strict=True):
             if verdict.status in ("invalid", "too_large"):
                 self._fail(line, "bad" if verdict.status == "invalid" else "refused", verdict.reasons[0])
                 continue
             self._count(line, verdict.status, verdict.reasons)
+            if self._edition and isinstance(item, Memory):
+                self._edition.note(item, verdict)
             if fields["kind"] == "consent" and verdict.status == "stored":
                 allowed = ", ".join(fields["categories"])
                 self._report.warnings.append(f"{self._source.name} gives standing consent to store: {allowed}")
@@ -142,6 +186,9 @@ class Sender:
                 self._message_ids[fields["id"]] = verdict.id
 
     def _count(self, line: int, status: str, reasons: list[str]) -> None:
+        if reasons == ["restored"]:
+            self._report.count("restored")
+            return
         self._report.count(_OUTCOMES[status], reasons)
         if status == "rejected":
             self._report.note(self._source.name, line, f"refused ({', '.join(reasons)})")

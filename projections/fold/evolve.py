@@ -61,6 +61,7 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
                 fact.at,
                 event.cites,
                 event.derived_from,
+                files=tuple(e.file for e in fact.events if isinstance(e, events.WriteProposed) and e.file),
                 activity=state.activity,
             )
         case events.MemoryUpdated() if isinstance(payload, Statement) and (memory := state.memories.get(id)):
@@ -107,6 +108,10 @@ def _mark(state: State, event: events.ItemEvent, fact: Fact) -> None:
                 _use(memory, fact.at)
         case events.UseAssessed() if memory:
             memory.use = event.use
+        case events.FileLineChanged() if memory:
+            others = tuple(file for file in memory.files if file != event.file)
+            memory.files = (*others, event.file) if event.present else others
+            memory.left_files = not memory.files
         case events.PinChanged() if memory:
             memory.pinned = event.pinned
         case events.TaskStateChanged() if memory:

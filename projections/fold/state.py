@@ -53,6 +53,9 @@ class Memory:
     recalled_on: date | None = None
     lapses: tuple[tuple[datetime, datetime], ...] = ()
     """The earlier spans, from one use to the next, in which it came to count as unused."""
+    files: tuple[str, ...] = ()
+    """The tokens of the imported files that have it as a line. `left_files` is set once the last has lost it."""
+    left_files: bool = False
     activity: Activity = field(default_factory=Activity, repr=False, compare=False)
     """Its identity's, shared."""
 

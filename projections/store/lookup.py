@@ -36,6 +36,9 @@ class Lookup:
     def on_key(self, domain: str, key: str) -> list[Memory]:
         return self._memories(("key", domain, key))
 
+    def in_file(self, file: str) -> list[Memory]:
+        return self._memories(("file", file))
+
     def citing(self, message_id: str) -> list[Memory]:
         return self._memories(("cites", message_id))
 
@@ -71,6 +74,7 @@ class Lookup:
             return (
                 *{("text", domain, hash(signature(wording))) for wording in wordings},
                 *{("cites", message_id) for message_id in memory.cites},
+                *(("file", file) for file in memory.files),
                 *([("key", domain, key)] if key else []),
             )
         if isinstance(item, DocumentPayload) and (document := self._state.documents.get(id)) and not document.deleted:

@@ -139,15 +139,40 @@ class StatementLine(Part):
     session_id: Name | None = None
     turn_id: Name | None = None
     repeat: int = Field(0, description="How often the file said this before, for a key that returns to an old value")
+    file: Name | None = Field(
+        None, description="Stands for its file, which a `file` line then brings memory in line with"
+    )
+    trusted: bool = Field(False, description="A person wrote it as a rule, so it is not judged for guesses")
+    local_time: bool = Field(False, description="`occurred_at` had no zone, so it is the same line in any zone")
 
 
-Line = MemoryLine | MessageLine | DocumentLine | ConsentLine | StatementLine
+class NewWording(Part):
+    """A statement that this import stored. `context` is the start of it that comes from headings."""
+
+    id: Name
+    content: Text
+    context: AnyText = ""
+    line: int = 0
+
+
+class FileLine(Part):
+    """The end of a file, sent after its statements. Its earlier lines that are not among `ids` are retired."""
+
+    kind: Literal["file"] = "file"
+    file: Name
+    domain: Domain = DEFAULT_DOMAIN
+    ids: list[Name] = Field(description="The id in the verdict of each of its statements")
+    added: list[NewWording] = Field([], max_length=1000, description="The statements that may replace an earlier line")
+
+
+Line = MemoryLine | MessageLine | DocumentLine | ConsentLine | StatementLine | FileLine
 LINE_TYPES: dict[str, type[Line]] = {
     "memory": MemoryLine,
     "message": MessageLine,
     "document": DocumentLine,
     "consent": ConsentLine,
     "statement": StatementLine,
+    "file": FileLine,
 }
 
 
@@ -162,6 +187,9 @@ class LineVerdict(Reply):
     status: Verdict | Literal["invalid", "too_large"]
     reasons: list[str] = Field(default_factory=list)
     id: str | None = Field(None, description="The id that the item has here")
+    superseded: list[str] = Field([], description="For a `file` line: the memories of lines that were changed")
+    forgotten: list[str] = Field([], description="For a `file` line: the memories of lines that were removed")
+    spared: list[str] = Field([], description="For a `file` line: those that stay because they were corrected here")
 
 
 class Imported(Reply):

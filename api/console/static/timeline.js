@@ -35,6 +35,7 @@ const TELLINGS = {
     return [merged_into ? memoryLink(merged_into, CAUSES.merged) : CAUSES[cause], "warn"];
   },
   MemoryRestored: () => [t("Restored"), "good"],
+  FileLineChanged: () => null,
   PinChanged: ({ pinned }) => [pinned ? t("Pinned") : t("Unpinned")],
   UseAssessed: ({ use }) => [USES[use]],
   TaskStateChanged: ({ closed }) => [closed ? t("Closed") : t("Reopened")],

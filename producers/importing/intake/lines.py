@@ -1,10 +1,12 @@
 """The import command: many lines in one request, of which a bad one loses no other."""
 
+from functools import partial
+
 from daicho.auth.callers import Caller
 from daicho.errors import Invalid, TooLarge
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_size
-from daicho.producers.importing.intake import consent, continuity, documents, memories, messages, statements
+from daicho.producers.importing.intake import consent, continuity, documents, edits, memories, messages, statements
 from daicho.producers.importing.intake.steps import Context, Step
 from daicho.producers.writer.writer import Writer
 from daicho.schemas.wire.fields import parse
@@ -12,6 +14,7 @@ from daicho.schemas.wire.transfer import (
     LINE_TYPES,
     ConsentLine,
     DocumentLine,
+    FileLine,
     Imported,
     ImportRequest,
     LineVerdict,
@@ -34,7 +37,15 @@ class Imports:
     def take_in(self, caller: Caller, request: ImportRequest) -> Imported:
         caller.require("agent")
         check_size("lines", len(request.lines), self._settings, "max_messages")
-        context = Context(caller, self._writer.epoch(caller), self._writer.vault, self._gate, self._settings)
+        context = Context(
+            caller,
+            self._writer.epoch(caller),
+            self._writer.vault,
+            self._gate,
+            self._settings,
+            request.dry_run,
+            partial(self._writer.preview, caller),
+        )
         planned = [_plan(context, fields) for fields in request.lines]
         commands = [step.command for steps in planned if isinstance(steps, list) for step in steps]
         position = None
@@ -54,12 +65,14 @@ def _plan(context: Context, fields: dict[str, object]) -> list[Step] | Invalid:
             raise Invalid(f"kind: must be one of {', '.join([*LINE_TYPES, *continuity.KINDS])}")
         line = parse(model, fields)
         domain = ALL_DOMAINS if isinstance(line, ConsentLine) else line.domain
-        context.caller.require("agent" if isinstance(line, StatementLine) else "owner", domain)
+        context.caller.require("agent" if isinstance(line, StatementLine | FileLine) else "owner", domain)
         match line:
             case ConsentLine():
                 return consent.steps(context, line)
             case StatementLine():
                 return statements.steps(context, line)
+            case FileLine():
+                return edits.steps(context, line)
             case MemoryLine():
                 return memories.steps(context, line)
             case MessageLine():

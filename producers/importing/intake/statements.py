@@ -1,17 +1,19 @@
 """Memories from files that are not exports. They meet the whole gate, as any proposal does."""
 
 import json
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime
 
 from daicho.errors import Invalid
 from daicho.producers.gate.gate import touches
 from daicho.producers.gate.limits import check_attributes, check_size
+from daicho.producers.importing.intake import edits
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate, holds, with_events
 from daicho.producers.writer.command import Decision
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.events import TaskStateChanged, WriteProposed
+from daicho.schemas.events import MemoryRestored, SupersessionUndone, TaskStateChanged, WriteProposed
 from daicho.schemas.payloads import Statement
-from daicho.schemas.wire.transfer import StatementLine
+from daicho.schemas.wire.transfer import LineVerdict, StatementLine
 
 
 def steps(context: Context, line: StatementLine) -> list[Step]:
@@ -22,34 +24,40 @@ def steps(context: Context, line: StatementLine) -> list[Step]:
     if context.settings.require_source and not line.turn_id:
         raise Invalid("turn_id: this node requires a source turn (DAICHO_REQUIRE_SOURCE)")
     statement = Statement(
-        **line.model_dump(exclude={"kind", "closed", "turn_id", "repeat"}),
+        **line.model_dump(include=set(Statement.model_fields)),
         author=context.caller.author,
         origin="imported",
         turn_ids=(line.turn_id,) if line.turn_id else (),
         request_id=context.caller.request_id,
     )
     said = (line.domain, line.type, line.key, line.content, json.dumps(line.attributes, sort_keys=True))
-    id = context.id("mem", *said, line.occurred_at and line.occurred_at.timestamp(), line.repeat)
-    submission = context.gate.submit(statement, WriteProposed(item_id=id, kind="memory"))
+    at = line.occurred_at.replace(tzinfo=UTC) if line.occurred_at and line.local_time else line.occurred_at
+    id = context.id("mem", *said, at and at.timestamp(), line.repeat)
+    file = line.file and context.file_token(line.domain, line.file)
+    submission = context.gate.submit(statement, WriteProposed(item_id=id, kind="memory", file=file))
+    if line.trusted:
+        refused = tuple(rule for rule in submission.findings.refused if rule != "uncertain")
+        submission = replace(submission, findings=replace(submission.findings, refused=refused))
 
     def decide(working_set: WorkingSet, now: datetime) -> Outcome:
         state = working_set.state
+        earlier = state.proposals.get(id)
         if holds(state, id):
-            return duplicate(id, _closing(working_set, id, line))
-        if (earlier := state.proposals.get(id)) and earlier.answer.duplicate_of in state.memories:
+            verdict, decision = duplicate(id)
+        elif earlier and earlier.answer.duplicate_of in state.memories:
             # What it repeated may since have been replaced or forgotten, and must not be brought back.
-            return duplicate(earlier.answer.duplicate_of, _closing(working_set, earlier.answer.duplicate_of, line))
-        verdict, decision = context.judge(working_set, now, submission)
-        if verdict and decision and line.closed and verdict.status in ("stored", "duplicate"):
-            return verdict, with_events(decision, [TaskStateChanged(item_id=verdict.id or id, closed=True)])
-        return verdict, decision
+            verdict, decision = duplicate(earlier.answer.duplicate_of)
+        else:
+            verdict, decision = context.judge(working_set, now, submission)
+        if verdict is None or verdict.status not in ("stored", "duplicate"):
+            return verdict, decision
+        memory = state.memories.get(verdict.id or "")
+        marks = edits.returning(memory, file) if memory and file else []
+        if any(isinstance(mark, MemoryRestored | SupersessionUndone) for mark in marks):
+            verdict = LineVerdict(status="stored", reasons=["restored"], id=verdict.id)
+        is_open = memory.statement.type == "task" and not memory.closed_at if memory else verdict.status == "stored"
+        if line.closed and is_open:  # the box may have been ticked since the last import
+            marks.append(TaskStateChanged(item_id=verdict.id or id, closed=True))
+        return verdict, with_events(decision or Decision([]), marks) if marks else decision
 
     return [Step(decide, touches(submission))]
-
-
-def _closing(working_set: WorkingSet, id: str | None, line: StatementLine) -> Decision | None:
-    """A box that has been ticked since the last import closes its task."""
-    memory = working_set.state.memories.get(id or "")
-    if memory and line.closed and not memory.closed_at and memory.statement.type == "task":
-        return Decision([TaskStateChanged(item_id=memory.id, closed=True)])
-    return None

@@ -31,10 +31,17 @@ class Context:
     vault: Vault
     gate: Gate
     settings: Settings
+    dry_run: bool
+    preview: Callable[[Sequence[Command]], object]
+    """Decides commands on the present state, and records nothing."""
 
     def id(self, prefix: str, *parts: object) -> str:
         """An id that only this identity can derive. It outlives an erasure, so importing again revives nothing."""
         return f"{prefix}_{self.vault.token(self.caller.subject, self.epoch, 'import', *parts)[:24]}"
+
+    def file_token(self, domain: str, file: str) -> str:
+        """Stands for one file in one domain, in events that are in clear text."""
+        return self.id("file", domain, file)
 
     def memory_id(self, state: State, exported: str) -> str:
         """The id here of a memory in an export, which may have been made from this very identity."""

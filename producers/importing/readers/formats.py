@@ -12,6 +12,7 @@ from daicho.producers.importing.readers import (
     chatgpt,
     claude_ai,
     claude_code,
+    claude_memories,
     markdown,
     mcp_memory,
     mem0,
@@ -19,7 +20,7 @@ from daicho.producers.importing.readers import (
     progress_files,
     table,
 )
-from daicho.producers.importing.readers.items import BadLine, Hints, Item, Notice
+from daicho.producers.importing.readers.items import BadLine, Empty, Hints, Item, Notice
 from daicho.producers.importing.readers.records import looks_like_json, records
 from daicho.producers.importing.readers.sources import Source
 
@@ -36,6 +37,7 @@ _JSON_FORMATS: list[tuple[Callable[[dict[str, Any]], bool], Format]] = [
     (own_export.recognises, Format("daicho", own_export.read)),
     (chatgpt.recognises, Format("chatgpt", chatgpt.read)),
     (claude_ai.recognises, Format("claude-ai", claude_ai.read)),
+    (claude_memories.recognises, Format("claude-ai", claude_memories.read)),
     (claude_code.recognises, Format("claude-code", claude_code.read)),
     (chat.recognises, Format("chat", chat.read)),
     (mem0.recognises, Format("mem0", mem0.read)),
@@ -52,13 +54,13 @@ def detect(source: Source, hints: Hints) -> Format:
     """The format of a file. The name counts only between Markdown and CSV, where any text could be either."""
     with source.text() as text:
         head = text.read(2**16)
-    if not head.strip() and len(head) < 2**16:
-        raise Invalid("the file is empty")
     suffix = source.path.suffix.lower()
     if progress_files.recognises(head):
         return Format("daicho-progress", progress_files.read)
     if suffix in (".md", ".markdown"):
         return MARKDOWN
+    if not head.strip() and len(head) < 2**16:
+        raise Empty("the file is empty")
     is_json = looks_like_json(head)
     found = _json_format(source) if is_json or "\n{" in head else None
     if isinstance(found, Format):
@@ -84,7 +86,7 @@ def read(source: Source, hints: Hints, format: Format | None = None) -> Iterator
             empty = False
             yield item
     if empty:
-        raise Invalid("the file has headings or a header, but nothing under them")
+        raise Empty("the file is empty, or has nothing under its headings or its header")
 
 
 def _json_format(source: Source) -> Format | BadLine | None:

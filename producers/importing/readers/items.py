@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Any, Literal
 
+from daicho.errors import Invalid
+
 MemoryType = Literal["fact", "event", "instruction", "task"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -36,6 +38,7 @@ class Memory:
     """One statement. `closed` marks a task that is already done.
 
     `home` is the domain that Daicho wrote it out of. Unlike `domain`, it gives way to one that the user asks for.
+    `context` is the start of `content` that comes from headings and lead-ins. `trusted` text is not judged for guesses.
     """
 
     content: str
@@ -47,6 +50,8 @@ class Memory:
     expires_at: datetime | None = None
     closed: bool = False
     home: str | None = None
+    context: str = ""
+    trusted: bool = False
     line: int = field(default=0, compare=False)
 
 
@@ -82,6 +87,10 @@ class Notice:
 
 
 Item = Message | Memory | Exported | Skipped | BadLine | Notice
+
+
+class Empty(Invalid):
+    """The file has nothing to import."""
 
 
 class Unreadable(ValueError):

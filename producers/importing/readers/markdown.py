@@ -15,11 +15,14 @@ from daicho.producers.importing.readers import times
 from daicho.producers.importing.readers.decoding import UNDECODABLE, UNDECODABLE_REASON, tidy
 from daicho.producers.importing.readers.items import BadLine, Hints, Item, Memory, MemoryType, Skipped, Unreadable
 from daicho.producers.importing.readers.sources import Source
+from daicho.text.sentences import sentences
 
 # A document is parsed whole, at about 3 kB a line.
 MAX_LINES = 100_000
 MAX_CHARS = 8 * 2**20
 
+_RULES_FILES = ("claude", "agents", "gemini", "copilot-instructions", "rules")
+_LONGEST_LEAD_IN = 400
 _LISTS = ("bullet_list", "ordered_list")
 _CODE = ("fence", "code_block")
 _FRONT_MATTER = re.compile(r"\A\s*---\n[\w-]+:.*?\n---\n", re.DOTALL)
@@ -32,9 +35,12 @@ _FILE_TITLE = re.compile(r"(project )?(memory|notes?|progress|decisions|claude|a
 _TASKS = re.compile(
     r"to-?do|to do|tasks|open tasks|next( steps)?|in progress|blocked|タスク|やること|作業中", re.IGNORECASE
 )
-_RULES = re.compile(r"\b(instructions|rules|conventions|guidelines)\b|ルール|規約|指示", re.IGNORECASE)
+_RULES = re.compile(r"\b(instructions|rules|conventions|guidelines)\b|ルール|規約|指示|禁止", re.IGNORECASE)
 _DECISIONS = re.compile(r"decisions?( log)?|決定事項", re.IGNORECASE)
 _ORDER = re.compile(r"\W*(always|never|do not|don't)\b|必ず", re.IGNORECASE)
+
+_POINTS_DOWN = re.compile(r"\b(these|following|below)\b|以下|下記|次の|これら|[:：][*_]*$", re.IGNORECASE)
+_POINTS_UP = re.compile(r"\bthe above\b|上記|以上[のは]", re.IGNORECASE)
 
 
 @dataclass
@@ -53,18 +59,22 @@ def looks_like_markdown(head: str) -> bool:
 def read(source: Source, hints: Hints) -> Iterator[Item]:
     with source.text() as stream:
         text = stream.read(MAX_CHARS + 1)
+    yield from read_text(text, source.path.name.lower().split(".")[0], hints)
+
+
+def read_text(text: str, name: str, hints: Hints) -> Iterator[Item]:
+    """`name` is that of the file, in lower case and with no extension."""
     if len(text) > MAX_CHARS or text.count("\n") > MAX_LINES:
         raise TooLarge(f"a Markdown file may have {MAX_LINES:,} lines and {MAX_CHARS:,} characters: split it")
     text = tidy(text)
     if front := _FRONT_MATTER.match(text):
         text = "\n" * front[0].count("\n") + text[front.end() :]
         yield Skipped("front matter")
-    name = source.path.name.lower().split(".")[0]
     for block in _Outline(text, name == "decisions").blocks():
         if UNDECODABLE in "".join((block.text, block.lead_in, *block.headings)):
             yield BadLine(block.line, UNDECODABLE_REASON)
         elif block.text:
-            yield _memory(block, name in ("claude", "agents"), hints)
+            yield _memory(block, name in _RULES_FILES, hints)
 
 
 def _memory(block: _Block, instructs: bool, hints: Hints) -> Memory:
@@ -73,11 +83,19 @@ def _memory(block: _Block, instructs: bool, hints: Hints) -> Memory:
     kind: MemoryType = "fact"
     if block.done is not None or any(_TASKS.fullmatch(heading) for heading in block.headings[-1:]):
         kind = "task"
-    elif instructs or _RULES.search(context) or _ORDER.match(block.text):
+    elif instructs or _RULES.search(context) or _ORDER.match(block.text) or _ORDER.match(block.lead_in):
         kind = "instruction"
     joint = ":\n" if block.text.startswith(("```", "~~~")) or _MARKER.match(block.text) else ": "
-    content = f"{context}{joint}{block.text}" if context else block.text
-    return Memory(content, kind, occurred_at=_day(headings, hints), closed=bool(block.done), line=block.line)
+    context = context and context + joint
+    return Memory(
+        context + block.text,
+        kind,
+        occurred_at=_day(headings, hints),
+        closed=bool(block.done),
+        context=context,
+        trusted=instructs or kind == "instruction",
+        line=block.line,
+    )
 
 
 def _day(headings: list[str], hints: Hints) -> datetime | None:
@@ -96,6 +114,8 @@ class _Outline:
         self._decisions = decisions
         self._headings: list[tuple[int, str]] = []
         self._blocks: list[_Block] = []
+        self._inherited: dict[int, str] = {}
+        """By the level of a heading, the last words under it, where they introduce its subsections."""
 
     def blocks(self) -> list[_Block]:
         parsed = "\n".join(_TYPED_BULLET.sub(r"\1- ", line) for line in self._lines)
@@ -103,8 +123,10 @@ class _Outline:
         section: list[SyntaxTreeNode] = []
         for node in tree.children:
             if node.type == "heading":
-                self._section(section)
+                left_open = self._section(section)
                 level, section = int(node.tag[1]), []
+                self._inherited[self._headings[-1][0] if self._headings else level] = left_open
+                self._inherited = {above: words for above, words in self._inherited.items() if above < level}
                 self._headings = [heading for heading in self._headings if heading[0] < level]
                 self._headings.append((level, node.children[0].content.strip("*_:： ")))
             elif node.type != "hr" and not (node.type == "html_block" and node.content.lstrip().startswith("<!--")):
@@ -112,26 +134,39 @@ class _Outline:
         self._section(section)
         return self._blocks
 
-    def _section(self, nodes: list[SyntaxTreeNode]) -> None:
+    def _section(self, nodes: list[SyntaxTreeNode]) -> str:
+        """Returns the words at its end that point to what follows, if there are any."""
         if nodes and self._is_one_decision():
             self._add(nodes[0], "\n\n".join(self._source(node) for node in nodes))
-            return
-        start, lead_in = len(self._blocks), ""
+            return ""
+        start = list_start = len(self._blocks)
+        above: list[str] = []  # the paragraphs since the last list
+        lead_in = _lead_in([], *self._inherited.values())
         for node, following in zip(nodes, [*nodes[1:], None], strict=False):
             text = self._source(node)
-            if node.type in _LISTS:
-                for item in node.children:
+            if node.type in (*_LISTS, "table"):
+                if above:
+                    list_start = len(self._blocks)
+                    # A table explains itself by its header, so only words that point to it govern it.
+                    governing = above if node.type in _LISTS else list(filter(_points_down, above))
+                    lead_in, above = _lead_in(governing, *self._inherited.values()), []
+                if node.type == "table":
+                    self._table(node, lead_in)
+                for item in node.children if node.type in _LISTS else ():
                     self._item(item, lead_in)
-            elif node.type == "table":
-                self._table(node, lead_in)
-            elif following and following.type in (*_LISTS, "table") and _introduces(node, text):
-                lead_in = text.strip("*_:： ")
                 continue
-            elif len(self._blocks) > start and (_WHY.match(text) or _illustrates(node)):
+            if node.type in ("paragraph", "blockquote"):
+                if not above and _POINTS_UP.search(text) and not _points_down(text):
+                    for block in self._blocks[list_start:]:
+                        block.lead_in = _lead_in([text], block.lead_in)
+                above.append(text)
+            if following and following.type in (*_LISTS, "table") and _only_introduces(node, text):
+                continue
+            if len(self._blocks) > start and (_WHY.match(text) or _illustrates(node)):
                 self._blocks[-1].text += f"\n{text}"
             else:
                 self._add(node, text)
-            lead_in = ""
+        return _lead_in(above[-1:]) if above and nodes[-1].type == "paragraph" and _points_down(above[-1]) else ""
 
     def _is_one_decision(self) -> bool:
         """A decision under a heading of its own stays whole, so that it keeps its reasons."""
@@ -180,9 +215,28 @@ def _span(node: SyntaxTreeNode) -> range:
     return range(*node.map) if node.map else range(0)
 
 
-def _introduces(node: SyntaxTreeNode, text: str) -> bool:
-    is_label = text.rstrip("*_").endswith((":", "：")) or (text.startswith("**") and text.endswith("**"))
-    return node.type == "paragraph" and is_label and len(text) <= 200
+def _lead_in(paragraphs: list[str], *outer: str) -> str:
+    """What governs a list: the paragraph just above it, and any earlier one that points down to it.
+
+    No wording tells a ban from a description, so that paragraph always stays with the items.
+    """
+    kept = [*filter(_points_down, paragraphs[:-1]), *paragraphs[-1:]][-3:]
+    texts = [re.sub(r"(?m)^> ?", "", paragraph) for paragraph in kept]
+    if sum(map(len, texts)) > _LONGEST_LEAD_IN:
+        each = sentences(" ".join(texts).replace("\n", " "))
+        pointing = [sentence for sentence in each[1:-1] if _points_down(sentence) or _ORDER.match(sentence)]
+        texts = [sentence[:_LONGEST_LEAD_IN] for sentence in dict.fromkeys([*each[:1], *pointing[-2:], *each[-1:]])]
+    return " > ".join(filter(None, [*outer, " ".join(texts).strip("*_:： ").rstrip(".。")]))
+
+
+def _points_down(text: str) -> bool:
+    return bool(_POINTS_DOWN.search(text)) or (text.startswith("**") and text.endswith("**"))
+
+
+def _only_introduces(node: SyntaxTreeNode, text: str) -> bool:
+    """Such a paragraph says nothing without its list, so it is no memory of its own."""
+    is_label = text.rstrip("*_").endswith((":", "：")) or len(sentences(text)) == 1
+    return node.type == "paragraph" and len(text) <= 200 and is_label and _points_down(text)
 
 
 def _illustrates(node: SyntaxTreeNode) -> bool:

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from daicho.producers.importing.readers.items import Notice
 from tests.producers.importing.readers.reading import json_lines, kept, read, skips, texts
 
@@ -70,6 +72,32 @@ def test_a_line_that_introduces_a_list_stays_with_each_bullet():
         ("instruction", "Never edit: vendor/"),
         ("instruction", "Never edit: 生成ファイル"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Never do any of these.\n\n- Force push\n", ["Never do any of these: Force push"]),
+        ("以下は禁止です。\n・直接 push\n", ["以下は禁止です: 直接 push"]),
+        ("Off limits.\n\n- vendor/\n\n* dist/\n", ["Off limits.", "Off limits: vendor/", "Off limits: dist/"]),
+        (
+            "Avoid the following:\n\nEach broke a release.\n\n1. Force push\n",
+            ["Avoid the following: Each broke a release: Force push"],
+        ),
+        (
+            "## Bans\nDo none of these.\n### Git\n- Force push\n### CI\n- Skip tests\n## Tools\n- Use npm\n",
+            ["Bans > Git > Do none of these: Force push", "Bans > CI > Do none of these: Skip tests", "Tools: Use npm"],
+        ),
+        ("- Force push\n\nNever do the above.\n", ["Never do the above: Force push", "Never do the above."]),
+        ("> Forbidden here\n\n- Force push\n", ["Forbidden here: Force push"]),
+        (
+            f"Do none of it. {'It went badly once. ' * 30}Ask Noor.\n- Force push\n",
+            ["Do none of it. Ask Noor: Force push"],
+        ),
+    ],
+)
+def test_a_list_item_keeps_the_words_that_govern_it(text, expected):
+    assert texts(read("CLAUDE.md", text))[-len(expected) :] == expected
 
 
 def test_a_decision_keeps_its_reasons_and_its_date():

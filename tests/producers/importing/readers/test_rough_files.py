@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daicho.errors import Invalid, TooLarge
+from daicho.producers.importing import finding
 from daicho.producers.importing.readers import formats, records, sources
 from daicho.producers.importing.readers.items import BadLine, Hints
 from tests.producers.importing.readers.reading import SAMPLES, bad_lines, json_lines, kept, read, sample, texts
@@ -23,7 +24,7 @@ def said(text):
 
 
 def read_path(path):
-    with sources.find(path) as found:
+    with finding.find(path) as found:
         return [item for source in found for item in formats.read(source, Hints())]
 
 
