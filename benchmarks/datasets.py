@@ -1,13 +1,18 @@
-"""Reads LoCoMo, BEAM and JSQuAD in their original formats. docs/benchmarks.md says where to get them."""
+"""Reads the data sets in their original formats. docs/benchmarks.md says where to get them."""
 
 import json
+import lzma
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
+
+SHIPPED = Path(__file__).parent / "data"
+"""The folder of the sets that come with the project."""
 
 _LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 
@@ -36,6 +41,8 @@ class Question:
     text: str
     evidence: frozenset[str]
     category: str
+    stale: frozenset[str] = frozenset()  # the turns that give an answer which is no longer true
+    sessions: frozenset[str] = frozenset()  # the sessions that hold the answer, where the set names them
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,11 +110,64 @@ def load_jsquad(folder: Path) -> list[Conversation]:
     return [_conversation("jsquad", turns, asked)]
 
 
+def load_longmemeval(folder: Path) -> list[Conversation]:
+    """One identity for each answerable question. Sessions are renamed, because their ids give the answer away."""
+    conversations = []
+    for record in (record for file in _files(folder, "*.json*") for record in _read(file)):
+        turns, evidence, sessions = [], set(), set()
+        haystack = zip(
+            record["haystack_dates"], record["haystack_session_ids"], record["haystack_sessions"], strict=True
+        )
+        for number, (date, name, messages) in enumerate(sorted(haystack, key=lambda session: session[0]), 1):
+            at = datetime.strptime(re.sub(r" \(\w+\)", "", date), "%Y/%m/%d %H:%M").replace(tzinfo=UTC)
+            if name in record["answer_session_ids"]:
+                sessions.add(f"s{number}")
+            for place, message in enumerate(messages, 1):
+                if message["content"].strip():
+                    turns.append(
+                        Turn(f"s{number}.{place}", f"s{number}", message["role"], message["content"], None, at)
+                    )
+                    if message.get("has_answer"):
+                        evidence.add(turns[-1].id)
+        if evidence and not record["question_id"].endswith("_abs"):
+            asked = record["question"], frozenset(evidence), record["question_type"]
+            question = Question(*asked, sessions=frozenset(sessions))
+            conversations.append(Conversation(f"longmemeval-{record['question_id']}", turns, [question]))
+    return conversations
+
+
+def load_everyday(folder: Path, language: str) -> list[Conversation]:
+    """The histories in one language, such as `en-personal.json`. Questions with no answer are left out."""
+    conversations = []
+    for file in _files(folder, f"{language}-*.json"):
+        history = _read(file)
+        turns = [
+            Turn(m["id"], session, m["role"], m["content"], m.get("name"), datetime.fromisoformat(m["timestamp"]))
+            for session, messages in history["sessions"].items()
+            for m in messages
+        ]
+        questions = [
+            Question(asked["q"], frozenset(asked["evidence"]), asked["category"], frozenset(asked.get("stale", ())))
+            for asked in history["questions"]
+            if asked["evidence"]
+        ]
+        conversations.append(Conversation(f"everyday-{file.stem}", turns, questions))
+    return conversations
+
+
 LOADERS: dict[str, Callable[[Path], list[Conversation]]] = {
+    "everyday-en": partial(load_everyday, language="en"),
+    "everyday-ja": partial(load_everyday, language="ja"),
+    "longmemeval": load_longmemeval,
     "locomo": load_locomo,
     "beam": load_beam,
     "jsquad": load_jsquad,
 }
+
+
+def folder_of(data: Path, name: str) -> Path:
+    """Where a set's files are. The everyday sets of both languages share a folder."""
+    return data / name.partition("-")[0]
 
 
 def _conversation(id: str, turns: list[Turn], asked: list[tuple[str, set[str], str]]) -> Conversation:
@@ -136,4 +196,5 @@ def _files(folder: Path, pattern: str) -> list[Path]:
 
 
 def _read(file: Path) -> Any:
-    return json.loads(file.read_text(encoding="utf-8"))
+    content = file.read_bytes()
+    return json.loads(lzma.decompress(content) if file.suffix == ".xz" else content)

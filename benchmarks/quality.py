@@ -1,4 +1,4 @@
-"""How much of each question's evidence a real server recalls: `python -m benchmarks.quality DATA`."""
+"""How much of each question's evidence a real server recalls: `python -m benchmarks.quality [DATA]`."""
 
 import argparse
 import base64
@@ -10,13 +10,15 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.bm25 import Bm25
-from benchmarks.datasets import LOADERS, Conversation, Question
+from benchmarks.datasets import LOADERS, SHIPPED, Conversation, Question, folder_of
 from benchmarks.peer import run_mem0
 from benchmarks.served import Caller, Server, served
 from dev.kafka import Kafka
 from dev.postgres import Postgres
 
-_CUTOFF = {"locomo": 10, "beam": 10, "jsquad": 1}
+_CUTOFF = dict.fromkeys(LOADERS, 10) | {"jsquad": 1}
+_SESSIONS = 5
+_HITS_FOR_SESSIONS = 100  # enough to reach five distinct sessions
 _EXPLAINED = 60
 _VARIANTS = {"extraction off": {"extraction": "false"}, "vectors off": {"embedder": "none"}}
 
@@ -29,6 +31,23 @@ def recall_at(k: int, questions: Sequence[Question], found: Iterable[Sequence[st
     return 100 * fmean(
         len(question.evidence.intersection(list(dict.fromkeys(ids))[:k])) / len(question.evidence)
         for question, ids in zip(questions, found, strict=True)
+    )
+
+
+def correction_first(questions: Sequence[Question], found: Iterable[Sequence[str]]) -> float:
+    """The percentage of questions about a changed fact whose first hit on that fact is the present answer."""
+    return 100 * fmean(
+        next((id for id in ids if id in question.evidence | question.stale), None) in question.evidence
+        for question, ids in zip(questions, found, strict=True)
+        if question.category == "change"
+    )
+
+
+def all_sessions_at(k: int, questions: Sequence[Question], found: Iterable[Sequence[str]]) -> float:
+    """The percentage of questions that have all their evidence sessions among the first k distinct sessions."""
+    return 100 * fmean(
+        question.sessions.issubset(list(dict.fromkeys(sessions))[:k])
+        for question, sessions in zip(questions, found, strict=True)
     )
 
 
@@ -64,10 +83,17 @@ def measure(name: str, conversations: Sequence[Conversation], options: argparse.
     found = {"BM25": [bm25.search(q.text, k) for bm25, asked in baselines for q in asked]}
     if options.mem0 and name == "locomo":
         found["mem0"] = run_mem0(options.mem0, conversations).found
+    others = {}
     with tempfile.TemporaryDirectory() as folder:
         with served(Path(folder)) as server:
             keys = load(server, conversations)
             found["Daicho"] = [_turn_ids(hits) for hits in ask(server, keys, conversations)]
+            if any(question.category == "change" for question in questions):
+                others["Correction first"] = correction_first(questions, found["Daicho"])
+            if any(question.sessions for question in questions):
+                many = ask(server, keys, conversations, limit=_HITS_FOR_SESSIONS, max_tokens=0)
+                sessions = ([hit["session_id"] for hit in hits] for hits in many)
+                others["All evidence sessions in the top five"] = all_sessions_at(_SESSIONS, questions, sessions)
             request = {"limit": _EXPLAINED, "explain": True, "max_tokens": 0}
             explained = ask(server, keys, conversations, **request) if options.signals else []
         if options.variants:
@@ -77,6 +103,7 @@ def measure(name: str, conversations: Sequence[Conversation], options: argparse.
         found[f"Daicho, {label}"] = found_with(conversations, settings)
     return {
         "System": {label: recall_at(k, questions, ids) for label, ids in found.items()},
+        "Other measure": others,
         "Kind of question": _by_category(k, questions, found["Daicho"]),
         "Gain from": _gains(k, questions, explained),
     }
@@ -134,8 +161,10 @@ def _without(signal: str, hits: Hits) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds locomo/, beam/ and jsquad/")
-    parser.add_argument("--sets", nargs="+", choices=list(LOADERS), default=list(LOADERS))
+    parser.add_argument(
+        "data", type=Path, nargs="?", default=SHIPPED, help="holds everyday/, longmemeval/, locomo/, beam/ or jsquad/"
+    )
+    parser.add_argument("--sets", nargs="+", choices=list(LOADERS), help="by default, all that the folder holds")
     parser.add_argument("--quick", action="store_true", help="only the first conversation of each set")
     parser.add_argument("--signals", action="store_true", help="also measure what each part of the score adds")
     parser.add_argument("--variants", action="store_true", help="also rank fusion, extraction off and vectors off")
@@ -146,8 +175,8 @@ def main() -> None:
         agree = compare_logs(LOADERS["locomo"](options.data / "locomo")[0])
         raise SystemExit(0 if agree else "The two ledgers disagree.")
     columns = {}
-    for name in options.sets:
-        conversations = LOADERS[name](options.data / name)[: 1 if options.quick else None]
+    for name in options.sets or [name for name in LOADERS if folder_of(options.data, name).is_dir()] or LOADERS:
+        conversations = LOADERS[name](folder_of(options.data, name))[: 1 if options.quick else None]
         asked = sum(len(conversation.questions) for conversation in conversations)
         columns[f"{name}, recall@{_CUTOFF[name]} of {asked}"] = measure(name, conversations, options)
     print(tables(columns))

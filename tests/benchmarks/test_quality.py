@@ -1,11 +1,12 @@
 import json
+import lzma
 import subprocess
 import sys
 
 import pytest
 
-from benchmarks.datasets import Question, load_beam, load_locomo
-from benchmarks.quality import recall_at
+from benchmarks.datasets import LOADERS, SHIPPED, Question, folder_of, load_beam, load_locomo, load_longmemeval
+from benchmarks.quality import all_sessions_at, correction_first, recall_at
 from tests.support.nodes import environment
 
 LOCOMO = {
@@ -32,6 +33,44 @@ def write(path, content):
 def test_recall_counts_the_first_distinct_turns():
     questions = [Question("", frozenset("ab"), ""), Question("", frozenset("c"), "")]
     assert recall_at(2, questions, ["aab", "abc"]) == 50
+
+
+def test_a_correction_is_first_only_if_it_is_found_and_no_stale_turn_comes_before_it():
+    changed, plain = Question("", frozenset("n"), "change", frozenset("o")), Question("", frozenset("n"), "fact")
+    assert correction_first([changed] * 4 + [plain], ["xno", "on", "x", "o", "n"]) == 25
+
+
+def test_every_evidence_session_must_be_among_the_first_distinct_ones():
+    question = Question("", frozenset(), "", sessions=frozenset("ab"))
+    assert all_sessions_at(2, [question, question], ["aab", "acb"]) == 50
+
+
+def test_longmemevals_sessions_are_renamed_and_put_in_order_and_its_abstentions_left_out(tmp_path):
+    record = {
+        "question_id": "q1",
+        "question_type": "single-session-user",
+        "question": "What do I fly?",
+        "answer_session_ids": ["answer_1"],
+        "haystack_session_ids": ["answer_1", "other"],
+        "haystack_dates": ["2023/05/21 (Sun) 07:47", "2023/05/20 (Sat) 21:44"],
+        "haystack_sessions": [
+            [{"role": "user", "content": "A kite.", "has_answer": True}],
+            [{"role": "user", "content": "Lunch was late."}],
+        ],
+    }
+    (tmp_path / "s.json.xz").write_bytes(
+        lzma.compress(json.dumps([record, record | {"question_id": "q_abs"}]).encode())
+    )
+    (conversation,) = load_longmemeval(tmp_path)
+    assert [(turn.session_id, turn.content) for turn in conversation.turns][1] == ("s2", "A kite.")
+    assert (conversation.questions[0].evidence, conversation.questions[0].sessions) == ({"s2.1"}, {"s2"})
+
+
+@pytest.mark.parametrize("name", ["everyday-en", "everyday-ja"])
+def test_the_shipped_histories_label_only_turns_that_they_hold(name):
+    for history in LOADERS[name](folder_of(SHIPPED, name)):
+        labelled = {id for question in history.questions for id in question.evidence | question.stale}
+        assert labelled and labelled <= {turn.id for turn in history.turns}
 
 
 def test_locomos_malformed_ids_are_repaired_and_its_unanswerable_questions_left_out(tmp_path):
