@@ -20,13 +20,13 @@ def briefing(request: Annotated[wire.BriefingRequest, Query()], caller: Who, nod
 
 @router.post("/handoffs")
 def hand_off(request: wire.HandoffRequest, caller: Who, node: Node) -> wire.HandoffRecorded:
-    """Record where the work stands. The domain's earlier handoffs stay as this document's versions."""
+    """Record where the work stands. The branch's earlier handoffs stay as this document's versions."""
     return node.continuity.hand_off(caller, request)
 
 
 @router.get("/handoffs")
 def list_handoffs(request: Listing, caller: Who, node: Node) -> wire.HandoffPage:
-    """The last handoff of each domain."""
+    """The last handoff of each branch, newest first."""
     return node.continuity.handoffs(caller, request)
 
 

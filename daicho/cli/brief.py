@@ -44,5 +44,6 @@ def brief(
     if write:
         from daicho.coding.files import write_progress_files
 
-        for path in write_progress_files(session.client, found.domains, repository.root if repository else repo, force):
+        folder, branch = (repository.root, repository.line_of_work()) if repository else (repo, None)
+        for path in write_progress_files(session.client, found.domains, folder, force, branch):
             print(f"wrote {path}", file=sys.stderr)

@@ -1,7 +1,8 @@
 """The commands that record handoffs, decisions and verification results, with the facts that git can give."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -27,7 +28,14 @@ def handoff(
     in_progress: Annotated[list[str] | None, typer.Option(help="Something that is started.")] = None,
     blocked: Annotated[list[str] | None, typer.Option(help="Something that can't go on.")] = None,
     known_issues: Annotated[
-        list[str] | None, typer.Option("--known-issue", "--known-issues", help="A fault or trap that remains.")
+        list[str] | None,
+        typer.Option("--known-issue", "--known-issues", help="A fault or trap. It stays until closed."),
+    ] = None,
+    closed_issues: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--close-issue", "--closed-issue", help="A known issue that is gone: its text, or some of its words."
+        ),
     ] = None,
     next_steps: Annotated[
         list[str] | None, typer.Option("--next", "--next-step", "--next-steps", help="What to do next.")
@@ -40,25 +48,33 @@ def handoff(
 ) -> None:
     """Record where the work stands, with the commit, branch and uncommitted files. List options may be repeated.
 
-    With nothing said, the last handoff's summary and lists are kept, and its test and lint state is dropped.
+    With nothing said, the branch's last summary and lists are kept, and its test and lint state is dropped.
     """
+    from daicho.projections.queries.handoffs import handoff_for, issue_named, open_issues
+
     repository = Repository.holding(repo)
     domain = _domain(domain, repository)
-    if not any([summary, done, in_progress, blocked, known_issues, next_steps, tests, lint]):
-        for last in session.client.handoffs(domain=domain, limit=1).handoffs:
-            summary, done, in_progress = last.summary, last.done, last.in_progress
-            blocked, known_issues, next_steps = last.blocked, last.known_issues, last.next_steps
+    facts: dict[str, Any] = (repository.facts() if repository else {}) | ({"commit": commit} if commit else {})
+    handoffs = session.client.handoffs(domain=domain, limit=1000).handoffs
+    last = handoff_for(facts.get("branch"), [], handoffs)
+    if last and not any([summary, done, in_progress, blocked, next_steps, tests, lint]):
+        summary, done, in_progress = last.summary, last.done, last.in_progress
+        blocked, next_steps = last.blocked, last.next_steps
+    issues = list(open_issues(last.domain, handoffs)) if last else []
+    if not all(issue_named(words, issues) for words in closed_issues or ()):
+        print(
+            "A --close-issue fits no open issue, or several, and closes nothing: see `daicho brief`.", file=sys.stderr
+        )
     reply = session.client.handoff(
         summary,
-        commit=_commit(commit, repository),
-        branch=repository.branch() if repository else None,
-        uncommitted=repository.uncommitted() if repository else None,
+        **facts,
         tests=tests,
         lint=lint,
         done=done,
         in_progress=in_progress,
         blocked=blocked,
         known_issues=known_issues,
+        closed_issues=closed_issues,
         next_steps=next_steps,
         domain=domain,
     )

@@ -1,5 +1,6 @@
 """Fetches the briefing for a repository. It starts every session, so it does without the client and its models."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,10 +28,9 @@ class Brief:
 def fetch_brief(
     endpoint: Endpoint, identity: str | None, repository: Repository | None, domains: list[str], max_tokens: int | None
 ) -> Brief:
-    """With no `domains`, the repository's and then the general one, where a write that names none goes."""
-    query = {
-        name: value for name, value in {"identity": identity, "max_tokens": max_tokens}.items() if value is not None
-    }
+    """With no `domains`, the repository's and then the general one."""
+    query = resuming(repository) | {"identity": identity, "max_tokens": max_tokens}
+    query = {name: value for name, value in query.items() if value is not None}
     read = domains or [*([repository.domain()] if repository else []), DEFAULT_DOMAIN]
     retrying = Retrying(**retry_policy(endpoint))
     try:
@@ -41,6 +41,12 @@ def fetch_brief(
         read = read[:1]  # the key may be limited to the repository's domain
         reply = retrying(_get, endpoint, query | {"domain": read})
     return Brief(reply, read, repository.drift(reply["commit"]) if repository else None)
+
+
+def resuming(repository: Repository | None) -> dict[str, Any]:
+    """The arguments of a briefing that this machine knows: the user's time zone, and the branch."""
+    zone = {"utc_offset": time.localtime().tm_gmtoff // 60}
+    return zone | ({"branch": repository.line_of_work()} if repository else {})
 
 
 def _get(endpoint: Endpoint, query: dict[str, Any]) -> dict[str, Any]:

@@ -9,11 +9,14 @@ from daicho.api.client import Client
 from daicho.coding.replacing import replace_text
 from daicho.errors import Conflict
 from daicho.projections.queries.continuity import latest_checks
+from daicho.projections.queries.handoffs import handoff_for, open_issues
 from daicho.schemas.words import ALL_DOMAINS, DEFAULT_DOMAIN
 from daicho.text.progress_files import MARK, decisions_text, progress_text
 
 
-def write_progress_files(client: Client, domains: list[str], folder: Path, force: bool) -> list[Path]:
+def write_progress_files(
+    client: Client, domains: list[str], folder: Path, force: bool, branch: str | None = None
+) -> list[Path]:
     """Neither is written if either is the user's own, unless by `force`."""
     progress, decisions = folder / "PROGRESS.md", folder / "DECISIONS.md"
     for path in (progress, decisions):
@@ -30,8 +33,9 @@ def write_progress_files(client: Client, domains: list[str], folder: Path, force
         return everything(partial(client.list, type=type), "memories")
 
     home = DEFAULT_DOMAIN if domains[0] == ALL_DOMAINS else domains[0]
-    handoffs = sorted(everything(client.handoffs, "handoffs"), key=lambda each: each.recorded_at, reverse=True)
-    handoff = next((each for domain in domains for each in handoffs if domain in (each.domain, "*")), None)
+    handoffs = everything(client.handoffs, "handoffs")
+    if handoff := handoff_for(branch, domains, handoffs):
+        handoff = handoff.model_copy(update={"known_issues": list(open_issues(handoff.domain, handoffs))})
     checks = latest_checks(client.verifications(domain=domains, limit=1000).verifications)
     texts = {
         progress: progress_text(home, handoff, checks, memories("task"), memories("instruction")),

@@ -4,6 +4,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 _COMMIT = re.compile(r"[0-9a-f]{4,64}")
 _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]/*([^?#]+)")
@@ -40,6 +41,14 @@ class Repository:
 
     def branch(self) -> str | None:
         return _git(self.root, "symbolic-ref", "--quiet", "--short", "HEAD") or None
+
+    def line_of_work(self) -> str:
+        """What its handoffs are kept under: the branch, or `HEAD`, as git says, when none is checked out."""
+        return self.branch() or "HEAD"
+
+    def facts(self) -> dict[str, Any]:
+        """The fields of a handoff that git can give."""
+        return {"commit": self.commit(), "branch": self.line_of_work(), "uncommitted": self.uncommitted()}
 
     def uncommitted(self) -> list[str]:
         entries = _git(self.root, "status", "--porcelain", "--no-renames", "-z").split("\0")

@@ -24,6 +24,7 @@ HANDOFF: Labels = (
     Label("in_progress", "In progress", repeats=True),
     Label("blocked", "Blocked", repeats=True),
     Label("known_issues", "Known issue", repeats=True),
+    Label("closed_issues", "Closed issue", repeats=True),
     Label("done", "Done", repeats=True),
     Label("uncommitted", "Uncommitted", repeats=True),
 )

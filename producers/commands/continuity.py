@@ -7,19 +7,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random
+
 from daicho.auth.callers import Caller
-from daicho.errors import NotFound
+from daicho.errors import Conflict, Invalid, NotFound
 from daicho.producers.commands.documents import Documents
 from daicho.projections.queries.continuity import record_of
+from daicho.projections.queries.handoffs import open_issues, with_issues_carried
 from daicho.projections.queries.lists import Queries
 from daicho.schemas.wire import continuity as wire
 from daicho.schemas.wire.continuity import DECISIONS, HANDOFFS, VERIFICATIONS
-from daicho.schemas.wire.documents import DocumentPut, ListDocumentsRequest, PutDocumentRequest
+from daicho.schemas.wire.documents import Document, DocumentPut, ListDocumentsRequest, PutDocumentRequest
 from daicho.text import bullets
 from daicho.text.similarity import normalise_key
 
 _Kept = TypeVar("_Kept", bound=wire.Kept)
 Record = wire.HandoffRequest | wire.DecisionRequest | wire.VerificationRequest
+_UNBRANCHED = "handoff"
 _LABELS = {HANDOFFS: bullets.HANDOFF, DECISIONS: bullets.DECISION, VERIFICATIONS: bullets.VERIFICATION}
 
 
@@ -29,24 +33,31 @@ class Continuity:
         self._queries = queries
 
     def hand_off(self, caller: Caller, request: wire.HandoffRequest) -> wire.HandoffRecorded:
-        """A domain has one handoff, whose versions are the earlier ones."""
-        put = self._documents.put(caller, self._document(caller, HANDOFFS, request), once=True)
-        decisions = [
-            self.decide(caller, wire.DecisionRequest(**vars(each), domain=request.domain)) for each in request.decisions
-        ]
+        """A branch has one handoff, whose versions are the earlier ones."""
+        caller.require("agent", request.domain)
+        asked = [wire.DecisionRequest(**vars(each), domain=request.domain) for each in request.decisions]
+        for each in asked:
+            self._superseded(caller, each)  # so that a wrong id stores nothing
+        put = self._put_handoff(caller, request)
+        decisions = [self.decide(caller, each) for each in asked]
         checks = None
         if request.checks:
             run = wire.VerificationRequest(commit=request.commit, checks=request.checks, domain=request.domain)
             checks = self.verify(caller, run)
         last = checks or (decisions[-1] if decisions else put)
         verdict = _verdict(put) | {"position": last.position}
-        return wire.HandoffRecorded(**verdict, handoff=_kept(wire.Handoff, put), decisions=decisions, checks=checks)
+        handoffs = [record_of(wire.Handoff, each) for each in self._handoffs(caller, request.domain)]
+        issues = list(open_issues(request.domain, handoffs))
+        return wire.HandoffRecorded(
+            **verdict, handoff=_kept(wire.Handoff, put), decisions=decisions, checks=checks, open_issues=issues
+        )
 
     def decide(self, caller: Caller, request: wire.DecisionRequest) -> wire.DecisionRecorded:
         """Only a key or `supersedes` replaces a decision, so that a second reason never pushes out the first."""
         caller.require("agent", request.domain)
-        if request.supersedes and self._queries.document(caller, request.supersedes).collection != DECISIONS:
-            raise NotFound("supersedes: there is no such decision")
+        older = self._superseded(caller, request)
+        if older and not request.key:  # its topic is the older one's, so that a later decision on it replaces this one
+            request = request.model_copy(update={"key": older.key})
         document = self._document(caller, DECISIONS, request)
         document.renames, document.dry_run = request.supersedes, request.dry_run
         put = self._documents.put(caller, document, once=True)
@@ -66,8 +77,13 @@ class Continuity:
         return wire.VerificationRecorded(**_verdict(put), verification=_kept(wire.Verification, put))
 
     def handoffs(self, caller: Caller, request: wire.RecordsRequest) -> wire.HandoffPage:
-        found, cursor = self._page(caller, request, HANDOFFS, wire.Handoff)
-        return wire.HandoffPage(handoffs=found, cursor=cursor)
+        documents = self._handoffs(caller, request.domain)
+        ids = [None, *(each.id for each in documents)]
+        if request.cursor not in ids:
+            raise Invalid("cursor: it is not one that this list gave")
+        rest = documents[ids.index(request.cursor) :]
+        page = [record_of(wire.Handoff, each) for each in rest[: request.limit]]
+        return wire.HandoffPage(handoffs=page, cursor=page[-1].id if len(rest) > len(page) else None)
 
     def decisions(self, caller: Caller, request: wire.RecordsRequest) -> wire.DecisionPage:
         found, cursor = self._page(caller, request, DECISIONS, wire.Decision)
@@ -76,6 +92,43 @@ class Continuity:
     def verifications(self, caller: Caller, request: wire.RecordsRequest) -> wire.VerificationPage:
         found, cursor = self._page(caller, request, VERIFICATIONS, wire.Verification)
         return wire.VerificationPage(verifications=found, cursor=cursor)
+
+    @retry(
+        retry=retry_if_exception_type(Conflict), wait=wait_random(0, 0.05), stop=stop_after_attempt(20), reraise=True
+    )
+    def _put_handoff(self, caller: Caller, request: wire.HandoffRequest) -> DocumentPut:
+        """It builds on the branch's last handoff, and so starts again if another comes in between."""
+        documents = self._handoffs(caller, request.domain)
+        handoffs = [record_of(wire.Handoff, each) for each in documents]
+        name, by_name = (
+            self._document(caller, HANDOFFS, request).name,
+            {d.name: h for d, h in zip(documents, handoffs, strict=True)},
+        )
+        # An earlier release kept a domain's one handoff under the name that has no branch.
+        unbranched = by_name.get(_UNBRANCHED)
+        last = by_name.get(name) or (unbranched if unbranched and unbranched.branch == request.branch else None)
+        document = self._document(caller, HANDOFFS, with_issues_carried(request, last, handoffs))
+        document.renames = last.id if last and name not in by_name else None
+        document.if_version = last.version if last else 0
+        return self._documents.put(caller, document, once=True, said=request.model_dump(mode="json"))
+
+    def _handoffs(self, caller: Caller, domain: str | list[str]) -> list[Document]:
+        """The most recently written first."""
+        wanted = ListDocumentsRequest(collection=HANDOFFS, domain=domain, limit=1000)
+        pages = [self._queries.documents(caller, wanted, newest_first=True)]
+        while cursor := pages[-1].cursor:
+            pages.append(
+                self._queries.documents(caller, wanted.model_copy(update={"cursor": cursor}), newest_first=True)
+            )
+        return sorted(
+            (each for page in pages for each in page.documents), key=lambda each: each.updated_at, reverse=True
+        )
+
+    def _superseded(self, caller: Caller, request: wire.DecisionRequest) -> wire.Decision | None:
+        older = self._queries.document(caller, request.supersedes) if request.supersedes else None
+        if older and older.collection != DECISIONS:
+            raise NotFound("supersedes: there is no such decision")
+        return record_of(wire.Decision, older) if older else None
 
     def _document(self, caller: Caller, collection: str, record: Record) -> PutDocumentRequest:
         caller.require("agent", record.domain)
@@ -96,8 +149,10 @@ def document_of(collection: str, record: Record, token: Callable[..., str]) -> P
     if isinstance(record, wire.DecisionRequest):
         topic = [normalise_key(record.key) or record.key] if record.key else [record.what, record.why]
         name = f"decision {token(*topic)}"
+    elif isinstance(record, wire.HandoffRequest):
+        name = f"handoff {token(record.branch)}" if record.branch else _UNBRANCHED
     else:
-        name = "handoff" if collection == HANDOFFS else f"verification {token(attributes)}"
+        name = f"verification {token(attributes)}"
     content = "".join(bullets.bullets(labels, attributes))
     return PutDocumentRequest(
         collection=collection, name=name, content=content, attributes=attributes, domain=record.domain

@@ -31,10 +31,13 @@ class Documents:
         self._gate = gate
         self._limits = limits
 
-    def put(self, caller: Caller, request: PutDocumentRequest, *, once: bool = False) -> DocumentPut:
+    def put(
+        self, caller: Caller, request: PutDocumentRequest, *, once: bool = False, said: object = None
+    ) -> DocumentPut:
         """Write a document, or a new version of the one that has its name.
 
         With `once`, what is already stored or held just so is not written again, and gets the same answer.
+        `said` is what the caller sent, if the document holds more than that. It tells a retry from a new write.
         """
         caller.require("agent", request.domain)
         attributes = request.attributes or {}
@@ -62,7 +65,7 @@ class Documents:
         name = (request.domain, request.collection, request.name)
         touches = None if request.renames else frozenset([name])
         # An idempotency key that comes again with other text must not pass that text off as stored.
-        text = self.token(caller, request.content, attributes)
+        text = self.token(caller, said) if said else self.token(caller, request.content, attributes)
         command = Command(self._writer.command_id(caller, "put", name, text), decide, touches=touches)
         answer = answer_of(self._writer.carry_out(caller, command, request.dry_run))
         if repeated:

@@ -2,16 +2,20 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta, timezone
 
 from daicho.auth.callers import Caller
-from daicho.projections.fold.state import Document, Memory, State
+from daicho.projections.fold.state import Document, Memory
 from daicho.projections.queries import views
 from daicho.projections.queries.budget import Section, fill
+from daicho.projections.queries.changes import changes_among
 from daicho.projections.queries.continuity import latest_checks, record_of
+from daicho.projections.queries.handoffs import handoff_for, open_issues
+from daicho.projections.queries.instructions import Instructions, is_imported
 from daicho.projections.search.context import count_tokens
 from daicho.projections.store.read_models import ReadModels
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.wire.continuity import (
     DECISIONS,
     HANDOFFS,
@@ -32,6 +36,7 @@ _TAGS = ("briefing", "memory", "memories")
 _LEAST_TOKENS_A_BLOCK = 10
 _INDEX_CHARACTERS = 100
 _MOST_FILES = 10
+_MOST_COMPARED = 150
 
 
 class Briefings:
@@ -42,9 +47,9 @@ class Briefings:
         domains = caller.readable(request.domain)
         preferred = [request.domain] if isinstance(request.domain, str) else request.domain
         with self._read_models.reading(caller.subject, request.after) as working_set:
-            holdings = _Holdings(working_set.state, self._read_models.now(working_set.state), domains)
-            handoff = holdings.handoff(preferred)
-            sections = holdings.sections(handoff, request.max_tokens)
+            holdings = _Holdings(working_set, self._read_models.now(working_set.state), domains)
+            handoff = handoff_for(request.branch, preferred, holdings.handoffs)
+            sections = holdings.sections(handoff, request)
         context = _fitted(sections, request.max_tokens)
         return Briefing(
             context=context,
@@ -58,12 +63,17 @@ class Briefings:
 class _Holdings:
     """What is current in some domains, by the part of the briefing that it belongs to."""
 
-    def __init__(self, state: State, now: datetime, domains: frozenset[str] | None) -> None:
+    def __init__(self, working_set: WorkingSet, now: datetime, domains: frozenset[str] | None) -> None:
+        state = working_set.state
+        self._working_set = working_set
         self._arrival = state.arrival
         self._memories: defaultdict[str, list[Memory]] = defaultdict(list)
         self._documents: defaultdict[str, list[Document]] = defaultdict(list)
         self._rest: list[Memory | Document] = []
+        self._replaced: dict[str, Memory] = {}
         for memory in state.memories.values():
+            if memory.succession and is_imported(memory):
+                self._replaced[memory.succession.by] = memory
             if (domains is None or memory.statement.domain in domains) and memory.state(now) == "current":
                 if memory.statement.type in ("instruction", "task"):
                     self._memories[memory.statement.type].append(memory)
@@ -77,39 +87,65 @@ class _Holdings:
                     self._rest.append(document)
         for documents in self._documents.values():
             documents.sort(key=self._importance, reverse=True)
+        self.handoffs = [record_of(Handoff, views.document_view(each)) for each in self._documents[HANDOFFS]]
 
-    def handoff(self, preferred: list[str]) -> Handoff | None:
-        """That of the first domain named which has one; for `*`, the newest."""
-        rank = {domain: at for at, domain in enumerate(preferred)}
-        found = sorted(self._documents[HANDOFFS], key=lambda each: rank.get(each.payload.domain, len(rank)))
-        return record_of(Handoff, views.document_view(found[0])) if found else None
+    def sections(self, handoff: Handoff | None, request: BriefingRequest) -> list[Section]:
+        most = request.max_tokens // _LEAST_TOKENS_A_BLOCK + 100
+        rules = Instructions(self._memories["instruction"], self._replaced, self._arrival)
+        instructions = rules.by_priority()[:most]
+        tasks, decisions = self._memories["task"], self._documents[DECISIONS]
+        rest = heapq.nlargest(most, self._rest, key=self._importance)
+        changes = self._changes([*instructions[:_MOST_COMPARED], *rest[:_MOST_COMPARED]])
+        handed = _handoff_blocks(handoff, request.max_tokens) if handoff else []
+        issues = self._issues(handoff, request.max_tokens) if handoff else []
+        checked = self._checks(handoff)
 
-    def sections(self, handoff: Handoff | None, max_tokens: int) -> list[Section]:
-        most = max_tokens // _LEAST_TOKENS_A_BLOCK + 100
-        instructions, tasks, decisions = (
-            self._memories["instruction"],
-            self._memories["task"],
-            self._documents[DECISIONS],
-        )
-        runs = self._documents[VERIFICATIONS][:1000]
-        checks = latest_checks(record_of(Verification, views.document_view(run)) for run in runs)
-        handed = _handoff_blocks(handoff, max_tokens) if handoff else []
-        checked = bullets(VERIFICATION, vars(checks)) if checks else []
-        stamp = f" ({handoff.id}, {handoff.recorded_at:%Y-%m-%d %H:%M %Z})" if handoff else ""
+        def memories(
+            title: str,
+            noun: str,
+            share: float,
+            items: Sequence[Memory | Document],
+            total: int,
+            order: Sequence[Memory | Document],
+        ) -> Section:
+            """What may be outdated is shown last."""
+            section = _section(title, noun, share, [_line(item, changes) for item in items], total)
+            places = {item.id: at + len(order) * (item.id in changes) for at, item in enumerate(order)}
+            section.places = [places[item.id] for item in items]
+            return section
 
-        def lines(items: Sequence[Memory | Document]) -> list[str]:
-            return [_line(item) for item in heapq.nlargest(most, items, key=self._importance)]
-
+        open_tasks = [_line(task, {}) for task in heapq.nlargest(most, tasks, key=self._importance)]
+        in_order = rules.for_reading()
         return [
-            _section("Standing instructions", "instructions", 0.25, lines(instructions), len(instructions)),
-            _section(f"Last handoff{stamp}", "handoff lines", 0.35, handed, len(handed)),
+            memories("Standing instructions", "instructions", 0.25, instructions, len(in_order), in_order),
+            _section(_handoff_title(handoff, request), "handoff lines", 0.35, handed, len(handed)),
+            _section("Known issues (each stays until a handoff closes it)", "issues", 0.1, issues, len(issues)),
             _section("Decisions", "decisions", 0.2, list(map(_decision, decisions[:most])), len(decisions)),
-            _section("Open tasks", "tasks", 0.1, lines(tasks), len(tasks)),
+            _section("Open tasks", "tasks", 0.1, open_tasks, len(tasks)),
             _section("Last verification", "check results", 0.05, checked, len(checked)),
-            _section(
-                "Index of the rest (read one with get_memory)", "others", 0.05, lines(self._rest), len(self._rest)
-            ),
+            memories("Index of the rest (read one with get_memory)", "others", 0.05, rest, len(self._rest), rest),
         ]
+
+    def _changes(self, items: Sequence[Memory | Document]) -> dict[str, str]:
+        """Lines that were imported together were all true together, so none of them outdates another."""
+        memories = {item.id: item for item in items if isinstance(item, Memory)}
+        imports = {id: memory.statement.request_id for id, memory in memories.items() if is_imported(memory)}
+        changes = changes_among(self._working_set, list(memories.values()))
+        return {older: newer for older, newer in changes.items() if imports.get(older, older) != imports.get(newer)}
+
+    def _issues(self, handoff: Handoff, max_tokens: int) -> list[str]:
+        """Those of the handoff's own branch come first."""
+        issues = sorted(open_issues(handoff.domain, self.handoffs).items(), key=lambda pair: pair[1] is not handoff)
+        places = ("" if held.branch in (handoff.branch, None) else f" (seen on {held.branch})" for _, held in issues)
+        blocks = (bullet(f"Known issue{place}: {issue}") for (issue, _), place in zip(issues, places, strict=True))
+        return [_shortened(block, max_tokens) for block in blocks]
+
+    def _checks(self, handoff: Handoff | None) -> list[str]:
+        """Runs at the commit of another branch's handoff are that branch's."""
+        theirs = {each.commit for each in self.handoffs} - {handoff and handoff.commit, None}
+        runs = (record_of(Verification, views.document_view(run)) for run in self._documents[VERIFICATIONS][:1000])
+        checks = latest_checks(run for run in runs if run.commit not in theirs)
+        return bullets(VERIFICATION, vars(checks)) if checks else []
 
     def _importance(self, item: Memory | Document) -> tuple[bool, datetime, int]:
         return isinstance(item, Memory) and item.pinned, item.updated_at, self._arrival[item.id]
@@ -119,15 +155,16 @@ def _section(title: str, noun: str, share: float, blocks: list[str], total: int)
     return Section(f"\n## {title}\n", noun, share, [defuse(block, *_TAGS) for block in blocks], total)
 
 
-def _line(item: Memory | Document) -> str:
+def _line(item: Memory | Document, changes: Mapping[str, str]) -> str:
     """An instruction or a task in full, and anything else as one line of the index."""
+    mark = f"[may be outdated by {changes[item.id]}] " if item.id in changes else ""
     if isinstance(item, Document):
         text = f"{item.payload.collection}: {item.payload.name}"
     elif item.statement.type in ("instruction", "task"):
-        return bullet(f"{item.statement.content} ({item.id})")
+        return bullet(f"{mark}{item.statement.content} ({item.id})")
     else:
         text = item.statement.summary or item.statement.content
-    return bullet(f"{item.id} {_cut(' '.join(text.split()), _INDEX_CHARACTERS)}")
+    return bullet(f"{item.id} {mark}{_cut(' '.join(text.split()), _INDEX_CHARACTERS)}")
 
 
 def _decision(document: Document) -> str:
@@ -137,15 +174,27 @@ def _decision(document: Document) -> str:
     return bullet("\n".join([f"{decision.what} ({decision.id})", *(detail.rstrip() for detail in details)]))
 
 
+def _handoff_title(handoff: Handoff | None, request: BriefingRequest) -> str:
+    if handoff is None:
+        return ""
+    when = handoff.recorded_at.astimezone(timezone(timedelta(minutes=request.utc_offset)))
+    is_anothers = request.branch and handoff.branch not in (request.branch, None)
+    whose = "; from another branch, since this one has none" if is_anothers else ""
+    return f"Last handoff ({handoff.id}, {when:%Y-%m-%d %H:%M %Z}{whose})"
+
+
 def _handoff_blocks(handoff: Handoff, max_tokens: int) -> list[str]:
-    """A line that would take half the budget is cut, and the heading has the id that gives it whole."""
     files = handoff.uncommitted
     more = f" and {len(files) - _MOST_FILES} more" if len(files) > _MOST_FILES else ""
-    blocks = bullets(HANDOFF, vars(handoff) | {"uncommitted": ", ".join(files[:_MOST_FILES]) + more})
-    for at, block in enumerate(blocks):
-        if (cost := count_tokens(block)) > max_tokens // 2:
-            blocks[at] = _cut(block.rstrip(), max(60, len(block) * max_tokens // 4 // cost)) + "\n"
-    return blocks
+    shown = {"uncommitted": ", ".join(files[:_MOST_FILES]) + more, "known_issues": None, "closed_issues": None}
+    return [_shortened(block, max_tokens) for block in bullets(HANDOFF, vars(handoff) | shown)]
+
+
+def _shortened(block: str, max_tokens: int) -> str:
+    """A line that would take half the budget is cut, and the handoff's heading has the id that gives it whole."""
+    if (cost := count_tokens(block)) <= max_tokens // 2:
+        return block
+    return _cut(block.rstrip(), max(60, len(block) * max_tokens // 4 // cost)) + "\n"
 
 
 def _cut(text: str, length: int) -> str:

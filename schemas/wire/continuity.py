@@ -68,7 +68,10 @@ class HandoffFields(_Fields):
     done: Lines = _named("done", "completed", about="What is finished")
     in_progress: Lines = _named("in_progress", "doing", about="What is started, and how far it got")
     blocked: Lines = _named("blocked", "blockers", about="What can't go on, and on what it waits")
-    known_issues: Lines = _named("known_issues", "issues", about="Faults and traps that remain")
+    known_issues: Lines = _named("known_issues", "issues", about="New faults and traps. Earlier ones stay until closed")
+    closed_issues: Lines = _named(
+        "closed_issues", "resolved_issues", "fixed_issues", about="Known issues that are gone, each by its text"
+    )
     next_steps: Lines = _named("next_steps", "next", about="What to do next, in order")
 
 
@@ -80,6 +83,7 @@ class DecisionFields(_Fields):
     )
     constraints: Lines = _named("constraints", about="What must hold for the decision to stand")
     key: Name | None = Field(None, description="Its topic. A newer decision on a key replaces the older")
+    supersedes: Name | None = Field(None, description="The id of the decision that this one replaces")
 
 
 class VerificationFields(_Fields):
@@ -105,7 +109,6 @@ class HandoffRequest(HandoffFields, Request):
 
 class DecisionRequest(DecisionFields, Request):
     domain: Domain = DEFAULT_DOMAIN
-    supersedes: Name | None = Field(None, description="The id of the decision that this one replaces")
     dry_run: bool = Field(False, description="Give the verdict and store nothing")
 
 
@@ -132,6 +135,8 @@ class RecordsRequest(Request):
 
 class BriefingRequest(Request):
     domain: Domains = Field(DEFAULT_DOMAIN, description="The handoff is that of the first domain that has one")
+    branch: Name | None = Field(None, description="The git branch to resume. One with no handoff gets the latest")
+    utc_offset: int = Field(0, gt=-1440, lt=1440, description="The reader's time zone, in minutes east of UTC")
     max_tokens: int = Field(2000, ge=0, le=1_000_000, description="The most that `context` may hold")
     after: Name | None = Field(None, description="A position that the read must include")
 
@@ -157,6 +162,9 @@ class Handoff(Kept):
     in_progress: list[str] = Field(default_factory=list)
     blocked: list[str] = Field(default_factory=list)
     known_issues: list[str] = Field(default_factory=list)
+    closed_issues: list[str] = Field(
+        default_factory=list, description="Closed, though another branch's handoff has them"
+    )
     next_steps: list[str] = Field(default_factory=list)
 
 
@@ -198,6 +206,7 @@ class HandoffRecorded(Recorded):
     handoff: Handoff | None
     decisions: list[DecisionRecorded]
     checks: VerificationRecorded | None
+    open_issues: list[str] = Field(default_factory=list, description="The domain's known issues that are not closed")
 
 
 class DecisionPage(Reply):

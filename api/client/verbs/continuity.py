@@ -12,7 +12,13 @@ _Texts = str | Sequence[str] | None
 class ContinuityVerbs:
     @verb
     def briefing(
-        self, *, domain: _Texts = None, max_tokens: int | None = None, after: str | None = None
+        self,
+        *,
+        domain: _Texts = None,
+        branch: str | None = None,
+        utc_offset: int | None = None,
+        max_tokens: int | None = None,
+        after: str | None = None,
     ) -> Call[wire.Briefing]:
         """What a fresh agent needs to know. `context` is ready for a prompt."""
         return Call("GET", "/v1/briefing", wire.Briefing, given(locals()))
@@ -31,13 +37,14 @@ class ContinuityVerbs:
         in_progress: _Texts = None,
         blocked: _Texts = None,
         known_issues: _Texts = None,
+        closed_issues: _Texts = None,
         next_steps: _Texts = None,
         decisions: Sequence[Mapping[str, Any]] | None = None,
         checks: Mapping[str, bool] | None = None,
         domain: str | None = None,
         idempotency_key: str | None = None,
     ) -> Call[wire.HandoffRecorded]:
-        """Record where the work stands, in place of the domain's last handoff."""
+        """Record where the work stands, in place of the branch's last handoff. Known issues stay until closed."""
         return Call("POST", "/v1/handoffs", wire.HandoffRecorded, given(locals()), idempotency_key=idempotency_key)
 
     @verb
@@ -72,7 +79,7 @@ class ContinuityVerbs:
     def handoffs(
         self, *, domain: _Texts = None, limit: int | None = None, cursor: str | None = None
     ) -> Call[wire.HandoffPage]:
-        """The last handoff of each domain. `document_history` has the earlier ones."""
+        """The last handoff of each branch, newest first. `document_history` has the earlier ones."""
         return Call("GET", "/v1/handoffs", wire.HandoffPage, given(locals()))
 
     @verb
