@@ -125,6 +125,8 @@ class Sender:
             fields["domain"] = domain
         if self._edition:
             fields["file"] = self._edition.file
+        if memory.bare:
+            fields["bare"] = memory.bare
         if memory.trusted:
             fields["trusted"] = True
         if is_on_local_clock(memory.occurred_at):

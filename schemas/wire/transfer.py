@@ -142,6 +142,7 @@ class StatementLine(Part):
     file: Name | None = Field(
         None, description="Stands for its file, which a `file` line then brings memory in line with"
     )
+    bare: Text | None = Field(None, description="It without its lead-in. If that was erased or forgotten, so is this")
     trusted: bool = Field(False, description="A person wrote it as a rule, so it is not judged for guesses")
     local_time: bool = Field(False, description="`occurred_at` had no zone, so it is the same line in any zone")
 

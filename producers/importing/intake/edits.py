@@ -9,7 +9,7 @@ from functools import partial
 
 from daicho.errors import Invalid
 from daicho.producers.consolidation.undoing import dissolving
-from daicho.producers.importing.intake.pairing import successors
+from daicho.producers.importing.intake.pairing import moves, rewordings
 from daicho.producers.importing.intake.steps import Context, Outcome, Step
 from daicho.producers.writer.command import Decision
 from daicho.projections.fold.state import Memory
@@ -39,7 +39,8 @@ def steps(context: Context, line: FileLine) -> list[Step]:
     edit = _Edit(context, line)
     context.preview([Step(edit.plan, None).command])
     retiring = [Step(partial(edit.retire, id), frozenset([id, *by])) for id, by in edit.touched.items()]
-    return [*retiring, Step(edit.verdict, frozenset())]
+    overruling = [Step(partial(edit.overrule, id), frozenset([id])) for id in edit.overruled]
+    return [*retiring, *overruling, Step(edit.verdict, frozenset())]
 
 
 class _Edit:
@@ -51,15 +52,32 @@ class _Edit:
         self._added = {each.id for each in line.added}
         self._successors: dict[str, str] = {}
         self._fates: dict[str, str] = {}
+        self.overruled: list[str] = []
         self.touched: dict[str, list[str]] = {}
 
     def plan(self, working_set: WorkingSet, now: datetime) -> Outcome:
         kept = set(self._line.ids)
         gone = [memory for memory in working_set.lookup.in_file(self._file) if memory.id not in kept]
-        gone = [memory for memory in gone if self._stands(working_set, memory, now)]
-        self._successors = successors(gone, [each for each in self._line.added if each.id in kept])
+        added = [each for each in self._line.added if each.id in kept]
+        moved = moves(gone, added)
+        # What the user did to a line goes with it when it moves, so the file's wording does not come back.
+        self.overruled = [moved[each.id] for each in gone if each.id in moved and self._is_overruled(each)]
+        gone = [
+            each for each in gone if self._stands(working_set, each, now) and moved.get(each.id) not in self.overruled
+        ]
+        taken = set(moved.values())
+        rest = [each for each in gone if each.id not in moved], [each for each in added if each.id not in taken]
+        self._successors = moved | rewordings(*rest)
         self.touched = {m.id: [m.forgotten.merged_into or ""] if m.forgotten else [] for m in gone}
         return None, None
+
+    def overrule(self, id: str, working_set: WorkingSet, now: datetime) -> Outcome:
+        memory = working_set.state.memories.get(id)
+        if not (self._file in memory.files and not memory.forgotten if memory else self._is_dry_run):
+            return None, None
+        self._fates[id] = "forgotten"
+        note = Note(content="Its line was corrected or forgotten before it moved in the file", author=self._author)
+        return None, Decision([events.MemoryForgotten(item_id=id)], id, note)
 
     def retire(self, id: str, working_set: WorkingSet, now: datetime) -> Outcome:
         state = working_set.state
@@ -92,6 +110,11 @@ class _Edit:
         for id, fate in self._fates.items():
             getattr(verdict, fate).append(id)
         return verdict, None
+
+    def _is_overruled(self, memory: Memory) -> bool:
+        if memory.forgotten:
+            return memory.forgotten.cause == "asked"
+        return _was_corrected(memory) or bool(memory.succession and memory.succession.by not in self._added)
 
     def _stands(self, working_set: WorkingSet, memory: Memory, now: datetime) -> bool:
         """Whether it was current before this import, on its own or in a summary. Else someone else has retired it."""

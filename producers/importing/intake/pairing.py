@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from itertools import islice, pairwise
@@ -17,28 +18,35 @@ _NEIGHBOURS = 20
 _MOST_COMPARED = 2000
 
 
-def successors(gone: Sequence[Memory], added: Sequence[NewWording]) -> dict[str, str]:
-    """For each memory that a new line rewords or moves, that line's id. The most alike are paired first."""
+def moves(gone: Sequence[Memory], added: Sequence[NewWording]) -> dict[str, str]:
+    """For each memory whose words are now under another heading or lead-in, the id of that line."""
+    by_words = defaultdict[str, list[str]](list)
+    for new in added:
+        by_words[new.content.removeprefix(new.context)].append(new.id)
+    found = {}
+    for memory in gone:
+        old = _as_imported(memory)
+        endings = [old, *(old[joint.end() :] for joint in islice(re.finditer(r":\s", old), 10))]
+        if ids := next(filter(None, map(by_words.get, endings)), None):
+            found[memory.id] = ids.pop(0)
+    return found
+
+
+def rewordings(gone: Sequence[Memory], added: Sequence[NewWording]) -> dict[str, str]:
+    """For each memory that a new line rewords, that line's id. The most alike are paired first."""
     added = sorted(added, key=lambda new: new.line)
     places = [new.line for new in added]
     pairs_of = cache(_letter_pairs)
-    by_words = {new.content.removeprefix(new.context): index for index, new in enumerate(added)}
     candidates = []
     for memory in gone[:_MOST_COMPARED]:
-        old, line = (*memory.earlier_wordings, memory.statement.content)[0], _line_of(memory)
+        old, line = _as_imported(memory), _line_of(memory)
         near = bisect(places, line)
-        endings = [old, *(old[joint.end() :] for joint in islice(re.finditer(r":\s", old), 10))]
-        moved = {by_words[ending] for ending in endings if ending in by_words}
-        for index in moved.union(range(max(0, near - _NEIGHBOURS), min(len(added), near + _NEIGHBOURS))):
-            new = added[index]
+        for new in added[max(0, near - _NEIGHBOURS) : near + _NEIGHBOURS]:
             words = new.content.removeprefix(new.context)
-            if words in endings:  # only its heading or lead-in differs
-                likeness = 1.0
-            else:
-                # Headings that both have say nothing of whether the lines are alike.
-                texts = (old.removeprefix(new.context), words) if old.startswith(new.context) else (old, new.content)
-                ours, theirs = pairs_of(texts[0]), pairs_of(texts[1])
-                likeness = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+            # Headings that both have say nothing of whether the lines are alike.
+            texts = (old.removeprefix(new.context), words) if old.startswith(new.context) else (old, new.content)
+            ours, theirs = pairs_of(texts[0]), pairs_of(texts[1])
+            likeness = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
             if likeness >= (_ALIKE_IN_PLACE if new.line == line else _ALIKE):
                 candidates.append((-likeness, abs(new.line - line), memory.id, new.id))
     found: dict[str, str] = {}
@@ -52,6 +60,10 @@ def successors(gone: Sequence[Memory], added: Sequence[NewWording]) -> dict[str,
 
 def _letter_pairs(text: str) -> frozenset[tuple[str, str]]:
     return frozenset(pairwise(normalise(text)))
+
+
+def _as_imported(memory: Memory) -> str:
+    return (*memory.earlier_wordings, memory.statement.content)[0]
 
 
 def _line_of(memory: Memory) -> int:

@@ -10,6 +10,7 @@ from daicho.producers.gate.limits import check_attributes, check_size
 from daicho.producers.importing.intake import edits
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate, holds, with_events
 from daicho.producers.writer.command import Decision
+from daicho.projections.fold.state import State
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import MemoryRestored, SupersessionUndone, TaskStateChanged, WriteProposed
 from daicho.schemas.payloads import Statement
@@ -30,9 +31,8 @@ def steps(context: Context, line: StatementLine) -> list[Step]:
         turn_ids=(line.turn_id,) if line.turn_id else (),
         request_id=context.caller.request_id,
     )
-    said = (line.domain, line.type, line.key, line.content, json.dumps(line.attributes, sort_keys=True))
-    at = line.occurred_at.replace(tzinfo=UTC) if line.occurred_at and line.local_time else line.occurred_at
-    id = context.id("mem", *said, at and at.timestamp(), line.repeat)
+    id = _id(context, line, line.type, line.content)
+    bare_ids = [_id(context, line, type, line.bare) for type in (line.type, "fact") if line.bare]
     file = line.file and context.file_token(line.domain, line.file)
     submission = context.gate.submit(statement, WriteProposed(item_id=id, kind="memory", file=file))
     if line.trusted:
@@ -47,6 +47,8 @@ def steps(context: Context, line: StatementLine) -> list[Step]:
         elif earlier and earlier.answer.duplicate_of in state.memories:
             # What it repeated may since have been replaced or forgotten, and must not be brought back.
             verdict, decision = duplicate(earlier.answer.duplicate_of)
+        elif any(_is_withdrawn(state, each) for each in bare_ids):
+            return duplicate(None)
         else:
             verdict, decision = context.judge(working_set, now, submission)
         if verdict is None or verdict.status not in ("stored", "duplicate"):
@@ -61,3 +63,16 @@ def steps(context: Context, line: StatementLine) -> list[Step]:
         return verdict, with_events(decision or Decision([]), marks) if marks else decision
 
     return [Step(decide, touches(submission))]
+
+
+def _id(context: Context, line: StatementLine, type: str, content: str) -> str:
+    at = line.occurred_at.replace(tzinfo=UTC) if line.occurred_at and line.local_time else line.occurred_at
+    attributes = json.dumps(line.attributes, sort_keys=True)
+    return context.id("mem", line.domain, type, line.key, content, attributes, at and at.timestamp(), line.repeat)
+
+
+def _is_withdrawn(state: State, id: str) -> bool:
+    """Whether the user has erased or forgotten it."""
+    if memory := state.memories.get(id):
+        return bool(memory.forgotten and memory.forgotten.cause == "asked" and not memory.left_files)
+    return id in state.erased

@@ -38,7 +38,8 @@ class Memory:
     """One statement. `closed` marks a task that is already done.
 
     `home` is the domain that Daicho wrote it out of. Unlike `domain`, it gives way to one that the user asks for.
-    `context` is the start of `content` that comes from headings and lead-ins. `trusted` text is not judged for guesses.
+    `context` is the start of `content` that comes from headings and lead-ins, and `bare` is it with no lead-in.
+    `trusted` text is not judged for guesses.
     """
 
     content: str
@@ -51,6 +52,7 @@ class Memory:
     closed: bool = False
     home: str | None = None
     context: str = ""
+    bare: str | None = None
     trusted: bool = False
     line: int = field(default=0, compare=False)
 

@@ -93,6 +93,7 @@ def _memory(block: _Block, instructs: bool, hints: Hints) -> Memory:
         occurred_at=_day(headings, hints),
         closed=bool(block.done),
         context=context,
+        bare=joint.join(filter(None, [" > ".join(headings), block.text])) if block.lead_in else None,
         trusted=instructs or kind == "instruction",
         line=block.line,
     )

@@ -93,6 +93,23 @@ def test_a_correction_outlasts_the_same_line_and_its_removal_but_not_a_later_cha
     assert known[LINT] in save.warnings[0]
 
 
+def test_a_line_stays_forgotten_or_corrected_when_its_heading_is_renamed(client, save):
+    save("# Tools", NPM, LINT, TABS)
+    known = ids(client)
+    client.forget(known[f"Tools: {LINT}"])
+    client.update(known[f"Tools: {NPM}"], content="Use yarn")
+    for _ in range(2):
+        save("# Habits", NPM, LINT, TABS)
+        assert set(ids(client)) == {"Use yarn", f"Habits: {TABS}"}
+
+
+def test_an_erased_line_does_not_come_back_with_a_lead_in(client, save, write):
+    save(NPM, LINT, name="notes.md")
+    client.erase(ids(client)[NPM])
+    import_files(lambda: client, [write("notes.md", f"Always do these.\n- {NPM}\n- {LINT}\n")], Options())
+    assert list(ids(client)) == [f"Always do these: {LINT}"]
+
+
 def test_other_files_other_domains_and_memories_that_no_file_stored_are_left_alone(client, save):
     client.remember(TABS, type="instruction")
     client.import_lines([{"kind": "statement", "content": LINT, "type": "instruction", "session_id": "CLAUDE.md"}])
