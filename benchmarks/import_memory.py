@@ -15,8 +15,6 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-_TARGET = 500
-
 
 def _vocabulary(size: int) -> list[str]:
     """Made-up words, which compress no better than prose. One is Japanese, which widens Python's strings."""
@@ -77,7 +75,7 @@ def main() -> None:
             stored, peak = measure(path, Path(folder, "data"), options.embedder)
         rows.append(f"| {label} | {stored:,} | {peak:,} MB |")
         peaks.append(peak)
-    print(*rows, f"\nIt grew by {peaks[1] - peaks[0]} MB; the target for 500 MB is under {_TARGET}.", sep="\n")
+    print(*rows, f"\nIt grew by {peaks[1] - peaks[0]} MB.", sep="\n")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ of each element and gives a place to start again after a fault, and what people 
 """
 
 import re
+from collections import deque
 from collections.abc import Container, Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple, TextIO
@@ -66,7 +67,7 @@ def _strict(text: str) -> str:
         text = _NOT_JSON.sub(lambda found: found[1] or ("null" if found[2] else ""), text)
     if re.search(r",\s*[],}]", text):
         text = _SPARE_COMMA.sub(r"\1", text)
-    return _HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", text)
+    return _HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", text) if "\\u" in text else text
 
 
 class _Document:
@@ -76,7 +77,9 @@ class _Document:
         self._pieces = pieces
         self._wrappers = wrappers
         self._limit = limit
+        self._again: deque[_Piece] = deque()
         self._piece = next(pieces, None)
+        self._taken: list[_Piece] = []  # those before it that are part of the same value
         self._start: _Piece | None = None  # of the value that is being built
         self._opening = "["  # the brackets round that value
         self._chars = 0
@@ -96,7 +99,7 @@ class _Document:
                 fault = "not valid JSON" if self._piece else "the file is cut off"
                 fault = str(error) if isinstance(error, Unreadable) else fault
                 at = self._start or self._piece
-                self._skip(first, at)
+                self._skip(first)
                 yield BadLine(
                     at.line if at else line, fault + ("" if self._piece else "; nothing after it could be read")
                 )
@@ -112,16 +115,22 @@ class _Document:
             text = _strict(self._piece.text).rstrip()
             yield (comma + text.removesuffix(",") + " ").encode(errors="replace")
             comma = "," if text.endswith((",", "}", "]")) else ""
-            self._piece = next(self._pieces, None)
+            if self._start:
+                self._taken.append(self._piece)
+            self._advance()
 
-    def _skip(self, first: _Piece, broken: _Piece | None) -> None:
-        """Go on to the next object that starts a line, and is not inside the broken one."""
-        column = broken.column if broken else 0
-        while (piece := self._piece) and (
-            piece is first or piece is broken or not piece.starts_line or piece.column > column
-        ):
-            self._piece = next(self._pieces, None)
-        self._start, self._chars = None, 0
+    def _advance(self) -> None:
+        self._piece = self._again.popleft() if self._again else next(self._pieces, None)
+
+    def _skip(self, first: _Piece) -> None:
+        """Go on at the next object that starts a line, which a value that was never closed may have swallowed."""
+        broken = self._start or self._piece
+        column = self._start.column if self._start else _DEEPEST
+        self._again.extendleft(reversed([*self._taken, *filter(None, [self._piece])]))
+        self._advance()
+        while (piece := self._piece) and (piece in (first, broken) or not piece.starts_line or piece.column > column):
+            self._advance()
+        self._start, self._taken, self._chars = None, [], 0
 
     def _top(self, events: _Events) -> Iterator[Part | BadLine]:
         next(events)
@@ -146,7 +155,7 @@ class _Document:
         yield self._end(Part(line, fields, is_wrapper))
 
     def _elements(self, events: _Events, opening: str) -> Iterator[Part | BadLine]:
-        self._opening, self._start = opening, None
+        self._opening, self._start, self._taken = opening, None, []
         for event, value in iter(events.__next__, ("end_array", None)):
             line = self._begin()
             yield self._end(Part(line, _built(event, value, events)))
@@ -159,7 +168,7 @@ class _Document:
         return piece.line
 
     def _end(self, part: Part) -> Part | BadLine:
-        self._start, self._chars = None, 0
+        self._start, self._taken, self._chars = None, [], 0
         return BadLine(part.line, UNDECODABLE_REASON) if self._undecodable else part
 
 

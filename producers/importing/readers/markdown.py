@@ -39,7 +39,7 @@ _RULES = re.compile(r"\b(instructions|rules|conventions|guidelines)\b|ルール|
 _DECISIONS = re.compile(r"decisions?( log)?|決定事項", re.IGNORECASE)
 _ORDER = re.compile(r"\W*(always|never|do not|don't)\b|必ず", re.IGNORECASE)
 
-_POINTS_DOWN = re.compile(r"\b(these|following|below)\b|以下|下記|次の|これら|[:：][*_]*$", re.IGNORECASE)
+_NAMES_WHAT_FOLLOWS = re.compile(r"\b(these|following|below)\b|以下|下記|次の|これら", re.IGNORECASE)
 _POINTS_UP = re.compile(r"\bthe above\b|上記|以上[のは]", re.IGNORECASE)
 
 
@@ -161,6 +161,11 @@ class _Outline:
                     for block in self._blocks[list_start:]:
                         block.lead_in = _lead_in([text], block.lead_in)
                 above.append(text)
+                lead_in = _lead_in([], *self._inherited.values())
+            elif (
+                node.type in _CODE and above and not (_NAMES_WHAT_FOLLOWS.search(above[-1]) or _ORDER.match(above[-1]))
+            ):
+                above.pop()  # it introduced the code
             if following and following.type in (*_LISTS, "table") and _only_introduces(node, text):
                 continue
             if len(self._blocks) > start and (_WHY.match(text) or _illustrates(node)):
@@ -231,7 +236,8 @@ def _lead_in(paragraphs: list[str], *outer: str) -> str:
 
 
 def _points_down(text: str) -> bool:
-    return bool(_POINTS_DOWN.search(text)) or (text.startswith("**") and text.endswith("**"))
+    is_label = text.rstrip("*_").endswith((":", "：")) or (text.startswith("**") and text.endswith("**"))
+    return is_label or bool(_NAMES_WHAT_FOLLOWS.search(text))
 
 
 def _only_introduces(node: SyntaxTreeNode, text: str) -> bool:

@@ -89,6 +89,7 @@ def test_a_line_that_introduces_a_list_stays_with_each_bullet():
             ["Bans > Git > Do none of these: Force push", "Bans > CI > Do none of these: Skip tests", "Tools: Use npm"],
         ),
         ("- Force push\n\nNever do the above.\n", ["Never do the above: Force push", "Never do the above."]),
+        ("Avoid:\n- sudo\n\nBuild it so:\n```\nmake\n```\n- Use npm\n", ["Use npm"]),
         ("> Forbidden here\n\n- Force push\n", ["Forbidden here: Force push"]),
         (
             f"Do none of it. {'It went badly once. ' * 30}Ask Noor.\n- Force push\n",

@@ -80,6 +80,12 @@ def test_a_bad_element_of_an_array_loses_no_other():
     assert (texts(items), bad_lines(items)) == (["One", "Three"], [6])
 
 
+def test_an_element_that_is_never_closed_does_not_swallow_the_next():
+    rows = [json.dumps(said(text) | {"tags": []}) for text in ("One", "Two", "Three")]
+    items = read("c.json", f"[\n{rows[0]},\n{rows[1][:-2]}\n{rows[2]}\n]")
+    assert (texts(items), bad_lines(items)) == (["One", "Three"], [3])
+
+
 def test_a_cut_off_array_keeps_what_came_before_and_says_so():
     *whole, cut = read("c.json", json.dumps([said("One"), said("Two")])[:-8])
     assert texts(whole) == ["One"]
