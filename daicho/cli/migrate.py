@@ -140,9 +140,10 @@ def probe(session: Session) -> None:
 def sync(
     session: Session,
     force: Annotated[bool, typer.Option("--force", help="Forget what it has lost, even if that is most.")] = False,
+    take_over: Annotated[bool, typer.Option("--take-over", help="Move the dual write to this node first.")] = False,
 ) -> None:
     """Carry all writes between the ledger and the other system now."""
-    _show(session, session.operator.sync_migration(force=force))
+    _show(session, session.operator.sync_migration(force=force, take_over=take_over or None))
 
 
 @migrate.command("cut-over")

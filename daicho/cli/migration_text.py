@@ -18,6 +18,8 @@ _NEXT = {
 
 def status_lines(migration: "Migration") -> Iterator[str]:
     yield f"{migration.kind} migration, stage {migration.stage}" if migration.stage else "no migration is under way"
+    if migration.node:
+        yield f"node       {migration.node}"
     yield from map(_generation, migration.generations)
     if migration.source:
         yield from _source(migration.source)

@@ -159,7 +159,7 @@ class DualWrite:
                     self._push_one(subject, ids)
                 except BaseException:
                     self._add(self._due, subject, ids)
-                    if self._links.standing("sending", limit=1):  # only a pass can tell whether it was written
+                    if self._links.table.standing("sending", limit=1):  # only a pass can tell whether it was written
                         self._next_pass = 0
                     raise
                 finally:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from daicho.auth.callers import Caller, processor
 from daicho.errors import Conflict, Invalid, NotFound
-from daicho.processors.migration.links import Link
+from daicho.ledger.keys.links import Link
 from daicho.processors.migration.pairing import ACTOR, Pairing, caller_for, is_reworded, is_withdrawn
 from daicho.processors.migration.sources.source import Row
 from daicho.producers.commands.erasures import Erasures
@@ -72,7 +72,7 @@ class Inbound:
     def take(self, rows: Sequence[Row]) -> int:
         """Make the ledger agree with rows that have just been read. Returns how many have no usable identity."""
         # 1. Leave aside what has not changed.
-        known = self._links.of_keys([row.key for row in rows])
+        known = self._links.table.of_keys([row.key for row in rows])
         news: defaultdict[str, list[Row]] = defaultdict(list)
         owned = [row for row in rows if _is_identity(row.identity)]
         for row in owned:
@@ -92,9 +92,9 @@ class Inbound:
 
     def finish_pass(self, *, force: bool) -> None:
         """Forget the memories of the rows that a whole pass did not meet."""
-        unseen = self._links.unseen()
+        unseen = self._links.table.unseen(self._links.plan.passes)
         missing = [link for link in unseen if link.has_row]
-        if not force and len(missing) > _FEW_MISSING and 2 * len(missing) > self._links.counts()[0].total():
+        if not force and len(missing) > _FEW_MISSING and 2 * len(missing) > self._links.table.counts()[0].total():
             raise Conflict(
                 f"{len(missing):,} rows, most of the old system's, are gone, and their memories have been kept; "
                 "if they should be forgotten, run `daicho migrate sync --force`"
@@ -109,7 +109,7 @@ class Inbound:
             if self._pairing.must_clear(caller.subject, working_set.state):
                 self._recheck(caller.subject)
                 return batch
-        sent = self._links.of_keys([self._pairing.sending_key(row) for row in rows])
+        sent = self._links.table.of_keys([self._pairing.sending_key(row) for row in rows])
         for row in rows:
             link, digest = known.get(row.key), self._pairing.digest(row)
             if ours := sent.pop(self._pairing.sending_key(row), None):
@@ -155,7 +155,10 @@ class Inbound:
                 return None
             if self._links.plan.cut_over and is_reworded(memory, link):
                 return link  # both sides changed it, and the ledger is the truth now
-            if memory.statement.domain != request.domain or len(self._links.of_items(link.subject, [memory.id])) > 1:
+            if (
+                memory.statement.domain != request.domain
+                or len(self._links.table.of_items(link.subject, [memory.id])) > 1
+            ):
                 return None
         changes = {
             name: value for name in ("content", "attributes", "occurred_at") if (value := getattr(request, name))
@@ -207,9 +210,11 @@ class Inbound:
         return Command(f"{ACTOR}:{link.item_id}", decide, touches=touches(submission))
 
     def _forget_gone(self) -> None:
-        gone = self._links.standing("gone")
+        gone = self._links.table.standing("gone")
         for link in gone:
-            if link.item_id and not any(each.has_row for each in self._links.of_items(link.subject, [link.item_id])):
+            if link.item_id and not any(
+                each.has_row for each in self._links.table.of_items(link.subject, [link.item_id])
+            ):
                 self._forget(processor(ACTOR, link.subject), link.item_id)
         if gone:
             self._links.change(drop=[link.key for link in gone])

@@ -27,11 +27,11 @@ def ask_old(dual: DualWrite, caller: Caller, request: RecallRequest) -> Answer |
     started = time.perf_counter()
     rows = pairing.source.search(caller.identity, caller.readable(request.domain), request.query, request.limit)
     seconds = time.perf_counter() - started
-    links = pairing.links.of_keys([row.key for row in rows])
+    links = pairing.links.table.of_keys([row.key for row in rows])
     if new := [row.key for row in rows if row.key not in links or links[row.key].digest != pairing.digest(row)]:
         with suppress(DaichoError):  # the next pass takes them
             dual.refresh(new)
-        links = pairing.links.of_keys([row.key for row in rows])
+        links = pairing.links.table.of_keys([row.key for row in rows])
     ids = []
     with pairing.writer.read_models.reading(caller.subject) as working_set:
         state, now = working_set.state, pairing.writer.read_models.now(working_set.state)
@@ -46,7 +46,7 @@ def ask_old(dual: DualWrite, caller: Caller, request: RecallRequest) -> Answer |
 def in_old_order(dual: DualWrite, caller: Caller, request: RecallRequest, own: Recalled, old: list[str]) -> Recalled:
     """The old side's hits take the places of the memories that it has too. Hits that it can't know keep theirs."""
     read_models, domains = dual.pairing.writer.read_models, caller.readable(request.domain)
-    links = dual.pairing.links.of_items(caller.subject, [hit.id for hit in own.hits])
+    links = dual.pairing.links.table.of_items(caller.subject, [hit.id for hit in own.hits])
     shared = {link.item_id for link in links if link.has_row}
     with read_models.reading(caller.subject) as working_set:
         state, now = working_set.state, read_models.now(working_set.state)

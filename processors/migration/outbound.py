@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from daicho.processors.migration.links import Link
+from daicho.ledger.keys.links import Link
 from daicho.processors.migration.pairing import Pairing, is_reworded, is_withdrawn
 from daicho.processors.migration.sources.source import Row, WriteRefused
 from daicho.projections.fold.state import Memory, State
@@ -54,19 +54,19 @@ class Outbound:
         if must_clear:
             self._source.clear(identity)
             self._links.clear(subject, epoch)
-            self._links.shred()
+            self._links.table.shred()
             return self.push(identity, subject, None)
         if work.delete:
             self._source.delete(work.delete)
         if work.delete or work.unlink or work.relink:
             self._links.change(work.relink, [*work.delete, *work.unlink])
-            self._links.shred()
+            self._links.table.shred()
         return self._write(identity, subject, work)
 
     def _plan(self, identity: str, subject: str, state: State, ids: Collection[str] | None) -> _Work:
         work, now = _Work(), self._read_models.now(state)
         linked: defaultdict[str, list[Link]] = defaultdict(list)
-        for link in self._links.of_items(subject, ids):
+        for link in self._links.table.of_items(subject, ids):
             linked[link.item_id or ""].append(link)
         lapsed = {id for e in state.erasures.values() if e.request.scope == "retention" for id in e.request.item_ids}
         for id, links in linked.items():
@@ -100,7 +100,7 @@ class Outbound:
             sending = Link(self._pairing.sending_key(row), subject, id, "", "sending", version=version)
             try:
                 # Until the backfill is done, the row may be there already.
-                if self._links.plan.backfilled and not self._links.of_keys([sending.key]):
+                if self._links.plan.backfilled and not self._links.table.of_keys([sending.key]):
                     self._send(sending, lambda: self._source.insert(row))  # noqa: B023
                     continue
             except WriteRefused as failure:
@@ -143,6 +143,8 @@ def _follow(work: _Work, state: State, now: datetime, link: Link, lapsed: bool) 
         work.delete.append(link.key)
     elif link.verdict == "proposing":
         return
+    elif memory and link.version > memory.version:  # restored from a backup that lacks the row's last edit
+        work.relink.append(link._replace(digest="", version=memory.version))
     elif memory and is_reworded(memory, link):
         work.rewrite.append((link, memory.statement.content, memory.version))
     elif memory and link.verdict == "needs_consent":

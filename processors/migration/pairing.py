@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from daicho.auth.callers import Caller
-from daicho.processors.migration.links import Link, Links
+from daicho.ledger.keys.links import Link
+from daicho.processors.migration.links import Links
 from daicho.processors.migration.sources.source import Row, Source
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Memory, State

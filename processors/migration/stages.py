@@ -6,24 +6,32 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from daicho.auth.callers import Caller
-from daicho.errors import Conflict, DaichoError
+from daicho.errors import Conflict, DaichoError, Unavailable
 from daicho.ledger.keys.store import KeyStore
+from daicho.processors.migration.claim import Claim, Claims
 from daicho.processors.migration.inbound import Writes
+from daicho.processors.migration.links import adopt_file
 from daicho.processors.migration.mirror import Mirror
 from daicho.processors.migration.move import Move
+from daicho.processors.migration.pairing import ACTOR
 from daicho.processors.migration.regeneration import Regeneration
 from daicho.processors.migration.report import Reporter
 from daicho.processors.migration.takeover import Takeover
 from daicho.processors.projector.generations import Generations
 from daicho.processors.projector.indexer import LoadEmbedder
+from daicho.processors.worker import Worker
 from daicho.producers.commands.keys import record_action
 from daicho.producers.writer.writer import Writer
+from daicho.schemas.ids import new_id
+from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire import migration as wire
 from daicho.schemas.words import ALL_DOMAINS
 
+_FOLLOW_SECONDS = 2.0
+
 
 class Migrations:
-    """A node runs one migration at a time. `folder` keeps what it needs to go on after a crash."""
+    """A ledger has one migration at a time, run by one node. `folder` keeps that node's diff."""
 
     def __init__(
         self,
@@ -39,22 +47,30 @@ class Migrations:
         self._writer = writer
         self._max_loss = writes.settings.migrate_max_loss
         self._regeneration = Regeneration(generations, writer.read_models, embedders, writes.settings)
-        self.takeover = Takeover(folder / "source.sqlite", node_id, writer, writes, keys, embedders)
-        self.mirror = Mirror(folder / "diff.json", self._under_way)
-        self.workers = [self._regeneration.worker, self.takeover.worker, self.mirror.worker]
+        self._claims = Claims(keys, node_id, self._members)
+        adopt_file(folder / "source.sqlite", keys, self._claims)
+        self._can_take_over = writes.settings.migrate_source is not None
+        self.takeover = Takeover(self._claims, writer, writes, keys, embedders)
+        self.mirror = Mirror(folder / "diff.json", self._running_here)
+        follower = Worker.every(_FOLLOW_SECONDS, "migration", self._follow)
+        self.workers = [self._regeneration.worker, self.takeover.worker, self.mirror.worker, follower]
         self._reporter = Reporter(self.mirror, writer.read_models, keys, writes.gate.screen)
         self._acting = threading.Lock()
         generations.listeners += [self.mirror.notice, self.takeover.notice]
 
     def status(self, caller: Caller) -> wire.Migration:
         caller.require("operator", ALL_DOMAINS)
-        move = self._under_way()
+        with suppress(Unavailable):
+            self._claims.read()
+        move, claim = self._under_way(), self._claims.known
+        elsewhere = claim if claim and claim.node != self._node_id else None
         problems = self._regeneration.problems() | self.takeover.problems()
         if problem := self.mirror.worker.problem or self.mirror.problem:
             problems["mirror"] = problem
         return wire.Migration(
-            kind=move.kind if move else None,
-            stage=move.stage() if move else None,
+            kind=move.kind if move else elsewhere.kind if elsewhere else None,
+            stage=move.stage() if move else elsewhere.stage if elsewhere else None,
+            node=claim.node if claim and claim.stage else None,
             generations=self._regeneration.generations(),
             source=self.takeover.source(),
             diff=self.mirror.summary(move) if move else None,
@@ -69,15 +85,16 @@ class Migrations:
     def overview(self, caller: Caller) -> tuple[wire.Stage, wire.Summary, wire.Source | None] | None:
         """For metrics, which must be served while the ledger is down."""
         caller.require("operator")
-        move = self._under_way()
-        stage = move.stage() if move else None
-        return (stage, self.mirror.summary(move), self.takeover.source()) if move and stage else None
+        if (move := self._under_way()) and (stage := move.stage()):
+            with suppress(Unavailable):
+                return stage, self.mirror.summary(move), self.takeover.source()
+        return None
 
     def begin_generation(self, caller: Caller, request: wire.CandidateRequest) -> wire.Migration:
-        return self._begin(caller, lambda: self._regeneration.begin(request))
+        return self._begin(caller, lambda _: self._regeneration.begin(request))
 
     def begin_source(self, caller: Caller, request: wire.SourceRequest) -> wire.Migration:
-        return self._begin(caller, lambda: self.takeover.begin(request))
+        return self._begin(caller, lambda claim: self.takeover.begin(claim, request))
 
     def probe(self, caller: Caller) -> wire.Probed:
         """Compare, for a few seconds, identities that no recall has."""
@@ -90,6 +107,8 @@ class Migrations:
 
     def sync(self, caller: Caller, request: wire.SyncRequest) -> wire.Migration:
         with self._alone(caller):
+            if request.take_over:
+                self._take_over(caller.actor)
             self.takeover.sync(force=request.force)
             if request.force:
                 self._record(caller, "synced", self.takeover, forced="true")
@@ -137,12 +156,13 @@ class Migrations:
         with suppress(OSError):
             self.mirror.save()
 
-    def _begin(self, caller: Caller, begin: Callable[[], None]) -> wire.Migration:
+    def _begin(self, caller: Caller, begin: Callable[[Claim], None]) -> wire.Migration:
         with self._alone(caller):
-            if self._under_way():
+            if self._running_here():
                 raise Conflict("a migration is already under way: retire or abort it first")
+            claim = self._claims.reserve()
             self.mirror.clear()
-            begin()
+            begin(claim)
             self._record(caller, "begun", self._move())
         return self.status(caller)
 
@@ -159,16 +179,58 @@ class Migrations:
         moves: list[Move] = [self.takeover, self._regeneration]
         return next((move for move in moves if move.stage()), None)
 
+    def _running_here(self) -> Move | None:
+        move = self._under_way()
+        return None if move is self.takeover and not self.takeover.runs_here else move
+
     def _move(self) -> Move:
-        if (move := self._under_way()) is None:
-            raise Conflict("no migration is under way")
-        return move
+        if move := self._under_way():
+            return move
+        if (claim := self._claims.known) and claim.generation and claim.node != self._node_id:
+            raise Conflict(f"node {claim.node} runs the migration: send this to that node, or retire it if it is gone")
+        raise Conflict("no migration is under way")
 
     @contextmanager
     def _alone(self, caller: Caller) -> Iterator[None]:
         caller.require("operator", ALL_DOMAINS)
         with self._acting:
-            yield
+            self._claims.read()
+            try:
+                yield
+            finally:
+                self._publish()
+
+    def _follow(self) -> None:
+        """Learn what other nodes have done, and take on a dual write whose node is gone."""
+        with self._acting, suppress(Unavailable):  # other parts report an outage
+            ran_here, claim = self.takeover.runs_here, self._claims.read()
+            if claim and self._claims.is_abandoned(claim):
+                if not claim.plan:
+                    self._claims.release(claim.id)
+                elif self._can_take_over:
+                    self._take_over(ACTOR)
+            self._publish()
+            if ran_here != self.takeover.runs_here:
+                self.takeover.worker.wake()
+
+    def _publish(self) -> None:
+        """Make this node's claim say what the node is doing, which may be nothing."""
+        claim, stage = self._claims.known, self._regeneration.stage()
+        if claim is None and stage:
+            claim = self._claims.change(lambda claim: claim or Claim(id=new_id("mig"), node=self._node_id))
+        if claim and claim.node == self._node_id and not claim.plan:
+            if stage is None:
+                self._claims.release(claim.id)
+            elif stage != claim.generation:
+                self._claims.update(claim.id, generation=stage)
+
+    def _take_over(self, actor: str) -> None:
+        if self.takeover.take_over():
+            record_action(self._writer, actor, "migration.taken_over", node=self._node_id, kind=self.takeover.kind)
+
+    def _members(self) -> frozenset[str]:
+        with self._writer.read_models.reading(SYSTEM_SUBJECT) as system:
+            return frozenset(system.state.nodes)
 
     def _record(self, caller: Caller, action: str, move: Move, **details: str) -> None:
         record_action(self._writer, caller.actor, f"migration.{action}", node=self._node_id, kind=move.kind, **details)

@@ -5,15 +5,15 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import cache, partial
-from pathlib import Path
 
 from daicho.auth.callers import Caller
-from daicho.errors import Conflict, DaichoError, Damaged, Invalid, Misconfigured
+from daicho.errors import Conflict, DaichoError, Invalid, Misconfigured
 from daicho.ledger.keys.store import KeyStore
 from daicho.models.embedders.embedder import Embedder
+from daicho.processors.migration.claim import Claim, Claims, Plan
 from daicho.processors.migration.dual_write import DualWrite
 from daicho.processors.migration.inbound import Writes
-from daicho.processors.migration.links import Links, Plan
+from daicho.processors.migration.links import Links
 from daicho.processors.migration.move import Answer, ask
 from daicho.processors.migration.old_answers import ask_old, in_old_order
 from daicho.processors.migration.pairing import ACTOR, Pairing
@@ -22,8 +22,6 @@ from daicho.processors.projector.indexer import LoadEmbedder
 from daicho.processors.worker import Worker
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.fact import Fact
-from daicho.schemas.events import OperatorActed
-from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire import migration as wire
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 
@@ -33,18 +31,16 @@ _REFUSALS = 1000
 
 
 class Takeover:
-    def __init__(
-        self, file: Path, node_id: str, writer: Writer, writes: Writes, keys: KeyStore, embedders: LoadEmbedder
-    ) -> None:
+    """Every node knows the plan. The one that the claim names runs the dual write."""
+
+    def __init__(self, claims: Claims, writer: Writer, writes: Writes, keys: KeyStore, embedders: LoadEmbedder) -> None:
         self.worker = Worker("dual-write", self._step)
-        self._file = file
-        self._node_id = node_id
+        self._claims = claims
         self._writer = writer
         self._writes = writes
         self._settings = writes.settings
         self._keys = keys
         self._embedders = embedders
-        self._links = _stored(file)
         self._dual: DualWrite | None = None
         self._opening = threading.Lock()
         self._silent: tuple[float, str] | None = None
@@ -52,29 +48,27 @@ class Takeover:
 
     @property
     def kind(self) -> wire.Kind:
-        return "mcp" if (links := self._links) and links.plan.mapping["kind"] == "mcp" else "pgvector"
+        return "mcp" if (plan := self._plan) and plan.mapping["kind"] == "mcp" else "pgvector"
 
     @property
     def label(self) -> str:
-        return links.plan.started_at.isoformat() if (links := self._links) else ""
+        return plan.started_at.isoformat() if (plan := self._plan) else ""
+
+    @property
+    def runs_here(self) -> bool:
+        return bool((claim := self._claims.known) and claim.plan and claim.node == self._claims.node_id)
 
     def stage(self) -> wire.Stage | None:
-        if (links := self._links) is None:
-            return None
-        return "cut-over" if links.plan.cut_over else "parallel-read" if links.plan.backfilled else "shadow-write"
+        return claim.stage if (claim := self._claims.known) and claim.plan else None
 
-    def begin(self, request: wire.SourceRequest) -> None:
-        if others := self._dual_writers() - {self._node_id}:
-            raise Conflict(
-                f"node {min(others)} is migrating from another system, and a second would write each row twice: "
-                "send this to that node, or retire the node if it is gone"
-            )
+    def begin(self, claim: Claim, request: wire.SourceRequest) -> None:
         mapping = request.model_dump(exclude={"identity"}, exclude_unset=True)
         if request.kind == "pgvector":
             with self._writer.read_models.live() as generation:
                 mapping["embedder"] = request.embedder or generation.manifest.embedder
             if mapping["embedder"] == "none":
                 raise Invalid("embedder: name the model that made the table's vectors, since this node has none")
+        self._let_go()
         with ExitStack() as undo:
             try:
                 source = undo.enter_context(closing(self._source(wire.SourceRequest.model_validate(mapping))))
@@ -83,10 +77,23 @@ class Takeover:
                 raise Invalid(str(fault)) from None
             plan = Plan(mapping=mapping, source=source.name, started_at=self._writer.read_models.clock())
             with self._opening:
-                self._links = Links(self._file, plan)
-                self._dual = self._pair(source, self._links)
+                self._claims.update(claim.id, plan=plan)
+                self._dual = self._pair(source, claim.id, plan)
             undo.pop_all()
         self.worker.wake()
+
+    def take_over(self) -> bool:
+        """Become the node that runs the dual write, and say whether another was. That one stops at its next change."""
+        if not (claim := self._claims.read()) or not claim.plan or self.runs_here:
+            return False
+        try:
+            self._planned_source(claim.plan).close()
+        except Misconfigured as fault:
+            raise Conflict(f"this node can't take the migration over: {fault}") from None
+        self._let_go()
+        self._claims.update(claim.id, node=self._claims.node_id)
+        self.worker.wake()
+        return True
 
     def notice(self, facts: Sequence[Fact]) -> None:
         if (dual := self._dual) and dual.notice(facts):
@@ -97,6 +104,7 @@ class Takeover:
         dual, silent = self._dual, self._silent
         if (
             dual is None
+            or not self.runs_here
             or self.stage() == "cut-over"
             or (silent and time.monotonic() < silent[0] + _REST_AFTER_FAILURE)
         ):
@@ -116,7 +124,7 @@ class Takeover:
             return old, ask(generation, caller, of_memories, self._writer.read_models.clock())
 
     def holders(self) -> set[str]:
-        return links.subjects() if (links := self._links) else set()
+        return self._keys.links.subjects()
 
     def sync(self, *, force: bool = False) -> None:
         self._opened().sync(force=force)
@@ -140,37 +148,43 @@ class Takeover:
             raise Conflict("the old system lacks some writes, which it gets once the backfill has finished")
 
     def turn(self) -> None:
-        if links := self._links:
-            links.replan(cut_over=not links.plan.cut_over)
+        if (known := self._claims.known) and known.plan:
+            turned = {"cut_over": not known.plan.cut_over}
+            self._claims.change(
+                lambda claim: (
+                    claim.model_copy(update={"plan": claim.plan.model_copy(update=turned)})
+                    if claim and claim.plan and claim.id == known.id
+                    else claim
+                )
+            )
             self._silent = None
 
     def end(self) -> None:
-        if links := self._let_go():
-            links.delete()
+        if (claim := self._claims.known) and claim.plan:
+            self._claims.update(claim.id, node=self._claims.node_id, plan=None)
+            self._let_go()
+            self._claims.release(claim.id)
 
     def close(self) -> None:
-        if links := self._let_go():
-            links.close()
+        self._let_go()
 
     def source(self) -> wire.Source | None:
-        links, dual = self._links, self._dual
-        if links is None:
+        claim, dual = self._claims.known, self._dual if self.runs_here else None
+        if claim is None or (plan := claim.plan) is None:
             return None
-        verdicts, reasons = links.counts()
+        verdicts, reasons = self._keys.links.counts()
         return wire.Source(
-            **links.plan.model_dump(include={"backfilled", "unowned", "failed_writes"}),
-            name=links.plan.source,
-            rows_read=dual.rows_read if dual else links.plan.rows,
-            rows_total=dual.rows_total if dual else links.plan.rows,
+            **plan.model_dump(include={"backfilled", "unowned", "failed_writes"}),
+            name=plan.source,
+            rows_read=dual.rows_read if dual else plan.rows,
+            rows_total=dual.rows_total if dual else plan.rows,
             verdicts=verdicts,
             reasons=reasons,
-            behind=dual.behind if dual else len(links.subjects()),
+            behind=dual.behind if dual else len(self.holders()) if self.runs_here else 0,
         )
 
     def refusals(self) -> list[wire.Refusal]:
-        refused = (
-            links.standing("rejected", "needs_consent", "invalid", limit=_REFUSALS) if (links := self._links) else []
-        )
+        refused = self._keys.links.standing("rejected", "needs_consent", "invalid", limit=_REFUSALS)
         names = {subject: name for name, subject in self._keys.subjects().items()} if refused else {}
         return [
             wire.Refusal(
@@ -183,52 +197,53 @@ class Takeover:
     def problems(self) -> dict[str, str]:
         dual, silent = self._dual, self._silent
         found = {"dual-write": self.worker.problem or (dual and dual.refusal), "old-system": silent and silent[1]}
-        return {name: problem for name, problem in found.items() if problem and self._links}
+        return {name: problem for name, problem in found.items() if problem and self.runs_here}
+
+    @property
+    def _plan(self) -> Plan | None:
+        return claim.plan if (claim := self._claims.known) else None
 
     def _step(self) -> float:
         try:
-            return self._opened().step() if self._links else _IDLE
+            if self.runs_here:
+                return self._opened().step()
         except DaichoError:
-            if self._links:
+            if self.runs_here:  # and did not end or move meanwhile
                 raise
-            return _IDLE  # it ended meanwhile
-
-    def _dual_writers(self) -> set[str]:
-        """The cluster's nodes that, by the ledger, have begun a migration from another system and not ended it."""
-        begun: set[str] = set()
-        with self._writer.read_models.current(SYSTEM_SUBJECT) as generation:
-            for event in (event for fact in generation.facts.applied(SYSTEM_SUBJECT) for event in fact.events):
-                match event:
-                    case OperatorActed(action="migration.begun", details={"node": node, "kind": "pgvector" | "mcp"}):
-                        begun.add(node)
-                    case OperatorActed(action="migration.retired" | "migration.aborted", details={"node": node}):
-                        begun.discard(node)
-            with generation.working_set(SYSTEM_SUBJECT).held() as system:
-                return begun & system.state.nodes
+        self._let_go(unless_running=True)
+        return _IDLE
 
     def _opened(self) -> DualWrite:
         with self._opening:
-            if self._links is None:
+            if (claim := self._claims.known) is None or claim.plan is None:
                 raise Conflict("no migration from another system is under way")
+            if claim.node != self._claims.node_id:
+                raise Conflict(
+                    f"node {claim.node} runs the dual write: send this to that node, "
+                    "or move it here with `daicho migrate sync --take-over`"
+                )
             if self._dual is None:
-                source = self._source(self._links.plan.request)
-                if source.name != self._links.plan.source:
-                    source.close()
-                    raise Misconfigured("DAICHO_MIGRATE_SOURCE names another system than the migration began with")
-                self._dual = self._pair(source, self._links)
+                self._dual = self._pair(self._planned_source(claim.plan), claim.id, claim.plan)
             return self._dual
 
-    def _let_go(self) -> Links | None:
+    def _let_go(self, *, unless_running: bool = False) -> None:
         with self._opening:
-            links, dual, self._links, self._dual, self._silent = self._links, self._dual, None, None, None
+            if unless_running and self.runs_here:
+                return
+            dual, self._dual, self._silent = self._dual, None, None
         if dual:
             dual.stop()
-        return links
 
-    def _pair(self, source: Source, links: Links) -> DualWrite:
-        return DualWrite(
-            Pairing(self._writer, source, links), self._writes, self._keys, self._node_id, self.worker.stopping
-        )
+    def _pair(self, source: Source, id: str, plan: Plan) -> DualWrite:
+        pairing = Pairing(self._writer, source, Links(self._keys, self._claims, id, plan))
+        return DualWrite(pairing, self._writes, self._keys, self._claims.node_id, self.worker.stopping)
+
+    def _planned_source(self, plan: Plan) -> Source:
+        source = self._source(plan.request)
+        if source.name != plan.source:
+            source.close()
+            raise Misconfigured("DAICHO_MIGRATE_SOURCE names another system than the migration began with")
+        return source
 
     def _source(self, mapping: wire.SourceRequest) -> Source:
         address, token = self._settings.migrate_source, self._settings.migrate_token
@@ -251,12 +266,3 @@ class Takeover:
             if generation.manifest.embedder == name and generation.embedder:
                 return generation.embedder
         return self._embedders(self._settings.model_copy(update={"embedder": name}))
-
-
-def _stored(file: Path) -> Links | None:
-    try:
-        return Links(file) if file.exists() else None
-    except LookupError:
-        return None
-    except (Damaged, ValueError):
-        raise Damaged(f"{file} is damaged: delete its folder, and begin the migration again") from None

@@ -70,6 +70,7 @@ class Force(Request):
 
 class SyncRequest(Request):
     force: bool = Field(False, description="Forget what the other system has lost, even if that is most of it")
+    take_over: bool = Field(False, description="Make this node the one that runs the dual write")
 
 
 class Generation(Reply):
@@ -173,6 +174,7 @@ class Migration(Reply):
 
     kind: Kind | None
     stage: Stage | None
+    node: str | None = Field(None, description="The node that runs it, and that keeps its diff")
     generations: list[Generation]
     source: Source | None
     diff: Summary | None

@@ -55,7 +55,7 @@ class MigrationVerbs:
         return Call("POST", "/v1/migration/probe", Probed)
 
     @verb
-    def sync_migration(self, *, force: bool = False) -> Call[Migration]:
+    def sync_migration(self, *, force: bool = False, take_over: bool | None = None) -> Call[Migration]:
         return Call("POST", "/v1/migration/sync", Migration, given(locals()))
 
     @verb

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from daicho.errors import Conflict, Unavailable
+from daicho.ledger.keys.links import MIGRATION_SETTINGS
 from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.log import Entry, Log
 from daicho.ledger.log.chain import FIRST_LINK, next_link
@@ -17,6 +18,7 @@ from daicho.schemas.record import SYSTEM_SUBJECT
 
 _BATCH = 1000
 _PATIENCE = 60.0
+_SECRETS = "secret."
 
 
 @dataclass
@@ -66,15 +68,20 @@ def copy_records(source: Log, target: Log, progress: Callable[[int, int], None])
 
 
 def check_settings(source: KeyStore, target: KeyStore) -> None:
-    ours = source.settings()
-    if any(ours.get(name, value) != value for name, value in target.settings().items()):
+    """A ledger's secrets never change, and are the first settings to be copied."""
+    ours = source.settings(_SECRETS)
+    if any(ours.get(name, value) != value for name, value in target.settings(_SECRETS).items()):
         raise Conflict("the PostgreSQL database holds the keys of another ledger: give an empty one")
 
 
 def copy_keys(source: KeyStore, target: KeyStore) -> None:
-    """An earlier, unfinished copy also learns of the erasures and revocations since."""
-    for name, value in source.settings().items():
-        target.claim(name, value)
+    """An earlier, unfinished copy also learns of the changes, erasures and revocations since."""
+    ours, theirs = source.settings(_SECRETS) | source.settings(), target.settings()
+    for name in [*ours, *target.settings(MIGRATION_SETTINGS)]:
+        target.swap_setting(name, theirs.get(name), ours.get(name))
+    target.links.clear()
+    for links in source.links.pages():
+        target.links.change(links)
     for identity, subject in source.subjects().items():
         if target.claim_subject(identity, subject) != subject:
             raise Conflict("the PostgreSQL database holds the identities of another ledger: give an empty one")

@@ -10,9 +10,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, PlainSerializer, PlainValidator
+from pydantic import BaseModel, PlainSerializer, PlainValidator, TypeAdapter
 
 from daicho.errors import Invalid
+from daicho.ledger.keys.links import Link
 from daicho.ledger.keys.store import Grant, PrefixGrant, StoredKey
 from daicho.schemas.wire.operations import BackupSummary
 
@@ -20,6 +21,8 @@ _FIRST_LINE = b"Daicho backup 1\n"
 _FRAME = struct.Struct(">BI")
 _KEY = struct.Struct(">HHHq")
 _DIGEST_BYTES = 32
+
+LINKS = TypeAdapter(list[Link])
 
 Binary = Annotated[
     bytes,
@@ -34,13 +37,14 @@ class Kind(IntEnum):
     HEADER = 1
     RECORD = 2
     KEY = 3
+    LINKS = 7
     ACCESS = 4
     JOURNAL = 5
     END = 6
 
 
 class Header(BaseModel):
-    """`settings` are the key store's: its wrapped secrets and its checkpoints."""
+    """`settings` are the key store's: its wrapped secrets, its checkpoints and any migration's plan."""
 
     ledger_id: str
     taken_at: datetime

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from daicho.errors import Conflict, Invalid, Misconfigured
 from daicho.ledger.actions import LOCAL_ACTOR, system_record
-from daicho.ledger.backup.file import Access, BackupFile, Kind, seal_of, unpack_key, unpack_record
+from daicho.ledger.backup.file import LINKS, Access, BackupFile, Kind, seal_of, unpack_key, unpack_record
 from daicho.ledger.backup.journal import ENTRY, entries_of, read_journal
 from daicho.ledger.checkpoints import SETTING_PREFIX
+from daicho.ledger.keys.links import Link
 from daicho.ledger.keys.signing import Signer
 from daicho.ledger.keys.store import Credential, KeyStore, StoredKey
 from daicho.ledger.keys.vault import unwrap_secret
@@ -63,6 +64,8 @@ class Restoration:
                 self._load_records(log, bodies, present)
             elif kind == Kind.KEY:
                 keys.add_keys([self._unless_doomed(unpack_key(body)) for body in bodies])
+            elif kind == Kind.LINKS:
+                keys.links.change(self._without_erased(link) for body in bodies for link in LINKS.validate_json(body))
             elif kind == Kind.ACCESS:
                 self._load_access(keys, Access.model_validate_json(bodies[0]))
             counted.add(len(bodies))
@@ -93,6 +96,7 @@ class Restoration:
         unseen = sorted((entry for entry in entries.values() if entry.id not in seen), key=lambda entry: entry.at)
         self.revocations = [entry for entry in unseen if not isinstance(entry, ErasureEntry)]
         self.erasures = [e for e in unseen if isinstance(e, ErasureEntry) and e.epoch >= self._epochs.get(e.subject, 0)]
+        self._doomed_items = {(entry.subject, id) for entry in self.erasures for id in entry.item_ids}
         self._doomed_epochs = {entry.subject: entry.id for entry in self.erasures if entry.scope == "identity"}
         self._epochs_ended = Counter(entry.subject for entry in self.erasures if entry.scope == "identity")
 
@@ -136,6 +140,11 @@ class Restoration:
         if key.epoch < self._epochs.get(key.subject, 0) + self._epochs_ended[key.subject]:
             erasure_id = erasure_id or self._doomed_epochs.get(key.subject)
         return key._replace(wrapped=None, erased_by=erasure_id) if erasure_id and not key.erased_by else key
+
+    def _without_erased(self, link: Link) -> Link:
+        """The link of an item that the journal erases stays, so that its row is deleted, but not the row's digest."""
+        erased = link.subject in self._doomed_epochs or (link.subject, link.item_id) in self._doomed_items
+        return link._replace(digest="") if erased else link
 
     def _load_access(self, keys: KeyStore, access: Access) -> None:
         revoked = {entry.id: entry.at for entry in self.revocations if isinstance(entry, RevocationEntry)}

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
 from daicho.errors import NotFound
-from daicho.ledger.backup.file import Access, FrameWriter, Header, Kind, SavedCredential, pack_key, pack_record
+from daicho.ledger.backup.file import LINKS, Access, FrameWriter, Header, Kind, SavedCredential, pack_key, pack_record
 from daicho.ledger.backup.journal import entries_of
+from daicho.ledger.keys.links import MIGRATION_SETTINGS
 from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.log import Entry, Log
 from daicho.ledger.log.scan import Counted, Progress, ends, quiet, scan
@@ -72,6 +73,8 @@ class Backups:
         out, holds_master_key = FrameWriter(), request.master_key and self.master_key_is_filed
         # 1. The checkpoints, and then the cut, so that none of them is ahead of it.
         settings = self.keys.settings()
+        if request.only:  # a migration would bring in every other identity's rows
+            settings = {name: value for name, value in settings.items() if not name.startswith(MIGRATION_SETTINGS)}
         cut = ends(self.log)
         master_key = self.master_key if holds_master_key else None
         header = Header(ledger_id=self.ledger_id, taken_at=now, ends=cut, settings=settings, master_key=master_key)
@@ -92,6 +95,9 @@ class Backups:
             carried_out.add(key.erased_by)
             if keys % _KEYS_PER_CHUNK == 0:
                 yield out.drain()
+        for page in () if request.only else self.keys.links.pages():
+            out.add(Kind.LINKS, LINKS.dump_json(page))
+            yield out.drain()
         out.add(Kind.ACCESS, self._access(request.only).model_dump_json().encode())
         # 4. The erasures since the cut, which may have destroyed keys before they were copied.
         for partition, end in enumerate(ends(self.log)):

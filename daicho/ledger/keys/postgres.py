@@ -3,7 +3,8 @@
 from typing import Any
 
 from daicho.ledger.keys.postgres_pool import TIMEOUT, Connection, PostgresPool
-from daicho.ledger.keys.sql import FOUND_FORMAT, Change, Dialect, SqlKeyStore
+from daicho.ledger.keys.sql import SqlKeyStore
+from daicho.ledger.keys.statements import FOUND_FORMAT, Change, Dialect
 
 CREATION_LOCK = int.from_bytes(b"daicho")
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from daicho.ledger.keys.sql import FOUND_FORMAT, Change, Dialect, SqlKeyStore
+from daicho.ledger.keys.sql import SqlKeyStore
+from daicho.ledger.keys.statements import FOUND_FORMAT, Change, Dialect
 from daicho.ledger.sqlite_file import SqliteFile
 
 

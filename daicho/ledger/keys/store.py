@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from daicho.ledger.keys.links import LinkTable
+
 
 class StoredKey(NamedTuple):
     """A wrapped key, or the tombstone that names the erasure which destroyed it."""
@@ -52,6 +54,9 @@ class PrefixGrant:
 
 class KeyStore(Protocol):
     """Safe to share among threads and processes. A write is durable on return; outages raise Unavailable."""
+
+    @property
+    def links(self) -> LinkTable: ...
 
     def setting(self, name: str) -> bytes | None: ...
 

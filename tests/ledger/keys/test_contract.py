@@ -11,9 +11,10 @@ import psycopg
 import pytest
 
 from daicho.errors import Damaged, Misconfigured, Unavailable
+from daicho.ledger.keys.links import Link
 from daicho.ledger.keys.postgres import PostgresKeyStore
-from daicho.ledger.keys.sql import FORMATS, PAGE
 from daicho.ledger.keys.sqlite import SqliteKeyStore
+from daicho.ledger.keys.statements import FORMATS, PAGE
 from daicho.ledger.keys.store import Credential, Grant, PrefixGrant, StoredKey
 
 NOON = datetime(2026, 3, 1, 12, 0, 0, 123456, tzinfo=UTC)
@@ -223,3 +224,18 @@ def test_a_closed_store_is_unavailable(store):
         store.credential("c1")
     with pytest.raises(Unavailable, match="closed"):
         store.claim("ledger", b"x")
+
+
+def test_links_are_put_replaced_found_and_cleared(store):
+    tea, odd = Link("1", "s", "m1", "d1", "stored"), Link(AWKWARD, "t", None, "d2", "invalid", "a\nb")
+    for _ in range(2):
+        store.links.change([tea._replace(verdict="proposing"), tea, odd, tea._replace(key="2")])
+        store.links.change(drop=["2"], seen=["1"], in_pass=3)
+    tea = tea._replace(seen=3)
+    assert store.links.of_keys(["1", "2", AWKWARD]) == {"1": tea, AWKWARD: odd}
+    assert store.links.of_items("s", ["m1"]) == store.links.of_items("s", None) == [tea]
+    assert store.links.unseen(3) == store.links.standing("invalid", "rejected") == [odd]
+    assert store.links.counts() == ({"stored": 1, "invalid": 1}, {"a": 1, "b": 1})
+    assert list(store.links.pages()) == [[tea, odd]]
+    store.links.clear()
+    assert store.links.subjects() == set()

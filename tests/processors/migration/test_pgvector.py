@@ -1,5 +1,8 @@
 import json
+import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import psycopg
@@ -148,7 +151,8 @@ def test_the_old_side_answers_until_the_cut_over_and_again_after_a_roll_back(old
     operator.cut_over(force=True)
     operator.retire_migration()
     alice.forget(id_of(alice, "Heron"))
-    assert (operator.migration().stage, len(old.texts()), list((node.data / "migration").iterdir())) == (None, 3, [])
+    assert (operator.migration().stage, len(old.texts())) == (None, 3)
+    assert (list(node.node.keys.links.pages()), node.node.keys.settings("migration.")) == ([], {})
 
 
 def test_an_outage_of_the_old_side_fails_no_caller_and_is_caught_up_after_a_restart(
@@ -383,15 +387,82 @@ def test_one_node_of_a_cluster_carries_the_writes_of_all(old, kafka, kafka_admin
         reaches(first, "parallel-read")
         with pytest.raises(Conflict, match=a.node.id):
             second.migrate_from("pgvector", **MAPPING)
-        assert second.migration().stage is None
+        assert (second.migration().stage, second.migration().node) == ("parallel-read", a.node.id)
         assert a.client().recall("wifi").hits[0].channels == ["old-system"]
         assert "old-system" not in alice.recall("wifi").hits[0].channels
 
         alice.remember("Parking is free")
         alice.erase(id_of(alice, "Heron"))
         eventually(lambda: old.texts() == ["Parking is free"])
-        first.abort_migration()
-        assert second.migrate_from("pgvector", **MAPPING).kind == "pgvector"
+        with pytest.raises(Conflict, match="--take-over"):
+            second.sync_migration()
+        assert second.sync_migration(take_over=True).node == first.migration().node == b.node.id
+        a.client().remember("Tea is at three")
+        eventually(lambda: "Tea is at three" in old.texts())
+        assert second.sync_migration().source.verdicts == {"written": 2}
+        first.cut_over(force=True)
+        assert (second.migration().stage, len(old.texts())) == ("cut-over", 2)
+        second.retire_migration()
+
+        begins = [
+            lambda: first.migrate_from("pgvector", **MAPPING),
+            lambda: second.migrate_generation(tokenizer="plain"),
+        ]
+        with ThreadPoolExecutor(2) as pool:
+            failures = [future.exception() for future in [pool.submit(begin) for begin in begins]]
+        assert {type(failure) for failure in failures} == {type(None), Conflict}
+        assert first.migration().kind == second.migration().kind == ("generation" if failures[0] else "pgvector")
+
+
+def test_a_migration_goes_on_from_a_backup_and_from_there_on_postgres(
+    old, start, cli, kafka, kafka_topic, postgres_url, tmp_path, monkeypatch
+):
+    for text in ("Tea is at three", "Parking is free", "The lift is slow"):
+        old.add("alice", text)
+    node, operator, alice = start()
+    alice.remember("The office is in Sendai")
+    operator.sync_migration()
+    operator.cut_over(force=True)
+    cli("backup", tmp_path / "backup", "--data", node.data)
+    node.stop()
+
+    cli("restore", tmp_path / "backup", "--data", tmp_path / "new")
+    node, operator, alice = start(None, name="new")
+    assert operator.migration().stage == "cut-over"
+    alice.forget(id_of(alice, "Tea"))
+    eventually(lambda: len(old.texts()) == 3)
+    node.stop()
+
+    monkeypatch.setenv("DAICHO_KAFKA_TOPIC", kafka_topic)
+    cli("migrate", "to-kafka", "--data", node.data, "--kafka", kafka.bootstrap, "--keystore", postgres_url)
+    node.start(kafka=kafka.bootstrap, keystore=postgres_url, master_key=node.node.directory.master_key.read_text())
+    alice.forget(id_of(alice, "Sendai"))
+    assert operator.sync_migration().source.verdicts == {"stored": 2}
+    assert contents(alice) == old.texts() == ["Parking is free", "The lift is slow"]
+    node.stop()
+
+
+def test_the_file_of_the_first_release_is_read_once_and_removed(old, start):
+    old.add("alice", "Tea is at three")
+    node, operator, alice = start()
+    keys, (links,) = node.node.keys, node.node.keys.links.pages()
+    plan = json.dumps(json.loads(keys.setting("migration.claim"))["plan"])
+    operator.abort_migration()
+    node.stop()
+    (file := node.data / "migration" / "source.sqlite").parent.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(file)) as db, db:
+        db.execute("CREATE TABLE plan AS SELECT 1 AS only, ? AS json", [plan])
+        db.execute("CREATE TABLE cleared (subject, epoch)")
+        db.execute("CREATE TABLE links (key, subject, item_id, digest, verdict, reasons, version, seen)")
+        db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?)", links)
+
+    node.start()
+
+    assert (operator.migration().stage, list(file.parent.glob("source*"))) == ("parallel-read", [])
+    assert files_holding(node.data, links[0].digest)
+    alice.erase(id_of(alice, "Tea"))
+    assert operator.sync_migration().source.verdicts == {}
+    assert old.texts() == files_holding(node.data, links[0].digest) == []
 
 
 def test_a_wrong_mapping_or_address_is_named_and_starts_nothing(old, start):
