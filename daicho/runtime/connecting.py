@@ -1,11 +1,12 @@
 """The ways to get a client: by a node's URL, or by a data directory."""
 
 import os
+from importlib.util import find_spec
 from typing import Any
 
 from daicho.api.client import AsyncClient, Client
-from daicho.api.client.endpoint import RemoteEndpoint
-from daicho.runtime.local import LocalEndpoint
+from daicho.api.client.endpoint import Endpoint, RemoteEndpoint
+from daicho.errors import Misconfigured
 from daicho.schemas.words import Role
 
 
@@ -31,9 +32,21 @@ def open(data: str | os.PathLike[str], identity: str, *, role: Role = "owner", *
 
     If the directory has no node, this process becomes it, with `settings`, until the client is closed.
     """
-    return Client(LocalEndpoint(data, identity, role, settings), timeout=None)
+    return Client(_local_endpoint(data, identity, role, settings), timeout=None)
 
 
 def open_async(data: str | os.PathLike[str], identity: str, *, role: Role = "owner", **settings: Any) -> AsyncClient:
     """`open`, for asyncio."""
-    return AsyncClient(LocalEndpoint(data, identity, role, settings), timeout=None)
+    return AsyncClient(_local_endpoint(data, identity, role, settings), timeout=None)
+
+
+def _local_endpoint(data: str | os.PathLike[str], identity: str, role: Role, settings: dict[str, Any]) -> Endpoint:
+    if not find_spec("daicho.runtime.local"):
+        raise Misconfigured(
+            "daicho-client can't open a data directory: call a running node with daicho.connect, or install the full "
+            "package in its place (`pip uninstall daicho-client`, then `pip install daicho` or, in a clone, "
+            "`pip install .`)"
+        )
+    from daicho.runtime.local import LocalEndpoint
+
+    return LocalEndpoint(data, identity, role, settings)

@@ -4,20 +4,17 @@ A statement that stops being true is a break. So a new required argument shows a
 """
 
 import inspect
-import tempfile
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import typer.main
 from pydantic import BaseModel
 
-from daicho.api.app import create_app
 from daicho.api.tools.catalogue import TOOLS
 from daicho.cli import application
-from daicho.runtime.node import Node
 from daicho.settings.all import Settings
+from dev.openapi import openapi_spec
 from dev.promises import FOLDER
 
 PUBLIC_MODULES = [
@@ -29,11 +26,6 @@ PUBLIC_MODULES = [
     "daicho.producers.publisher",
 ]
 _Schema = dict[str, Any]
-
-
-def openapi_spec() -> _Schema:
-    with tempfile.TemporaryDirectory() as folder, Node(Settings(data=Path(folder), embedder="none")) as node:
-        return create_app(node.services).openapi()
 
 
 def _openapi() -> Iterator[str]:

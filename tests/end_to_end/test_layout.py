@@ -4,7 +4,6 @@ import ast
 import os
 import re
 import shutil
-import site
 import subprocess
 import sys
 import zipfile
@@ -93,7 +92,7 @@ def checkout(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
     for name in ["daicho", *LINKED]:
         shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     for step in (
         ["init"],
@@ -106,8 +105,11 @@ def checkout(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wheel(checkout, tmp_path_factory):
+    """Built in a clone that has plain files in place of the links, as is usual on Windows."""
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, checkout)
+    run("git", "clone", "--config", "core.symlinks=false", checkout, folder / "clone")
+    assert (folder / "clone" / "daicho" / "api").is_file()
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, folder / "clone")
     return next(folder.glob("*.whl"))
 
 
@@ -134,7 +136,7 @@ def test_an_install_runs_the_demo_beside_a_users_own_api_and_schemas(origin, che
         source,
     )
     # The dependencies are borrowed. A plain path does not run the hook through which this checkout is installed.
-    (packages / "dependencies.pth").write_text(site.getsitepackages()[0])
+    (packages / "dependencies.pth").write_text(str(Path(pytest.__file__).parents[1]))
     for name in ("api", "schemas"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "__init__.py").write_text("raise SystemExit('the user\\'s own package was imported')")

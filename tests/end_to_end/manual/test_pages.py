@@ -12,6 +12,7 @@ PRINTS = {
     "docs/operations.md": ["intact; records", "Refunds take five days.", "audit.parquet is intact"],
     "README.md": ['"content":"Tickets 4127 and 4133 are the same bug."'],
     "README.ja.md": ["請求書の締め日は毎月20日です。"],
+    "docs/users.md": ["[user:42] Mika's order ships to Kyoto.", "[support-team] An order ships", "['user:42']", "\n[]\n"],
     "docs/api.md": ["The on-call rota changes on Mondays."],
 }
 TESTED_APART = {
@@ -33,7 +34,7 @@ def test_a_pages_snippets_run_in_order(page, tmp_path):
 
 def test_no_block_of_commands_escapes_by_its_language():
     languages = {language for page in PAGES for language, _ in snippets_of(page)}
-    assert languages <= {"sh", "python", "json", "toml", "yaml", "mermaid"}
+    assert languages <= {"sh", "python", "ts", "json", "toml", "yaml", "mermaid"}
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { DaichoError, Invalid, Unauthenticated, Unavailable, failureOf } from "./errors.js";
+import type { CallOptions } from "./routes.js";
+
+export interface ConnectOptions {
+  /** By default DAICHO_URL, or else http://127.0.0.1:8420. */
+  url?: string;
+  /** An API key or an OAuth token. By default DAICHO_KEY. */
+  key?: string;
+  /** How long one attempt may take. By default 180,000. */
+  timeoutMs?: number;
+  /** How many times a request is sent again after a lost connection, a 429 or a 503. By default 3. */
+  retries?: number;
+  fetch?: typeof fetch;
+}
+
+export interface Call extends CallOptions {
+  method: string;
+  path: string;
+  query: Record<string, unknown>;
+  body?: object;
+}
+
+const FIRST_PAUSE_SECONDS = 0.2;
+const LONGEST_PAUSE_SECONDS = 10;
+
+/** Sends requests to one node. Every write carries an idempotency key, so sending it again is always safe. */
+export class Transport {
+  readonly #url: string;
+  readonly #key: string;
+  readonly #timeoutMs: number;
+  readonly #retries: number;
+  readonly #fetch: typeof fetch;
+
+  constructor(options: ConnectOptions) {
+    this.#url = (options.url ?? (process.env.DAICHO_URL || "http://127.0.0.1:8420")).replace(/\/+$/, "");
+    this.#key = (options.key ?? process.env.DAICHO_KEY ?? "").trim();
+    this.#timeoutMs = options.timeoutMs ?? 180_000;
+    this.#retries = options.retries ?? 3;
+    this.#fetch = options.fetch ?? fetch;
+    if (!/^https?:\/\//.test(this.#url) || !URL.canParse(this.#url)) {
+      throw new Invalid("url: it must look like http://localhost:8420");
+    }
+    if (!isHeaderValue(this.#key)) {
+      throw new Unauthenticated("key: give one that `daicho key create` printed, or set DAICHO_KEY");
+    }
+  }
+
+  /** What `read` makes of the first successful reply. A reply that is cut off counts as a lost connection. */
+  async send<T>(call: Call, read: (response: Response) => Promise<T>): Promise<T> {
+    const [url, request] = this.#request(call);
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await this.#attempt(url, request, call.signal, read);
+      } catch (error) {
+        if (!(error instanceof Unavailable) || attempt >= this.#retries) throw error;
+        const backOff = Math.min(FIRST_PAUSE_SECONDS * 2 ** attempt * (0.5 + Math.random()), LONGEST_PAUSE_SECONDS);
+        if ((error.retryAfter ?? 0) > LONGEST_PAUSE_SECONDS) throw error;
+        await sleep(1000 * (error.retryAfter ?? backOff), undefined, { signal: call.signal });
+      }
+    }
+  }
+
+  #request({ method, path, query, body, idempotencyKey = crypto.randomUUID() }: Call): [URL, RequestInit] {
+    const url = new URL(this.#url + path);
+    for (const [name, values] of Object.entries(query)) {
+      for (const value of [values].flat()) {
+        if (value != null) url.searchParams.append(name, String(value));
+      }
+    }
+    if (!isHeaderValue(idempotencyKey)) throw new Invalid("idempotencyKey: it must be printable ASCII");
+    const headers: Record<string, string> = { authorization: `Bearer ${this.#key}`, "content-type": "application/json" };
+    if (method !== "GET") headers["idempotency-key"] = idempotencyKey;
+    return [url, { method, headers, body: body && JSON.stringify(body), redirect: "manual" }];
+  }
+
+  async #attempt<T>(url: URL, request: RequestInit, given: AbortSignal | undefined, read: (response: Response) => Promise<T>) {
+    given?.throwIfAborted();
+    const attempt = new AbortController();
+    const abort = () => attempt.abort();
+    const timer = setTimeout(abort, this.#timeoutMs);
+    given?.addEventListener("abort", abort);
+    try {
+      const response = await (0, this.#fetch)(url, { ...request, signal: attempt.signal });
+      if (!response.ok) throw failureOf(response, await response.text());
+      return await read(response);
+    } catch (error) {
+      given?.throwIfAborted();
+      if (error instanceof DaichoError) throw error;
+      const cause = attempt.signal.aborted ? `no answer within ${this.#timeoutMs} ms` : String((error as Error).cause ?? error);
+      throw new Unavailable(`no whole reply from the node at ${url.host} (${cause})`, { cause: error });
+    } finally {
+      clearTimeout(timer);
+      given?.removeEventListener("abort", abort);
+    }
+  }
+}
+
+export async function asJson(response: Response): Promise<any> {
+  const body = await response.text();
+  try {
+    return JSON.parse(body);
+  } catch {
+    throw failureOf(response, "");
+  }
+}
+
+export async function asBytes(response: Response): Promise<Uint8Array> {
+  return new Uint8Array(await response.arrayBuffer());
+}
+
+function isHeaderValue(text: string): boolean {
+  return /^[ -~]+$/.test(text);
+}
