@@ -21,6 +21,7 @@ LEAST_ROLE = {
     for route in re.findall("`(.*?)`", routes)
 }
 CLOSED = [route for route, role in LEAST_ROLE.items() if role != "anyone"]
+OF_AN_IDENTITY = [route for route in CLOSED if LEAST_ROLE[route] != "operator"]
 SECRET = "zanzibar"
 TURNS = [{"role": "user", "content": "Hello."}]
 
@@ -102,6 +103,12 @@ def send(http, route, ids, **query):
     return http.request(method, httpx.URL(path).copy_merge_params(QUERIES.get(route, {}) | query), json=body)
 
 
+def shows_alices(reply, ids):
+    """Her text, or the id of one of her items."""
+    words = [SECRET, *(ids[kind] for kind in ("memory", "message", "document", "proposal"))]
+    return any(word in reply.text for word in words)
+
+
 def test_the_manual_lists_every_route():
     served = {
         f"{method} {route.path_format}" for router in routers() for route in router.routes for method in route.methods
@@ -141,6 +148,43 @@ def test_no_route_lets_an_owner_name_another_identity(site):
 
     assert [route for route, reply in replies.items() if reply.status_code != 403] == ["GET /v1/signing-key"]
     assert list(site.alice.export()) == before
+
+
+def test_a_key_limited_to_another_domain_reaches_nothing_of_its_own_identity(site):
+    before, http = list(site.alice.export()), site.node.http("alice", "owner", domains=["elsewhere"])
+    routes = [route for route in OF_AN_IDENTITY if route != "PUT /v1/consent"]
+
+    replies = {route: send(http, route, site.ids) for route in routes}
+    replies |= {f"{route} *": send(http, route, site.ids, domain="*") for route in routes if route.startswith("GET")}
+
+    assert [route for route, reply in replies.items() if reply.status_code >= 500] == []
+    assert [route for route, reply in replies.items() if shows_alices(reply, site.ids)] == []
+    assert list(site.alice.export()) == before
+
+
+@pytest.mark.parametrize("role", ["reader", "agent", "owner"])
+def test_a_prefix_grant_gives_its_role_and_nothing_of_an_identity_outside_it(site, role):
+    site.node.client("ops", "operator").grant_prefix(f"app-{role}", "alice:", role=role)
+    before, http = list(site.alice.export()), site.node.http(f"app-{role}", "operator")
+
+    replies = {route: send(http, route, site.ids, identity=f"alice:{role}") for route in CLOSED}
+
+    beyond = {route for route in CLOSED if ROLES.index(LEAST_ROLE[route]) > ROLES.index(role)}
+    beyond -= {"GET /v1/audit"}  # an operator audits anyone's events, without their content
+    refused = {route for route, reply in replies.items() if reply.status_code == 403 or "identity: Extra" in reply.text}
+    assert refused == beyond
+    assert [route for route, reply in replies.items() if reply.status_code >= 500] == []
+    assert [route for route, reply in replies.items() if shows_alices(reply, site.ids)] == []
+    assert list(site.alice.export()) == before
+
+
+def test_a_key_that_requires_an_identity_reaches_no_memory_without_one(site):
+    http = site.node.http("alice", "owner", requires_identity=True)
+
+    replies = {route: send(http, route, site.ids) for route in OF_AN_IDENTITY}
+
+    answered = {route for route, reply in replies.items() if "identity: this key must name" not in reply.text}
+    assert answered == {"GET /v1/identities", "GET /v1/status", "GET /v1/signing-key"}
 
 
 @pytest.mark.parametrize("role", ROLES)

@@ -12,7 +12,12 @@ PRINTS = {
     "docs/operations.md": ["intact; records", "Refunds take five days.", "audit.parquet is intact"],
     "README.md": ['"content":"Tickets 4127 and 4133 are the same bug."'],
     "README.ja.md": ["請求書の締め日は毎月20日です。"],
-    "docs/users.md": ["[user:42] Mika's order ships to Kyoto.", "[support-team] An order ships", "['user:42']", "\n[]\n"],
+    "docs/users.md": [
+        "[user:42] Mika's order ships to Kyoto.",
+        "[support-team] An order ships",
+        "['user:42']",
+        "\n[]\n",
+    ],
     "docs/api.md": ["The on-call rota changes on Mondays."],
 }
 TESTED_APART = {
