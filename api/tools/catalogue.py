@@ -45,6 +45,10 @@ def _remember(fields: _Fields) -> Call[Any]:
     fields = {name: value for name, value in fields.items() if value}
     if unfit := sorted(fields.keys() & {"attributes", "occurred_at", "expires_at", "source"}):
         raise Invalid(f"{', '.join(unfit)}: a decision has no such field")
+    if isinstance(fields.get("supersedes"), list):
+        fields["supersedes"], *others = fields["supersedes"]
+        if others:
+            raise Invalid("supersedes: a decision replaces one other; `forget` the rest")
     return Call("POST", "/v1/decisions", arguments.RememberResult, fields, idempotency_key=retry_key)
 
 
@@ -105,7 +109,8 @@ _TOOLS = (
         "Store one statement as soon as it is established, not at the end of the session. Write it to stand on its "
         "own, with names in place of pronouns. `type` is `fact`, `event`, `instruction` (a standing rule from the "
         "user), `task` (open work) or `decision` (give `why`, and any `rejected` alternatives and `constraints`). "
-        "Give a `key`, such as `ci.provider`, to what may change: the newer statement then replaces the older. When a "
+        "Give a `key`, such as `ci.provider`, to what may change: the newer statement then replaces the older. A "
+        "decision that replaces another `supersedes` its id. When a "
         "task is done, store an event that `supersedes` it. Guesses and secrets are refused, personal details are "
         "masked or held for the user's consent, and a repeat is stored once: check `status`.",
         arguments.RememberArguments,
@@ -116,8 +121,9 @@ _TOOLS = (
         "handoff",
         "Hand the work over",
         "Record where the work stands, so that a fresh agent can go on from the briefing alone. Call it after each "
-        "milestone, and before you stop or run low on context. It replaces the domain's last handoff, so give the "
-        "whole state: the commit, tests and lint, what is done, in progress and blocked, known issues and next steps.",
+        "milestone, and before you stop or run low on context. It replaces the branch's last handoff, so give the "
+        "whole state: the commit, branch, tests and lint, what is done, in progress and blocked, and next steps. Known "
+        "issues stay by themselves: give only new ones, and name in `closed_issues` those that are gone.",
         arguments.HandoffArguments,
         (HandoffRecorded,),
         _handoff,

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from daicho.api.client.calls import Call
 from daicho.api.tools.advice import advice_on_failure, advice_on_reply
 from daicho.api.tools.catalogue import TOOLS
+from daicho.api.tools.repairs import repaired
 from daicho.errors import DaichoError, Invalid
 from daicho.schemas.wire.continuity import Briefing
 from daicho.schemas.wire.fields import parse
@@ -58,7 +59,7 @@ def _call(name: str, arguments: object, domain: str | None) -> Call[Any]:
         raise Invalid(f"there is no such tool; there are {', '.join(TOOLS)}")
     if not isinstance(arguments, Mapping):
         raise Invalid("the arguments must be a JSON object")
-    given = {field: value for field, value in arguments.items() if value is not None}
+    given = repaired(tool, arguments)
     for field, refusal in _NOT_FOR_A_MODEL.items():
         if given.pop(field, False):
             raise Invalid(refusal)

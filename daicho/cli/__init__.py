@@ -23,7 +23,7 @@ MODULES = {
     "brief": ["brief"],
     "continuity": ["handoff", "decide", "checks"],
     "mcp": ["mcp"],
-    "hook": ["hook"],
+    "hook": ["claude-code", "hook"],
     "transfer": ["ingest", "import", "export"],
     "lifecycle": ["feedback", "recalls", "health", "consolidate", "promote"],
     "privacy": ["erase", "erasures", "proposals", "consent"],

@@ -1,10 +1,15 @@
 """The command that serves MCP over stdio."""
 
-from typing import Annotated, Any
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from daicho.cli.session import Session, with_session
+
+if TYPE_CHECKING:
+    from daicho.coding.project import Project
 
 app = typer.Typer()
 
@@ -16,6 +21,13 @@ def mcp(
     domain: Annotated[
         str | None, typer.Option(envvar="DAICHO_DOMAIN", help="The domain of calls that name none; else `general`.")
     ] = None,
+    repo: Annotated[
+        Path | None,
+        typer.Option(help="Work on this repository as the hooks do: in its domain, and with its branch and commit."),
+    ] = None,
+    text_only: Annotated[
+        bool, typer.Option("--text-only", help="Give no structured results, for a client that shows the model those.")
+    ] = False,
 ) -> None:
     """Serve the MCP tools on standard input and output. With --data it needs no server, and its role is agent."""
     import threading
@@ -30,7 +42,7 @@ def mcp(
     from daicho.api.mcp.server import serve_stdio
     from daicho.errors import DaichoError
 
-    endpoint = session.endpoint
+    endpoint, project = session.endpoint, _project(repo, domain)
 
     @cache
     def client() -> Client:
@@ -41,9 +53,28 @@ def mcp(
         with suppress(DaichoError):
             client()
 
+    def send(call: Call[Any]) -> BaseModel:
+        return project.send(client().send, call) if project else client().send(call)
+
     async def send_call(call: Call[Any]) -> BaseModel:
-        reply: BaseModel = await anyio.to_thread.run_sync(lambda: client().send(call))
-        return reply
+        return await anyio.to_thread.run_sync(send, call)
 
     threading.Thread(target=warm_up, name="daicho-warm-up", daemon=True).start()
-    anyio.run(serve_stdio, send_call, domain)
+    anyio.run(serve_stdio, send_call, project.domain if project else domain, text_only)
+
+
+def _project(folder: Path | None, domain: str | None) -> "Project | None":
+    """With no folder named, the present one counts if the hooks are set up in it, so that the two always agree."""
+    from daicho.coding.hook_settings import installed_options
+    from daicho.coding.project import Project
+    from daicho.coding.repository import Repository
+
+    here = Repository.holding(Path())
+    if folder:
+        named = Repository.holding(folder.expanduser())
+        # A worktree may have a copy of the settings that name its sibling, and is on a branch of its own.
+        repository = named if named and not (here and here.home == named.home) else here
+        return Project(repository, domain) if repository else None
+    if here and (options := installed_options(here.root)) is not None:
+        return Project(here, domain or dict(pairwise(options)).get("--domain"))
+    return None

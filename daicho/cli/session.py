@@ -45,6 +45,7 @@ class Session:
         # A key in the environment names no place, so a directory that is named there comes first.
         only_a_key = os.environ.get("DAICHO_KEY") and not os.environ.get("DAICHO_DATA")
         remote = self.url or self.key or os.environ.get("DAICHO_URL") or only_a_key
+        self.names_a_place = bool(self.data or remote or os.environ.get("DAICHO_DATA"))
         if not self.data and not remote:
             self.data = Path(os.environ.get("DAICHO_DATA") or DEFAULT_DATA)
         self.identity = self.identity or os.environ.get("DAICHO_IDENTITY") or None

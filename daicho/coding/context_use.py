@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
@@ -30,11 +31,26 @@ def tokens_used(transcript: Path) -> int:
 
 
 class Reminder:
-    """Whether a session has been asked for a handoff. Each run of the hook is a new process, so a file says."""
+    """Whether a session has been asked for a handoff, and its window. Each run is a new process, so files say."""
 
     def __init__(self, session_id: str, transcript: str) -> None:
         name = hashlib.sha256(json.dumps([session_id, transcript]).encode()).hexdigest()[:32]
         self._marker = Path(tempfile.gettempdir(), f"daicho-reminded-{name}")
+        self._window = Path(tempfile.gettempdir(), f"daicho-window-{name}")
+
+    def window(self) -> int | None:
+        """The size that was last noted."""
+        try:
+            return int(self._window.read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def note_window(self, size: int | None) -> None:
+        if size != self.window():
+            self._window.unlink(missing_ok=True)
+            if size:
+                with suppress(FileExistsError), self._window.open("x") as stream:  # "x" follows no link
+                    stream.write(str(size))
 
     def claim(self) -> bool:
         """True for only one of any number of callers, until it is reset."""

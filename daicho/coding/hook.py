@@ -20,6 +20,7 @@ from daicho.errors import DaichoError, Invalid, Unavailable
 from daicho.schemas.words import DEFAULT_DOMAIN
 
 _FIELDS = ("session_id", "transcript_path", "cwd")
+_WINDOW_OF_OLDER_RELEASES, _WINDOW_OF_DEFAULT_MODEL = 200_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Options:
     domain: str | None
     max_tokens: int | None
     threshold: float
-    context_window: int
+    context_window: int | None
     patience: float
 
     def place(self) -> list[str]:
@@ -49,6 +50,7 @@ class Event:
     transcript: str
     folder: str
     in_subagent: bool
+    context_window: int | None
 
     @staticmethod
     def parse(text: bytes) -> "Event":
@@ -57,7 +59,10 @@ class Event:
             session_id, transcript, cwd = (str(fields.get(name) or "") for name in _FIELDS)
             # The agent may have changed into another repository since the session began.
             folder = os.environ.get("CLAUDE_PROJECT_DIR") or cwd
-            return Event(str(fields["hook_event_name"]), session_id, transcript, folder, bool(fields.get("agent_id")))
+            size = window.get("context_window_size") if isinstance(window := fields.get("context_window"), dict) else 0
+            size = size if isinstance(size, int) and size > 0 else None
+            name, in_subagent = str(fields["hook_event_name"]), bool(fields.get("agent_id"))
+            return Event(name, session_id, transcript, folder, in_subagent, size)
         except (ValueError, KeyError, AttributeError):
             raise Invalid("standard input is not an event of Claude Code's; see `daicho hook --help`") from None
 
@@ -69,6 +74,8 @@ def answer(event: Event, options: Options) -> dict[str, Any]:
         return _remind(event, options, reminder)
     if event.name in ("PreCompact", "SessionEnd"):
         reminder.reset()
+        if event.name == "SessionEnd":
+            reminder.note_window(None)
     elif event.name != "SessionStart":
         return {}
     return _delegate(event, options)
@@ -90,7 +97,7 @@ def _remind(event: Event, options: Options, reminder: Reminder) -> dict[str, Any
     transcript = Path(event.transcript).expanduser()
     if event.in_subagent or not transcript.is_file():
         return {}
-    share = tokens_used(transcript) / options.context_window
+    share = tokens_used(transcript) / _window(event, options, reminder)
     if share < options.threshold:
         reminder.reset()
         return {}
@@ -102,14 +109,22 @@ def _remind(event: Event, options: Options, reminder: Reminder) -> dict[str, Any
         event,
         f"{min(share, 1):.0%} of the context window is used, and detail will be lost when it is compacted. Record a "
         f"handoff now, then carry on. Call Daicho's `handoff` tool with the domain {json.dumps(domain)}, or run "
-        f"`{command}` with --done, --in-progress, --blocked, --known-issue, --next, --tests and --lint. "
-        "Record any decision that is not yet stored, with its reasons.",
+        f"`{command}` with --done, --in-progress, --blocked, --known-issue, --close-issue, --next, --tests and "
+        "--lint. Record any decision that is not yet stored, with its reasons.",
     )
+
+
+def _window(event: Event, options: Options, reminder: Reminder) -> int:
+    """Claude Code gives the size after a tool call, unless it is an older release, and never with a prompt."""
+    if event.context_window:
+        reminder.note_window(event.context_window)
+    unstated = _WINDOW_OF_OLDER_RELEASES if event.name == "PostToolUse" else _WINDOW_OF_DEFAULT_MODEL
+    return event.context_window or reminder.window() or options.context_window or unstated
 
 
 def program() -> list[str]:
     """How to run Daicho with no help from PATH, which in an editor seldom has the environment that it is in."""
-    script = Path(sys.executable).with_name("daicho")
+    script = Path(sys.executable).with_name("daicho.exe" if sys.platform == "win32" else "daicho")
     return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "daicho"]
 
 

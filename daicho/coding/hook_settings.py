@@ -2,7 +2,9 @@
 
 import json
 import shlex
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,38 +16,78 @@ TIMEOUTS = {"SessionStart": 30, "UserPromptSubmit": 10, "PostToolUse": 10, "PreC
 """The events that the hook answers, and the seconds after which Claude Code gives up on each."""
 
 
+def local_file(root: Path) -> Path:
+    """A repository's settings that are one person's own."""
+    return root / ".claude" / "settings.local.json"
+
+
 def configuration(options: Sequence[str]) -> dict[str, Any]:
-    """Exit code 2 would block the agent, and is also that of a mistyped option: hence `|| true`."""
-    command = f"{shlex.join([*program(), 'hook', *options])} || true"
-    hooks = {
-        event: [{"hooks": [{"type": "command", "command": command, "timeout": t}]}] for event, t in TIMEOUTS.items()
-    }
-    return {"hooks": hooks}
+    """Exit code 2 would block the agent, and is also that of a mistyped option: hence `|| true`.
+
+    On Windows the shell may be Git Bash or PowerShell, which quote differently, so the hook is run with none.
+    """
+    words = [*program(), "hook", *options]
+    run = (
+        {"command": words[0], "args": words[1:]}
+        if sys.platform == "win32"
+        else {"command": f"{shlex.join(words)} || true"}
+    )
+    return {"hooks": {event: [{"hooks": [{"type": "command", **run, "timeout": t}]}] for event, t in TIMEOUTS.items()}}
 
 
 def install(path: Path, options: Sequence[str] | None) -> bool:
-    """Put Daicho's entries in place of its earlier ones; with no `options`, take them out. False if nothing changed."""
-    before = _read(path)
+    """Write `with_hooks` to a file. False if nothing changed."""
+    before = read(path)
+    if (after := with_hooks(before, options)) != before:
+        write(path, after)
+    return after != before
+
+
+def with_hooks(settings: dict[str, Any], options: Sequence[str] | None) -> dict[str, Any]:
+    """The settings with Daicho's entries in place of its earlier ones; with no `options`, without them."""
     hooks = {}
-    for event, groups in before.get("hooks", {}).items():
+    for event, groups in settings.get("hooks", {}).items():
         kept = [group for group in map(_without_ours, groups) if group is not None]
         if kept or not groups:
             hooks[event] = kept
     if options is not None:
         for event, groups in configuration(options)["hooks"].items():
             hooks[event] = [*hooks.get(event, []), *groups]
-    if hooks == before.get("hooks", {}):
-        return False
-    after = before | {"hooks": hooks}
-    if not hooks:
-        del after["hooks"]
-    replace_text(path, json.dumps(after, indent=2, ensure_ascii=False) + "\n")
-    return True
+    if hooks == settings.get("hooks", {}):
+        return settings
+    return {key: value for key, value in (settings | {"hooks": hooks}).items() if hooks or key != "hooks"}
 
 
-def _read(path: Path) -> dict[str, Any]:
+def installed_options(root: Path) -> list[str] | None:
+    """The options of the hook that briefs in this repository, if its settings have one."""
+    for path in (local_file(root), local_file(root).with_name("settings.json")):
+        with suppress(Invalid, OSError):
+            for group in read(path).get("hooks", {}).get("SessionStart", []):
+                for hook in _hooks_in(group):
+                    if (options := _options_of_hook(hook)) is not None:
+                        return options
+    return None
+
+
+def options_of(words: Sequence[object], command: str) -> list[str] | None:
+    """What follows `daicho COMMAND`, or None if the words run anything else."""
+    texts = list(map(str, words))
+    start = texts[: texts.index(command)] if command in texts else []
+    calls_daicho = [Path(word).name for word in start] in (["daicho"], ["daicho.exe"]) or start[1:] == [
+        "-P",
+        "-m",
+        "daicho",
+    ]
+    return texts[len(start) + 1 :] if calls_daicho else None
+
+
+def write(path: Path, settings: dict[str, Any]) -> None:
+    replace_text(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
+
+
+def read(path: Path) -> dict[str, Any]:
     try:
-        settings = json.loads(path.read_bytes().strip() or b"{}") if path.exists() else {}
+        settings = json.loads(data if path.exists() and (data := path.read_bytes()).strip() else b"{}")
     except ValueError:
         raise Invalid(f"{path} is not valid JSON, so it was left as it is") from None
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
@@ -54,20 +96,27 @@ def _read(path: Path) -> dict[str, Any]:
     return dict(settings)
 
 
+def _hooks_in(group: Any) -> list[Any]:
+    return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else []
+
+
 def _without_ours(group: Any) -> Any:
     """None if nothing else is in the group."""
-    if not isinstance(group, dict) or not isinstance(group.get("hooks"), list) or not group["hooks"]:
+    if not _hooks_in(group):
         return group
-    kept = [hook for hook in group["hooks"] if not (isinstance(hook, dict) and _is_ours(str(hook.get("command"))))]
+    kept = [hook for hook in group["hooks"] if _options_of_hook(hook) is None]
     return group | {"hooks": kept} if kept else None
 
 
-def _is_ours(command: str) -> bool:
-    """A command of the user's that does more than call the hook is the user's."""
+def _options_of_hook(hook: Any) -> list[str] | None:
+    """None unless it is Daicho's. A command of the user's that does more than call the hook is the user's."""
+    if not isinstance(hook, dict):
+        return None
+    if isinstance(hook.get("args"), list):
+        return options_of([hook.get("command"), *hook["args"]], "hook")
     try:
-        words = shlex.split(command.removesuffix("|| true"))
+        words = shlex.split(str(hook.get("command")).removesuffix("|| true"))
     except ValueError:
-        return False
-    start = words[: words.index("hook")] if "hook" in words else []
-    calls_daicho = [Path(word).name for word in start] == ["daicho"] or start[1:] == ["-P", "-m", "daicho"]
-    return calls_daicho and not {"&&", "||", "|", ";"} & set(words) and not any(word.endswith(";") for word in words)
+        return None
+    does_more = {"&&", "||", "|", ";"} & set(words) or any(word.endswith(";") for word in words)
+    return None if does_more else options_of(words, "hook")

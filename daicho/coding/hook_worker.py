@@ -13,6 +13,9 @@ from daicho.coding.hook import Event, Options, domain_of, failure, for_the_model
 from daicho.coding.repository import Repository
 from daicho.runtime.local import LocalEndpoint
 
+_MOST_CHARACTERS = 10_000
+"""Claude Code shows the model only the first 2 KB of a hook's context that is longer, counted in UTF-16."""
+
 
 def main() -> None:
     with ExitStack() as opened:
@@ -36,9 +39,14 @@ def _endpoint(options: Options) -> Endpoint:
 
 def _brief(event: Event, options: Options, endpoint: Endpoint, identity: str | None) -> dict[str, Any]:
     domains = [options.domain] if options.domain else []
-    brief = fetch_brief(endpoint, identity, Repository.holding(Path(event.folder)), domains, options.max_tokens)
-    guide = f"This is your briefing from Daicho. Give its tools the domain {json.dumps(brief.domains[0])}."
-    return for_the_model(event, "\n".join(filter(None, [guide, brief.reply["context"], brief.drift])))
+    repository, budget = Repository.holding(Path(event.folder)), options.max_tokens
+    while True:
+        brief = fetch_brief(endpoint, identity, repository, domains, budget)
+        guide = f"This is your briefing from Daicho. Give its tools the domain {json.dumps(brief.domains[0])}."
+        text = "\n".join(filter(None, [guide, brief.reply["context"], brief.drift]))
+        if (length := len(text.encode("utf-16-le")) // 2) <= _MOST_CHARACTERS or not brief.reply["tokens"]:
+            return for_the_model(event, text)
+        budget = int(0.97 * brief.reply["tokens"] * _MOST_CHARACTERS / length)
 
 
 def _ingest(event: Event, options: Options, endpoint: Endpoint, identity: str | None) -> dict[str, Any]:

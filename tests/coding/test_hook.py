@@ -29,7 +29,7 @@ def transcript(tmp_path):
 @pytest.fixture
 def event(repo, transcript):
     fields = {"session_id": "s", "transcript_path": str(transcript), "cwd": str(repo)}
-    return lambda name: json.dumps(fields | {"hook_event_name": name})
+    return lambda name, **more: json.dumps(fields | more | {"hook_event_name": name})
 
 
 def hook(text, *options):
@@ -88,6 +88,46 @@ def test_it_asks_for_a_handoff_once_each_time_the_threshold_is_passed(place, rep
     assert asked_at(150_000) == ""
     assert asked_at(150_000, "--context-window", 1_000_000) == ""
     assert "30%" in asked_at(60_000, "--threshold", 25)
+
+
+def test_the_window_is_the_one_that_claude_code_last_gave(place, event, transcript):
+    def asked_at(used, name, window=None):
+        transcript.write_text(entry(1, "assistant", "Working.", used=used))
+        more = {"context_window": {"context_window_size": window}} if window else {}
+        return said(hook(event(name, **more), *place))
+
+    assert asked_at(130_000, "UserPromptSubmit") == asked_at(130_000, "PostToolUse", 1_000_000) == ""
+    assert asked_at(130_000, "PostToolUse", 400_000) == ""
+    assert "75%" in asked_at(300_000, "UserPromptSubmit")
+
+
+def test_a_briefing_is_never_longer_than_claude_code_shows(memory, place, event):
+    for n in range(30):
+        memory.remember(f"Always check {n}: {'the whole payment suite, ' * 20}twice.", type="instruction")
+    text = said(hook(event("SessionStart"), *place, "--max-tokens", 50_000))
+    assert 8000 < len(text) <= 10_000
+    assert text.endswith("</briefing>")
+
+
+def test_times_are_in_the_users_zone(node, memory, place, event, transcript, monkeypatch):
+    monkeypatch.setenv("TZ", "America/Los_Angeles")
+    transcript.write_text(entry(0, "user", "We shipped the importer today.", timestamp="2026-06-02T02:30:00.000Z"))
+    memory.handoff("Done.")
+    hook(event("SessionEnd"), *place)
+    node.settle()
+    text = said(hook(event("SessionStart"), *place))
+    assert "2026-06-01" in text
+    assert "UTC-0" in text
+
+
+def test_on_windows_the_hook_needs_no_shell(tmp_path, monkeypatch):
+    path = tmp_path / "settings.json"
+    with monkeypatch.context() as patch:
+        patch.setattr(hook_settings.sys, "platform", "win32")
+        [group] = hook_settings.configuration(["--identity", "a b"])["hooks"]["SessionStart"]
+    assert group["hooks"][0]["args"][-3:] == ["hook", "--identity", "a b"]
+    path.write_text(json.dumps({"hooks": {"SessionStart": [group]}}))
+    assert hook_settings.install(path, None)
 
 
 def test_use_is_that_of_the_last_main_reply_since_a_compaction(transcript):
