@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -18,6 +19,9 @@ from daicho.api.request_metrics import RequestMetrics
 from daicho.api.services import Services
 
 _BUSIEST = {"recall": -2, "memories": -1}  # routers are tried in turn
+
+# FastAPI silences this warning about its own fields, but our models are built on first use, after it has stopped.
+warnings.filterwarnings("ignore", message="The '(validation_|serialization_)?alias' attribute", module="pydantic")
 
 
 class _App(FastAPI):
