@@ -13,7 +13,6 @@ from starlette.exceptions import HTTPException
 from daicho.api.services import Services
 from daicho.auth.callers import Refused
 from daicho.errors import DaichoError, Invalid, Unauthenticated, Unavailable
-from daicho.producers.commands.keys import record_refusal
 from daicho.schemas.wire.fields import explain
 
 MEDIA_TYPE = "application/problem+json"
@@ -44,7 +43,7 @@ def answer_failures(app: FastAPI, services: Services) -> None:
     @app.exception_handler(DaichoError)
     async def expected(request: Request, error: DaichoError) -> JSONResponse:
         if isinstance(error, Refused):
-            await run_in_threadpool(record_refusal, services.writer, request.state.caller, error)
+            await run_in_threadpool(services.refusals.record, request.state.caller, error)
         return problem(error)
 
     @app.exception_handler(RequestValidationError)

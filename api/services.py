@@ -19,6 +19,7 @@ from daicho.producers.commands.keys import KeyAdmin
 from daicho.producers.commands.memories import Memories
 from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.recalls import Recalls
+from daicho.producers.commands.refusals import Refusals
 from daicho.producers.commands.sessions import Sessions
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.importing.intake.lines import Imports
@@ -56,6 +57,7 @@ class Services:
     consent: Consent
     erasures: Erasures
     keys: KeyAdmin
+    refusals: Refusals
     identities: Identities
     operations: Operations
     audits: Audits

@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Self
 
 from dev.kafka_jars import jars, java
+from dev.network import Machine
 from dev.process import NotInstalled, Server, StartFailed, free_port, is_free
 
 JVM_FLAGS = (
@@ -50,13 +51,14 @@ PROPERTIES = {
 class Broker(Server):
     """One broker and controller. Clients use `address`; `internal_address` is always plain text, to set up ACLs."""
 
-    def __init__(self, id: int, folder: Path, port: int) -> None:
+    def __init__(self, id: int, folder: Path, port: int, machine: Machine) -> None:
         super().__init__(folder / "broker.log", "Kafka Server started")
         self.id = id
+        self.machine = machine
         self.data = folder / "data"
-        self.address = f"127.0.0.1:{port}"
-        self.internal_address = f"127.0.0.1:{free_port()}"
-        self.controller_address = f"127.0.0.1:{free_port()}"
+        self.address = f"{machine.address}:{port}"
+        self.internal_address = f"{machine.address}:{free_port()}"
+        self.controller_address = f"{machine.address}:{free_port()}"
         self._config = folder / "server.properties"
 
     def configure(self, cluster_id: str, properties: Mapping[str, str]) -> None:
@@ -79,13 +81,14 @@ class Broker(Server):
                 raise StartFailed(f"could not format the broker's storage:\n{result.stdout[-2000:]}")
 
     def launch(self) -> None:
-        self._spawn(java_command("kafka.Kafka", str(self._config)))
+        self._spawn([*self.machine.prefix, *java_command("kafka.Kafka", str(self._config))])
 
 
 class Kafka:
     """A cluster with its data under `folder`, running inside a `with` block.
 
     `protocol` secures the clients' listener, which `properties` know as `listener.name.client.*`.
+    `machine` gives each broker its place, which is loopback by default.
     """
 
     def __init__(
@@ -96,10 +99,11 @@ class Kafka:
         protocol: str = "PLAINTEXT",
         properties: Mapping[str, str] | None = None,
         port: int | None = None,
+        machine: Callable[[], Machine] = Machine,
     ) -> None:
         self._folder = folder.absolute()
         self.brokers = [
-            Broker(id, self._folder / f"broker-{id}", free_port() if port is None else port + id)
+            Broker(id, self._folder / f"broker-{id}", free_port() if port is None else port + id, machine())
             for id in range(brokers)
         ]
         self.bootstrap = ",".join(broker.address for broker in self.brokers)

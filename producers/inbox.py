@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from daicho.auth.api_keys import Authenticator
 from daicho.auth.callers import Caller, Refused, processor
-from daicho.errors import DaichoError, Invalid, NotFound
+from daicho.errors import DaichoError, Invalid, NotFound, Unauthenticated
 from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.log import Position
 from daicho.producers.commands.feedback import Feedback
-from daicho.producers.commands.keys import record_refusal
 from daicho.producers.commands.memories import Memories
 from daicho.producers.commands.messages import Messages
+from daicho.producers.commands.refusals import Refusals
 from daicho.producers.writer.writer import Writer
 from daicho.schemas import inbox
 from daicho.schemas.events import InboxCommandHandled
@@ -38,6 +38,7 @@ class Inbox:
     store: KeyStore
     authenticator: Authenticator
     writer: Writer
+    refusals: Refusals
     memories: Memories
     messages: Messages
     feedback: Feedback
@@ -49,7 +50,7 @@ class Inbox:
         """
         credential = self.store.credential(record.key_id)
         subject = self.authenticator.subject_of(credential.identity) if credential else SYSTEM_SUBJECT
-        recorder = processor(credential.id if credential else "inbox", subject)
+        caller = recorder = processor(credential.id if credential else "inbox", subject)
         command_id = f"record:{record.position}"  # for one that is too broken to have an id
         try:
             kind, fields = inbox.decode_event(record.value)
@@ -66,6 +67,8 @@ class Inbox:
         except DaichoError as error:
             if error.status >= 429:
                 raise
+            if not self._has_outcome(error, caller):
+                return
             handled, note = InboxCommandHandled(outcome="refused", reasons=(error.code,)), Note(content=str(error))
         self.writer.record(recorder, handled, note=note, id=self._outcome_id(record.key_id, command_id))
 
@@ -96,13 +99,15 @@ class Inbox:
         return self.writer.vault.command_id("inbox", key_id, command_id)
 
     def _carry_out(self, caller: Caller, event: inbox.InboxEvent) -> InboxCommandHandled:
-        try:
-            acting = self.authenticator.act_as(caller, event.identity)
-            self.authenticator.subject_of(acting.identity)
-            return self._dispatch(acting, event)
-        except Refused as refusal:
-            record_refusal(self.writer, caller, refusal)
-            raise
+        acting = self.authenticator.act_as(caller, event.identity)
+        self.authenticator.subject_of(acting.identity)
+        return self._dispatch(acting, event)
+
+    def _has_outcome(self, error: DaichoError, caller: Caller) -> bool:
+        """A refusal of access that is only counted gets no outcome either, or that would fill the ledger instead."""
+        if isinstance(error, Refused):
+            return self.refusals.record(caller, error)
+        return not isinstance(error, Unauthenticated) or self.refusals.admit(caller, "revoked")
 
     def _dispatch(self, caller: Caller, event: inbox.InboxEvent) -> InboxCommandHandled:
         match event:

@@ -237,9 +237,13 @@ class InboxCommandHandled(Event):
 
 
 class AccessRefused(Event):
-    """A credential asked for what it may not have. The payload says what."""
+    """A credential asked for what it may not have. The payload says what.
+
+    With a `count` and no payload, it stands for so many refusals that were not recorded one by one.
+    """
 
     cause: str
+    count: int = 1
 
 
 class LedgerCreated(Event):

@@ -20,7 +20,6 @@ from daicho.api.services import Services
 from daicho.auth.callers import Caller, Refused
 from daicho.errors import DaichoError, Forbidden
 from daicho.processors.worker import describe
-from daicho.producers.commands.keys import record_refusal
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +71,7 @@ class McpEndpoint:
         try:
             return self._services.authenticator.act_as(caller, identity)
         except Refused as refusal:
-            record_refusal(self._services.writer, caller, refusal)
+            self._services.refusals.record(caller, refusal)
             raise
 
     async def _route(self, outer: Scope, caller: Caller, call: Call[Any]) -> BaseModel:

@@ -15,8 +15,8 @@ async def healthz() -> dict[str, str]:
 
 @router.get("/readyz")
 def readyz(node: Node) -> dict[str, str]:
-    """200 once reads are served."""
-    node.read_models.check_ready()
+    """200 while reads are served."""
+    node.cluster.check_ready()
     return {"status": "ready"}
 
 

@@ -22,6 +22,7 @@ from daicho.models.embedders.loading import load_embedder
 from daicho.models.llm.client import Llms
 from daicho.models.llm.judge import SensitivityJudge
 from daicho.processors.cluster.cluster import Cluster
+from daicho.processors.cluster.registration import Registration, read_node_id
 from daicho.processors.erasure.eraser import Eraser
 from daicho.processors.erasure.retention import Retention
 from daicho.processors.extraction.loop import ExtractionLoop
@@ -46,6 +47,7 @@ from daicho.producers.commands.keys import KeyAdmin
 from daicho.producers.commands.memories import Memories
 from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.recalls import Recalls
+from daicho.producers.commands.refusals import PERIOD_SECONDS, Refusals
 from daicho.producers.commands.sessions import Sessions
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.gate.gate import Gate
@@ -58,11 +60,10 @@ from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
 from daicho.projections.queries.sessions import Conversations
-from daicho.projections.store.manifest import Manifest, shape_of, write_whole
+from daicho.projections.store.manifest import Manifest, shape_of
 from daicho.projections.store.read_models import ReadModels
 from daicho.runtime.data_directory import DataDirectory, Occupied
 from daicho.runtime.stores import log_name, open_key_store, open_log, read_master_key
-from daicho.schemas.ids import new_id
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.status import Status
 from daicho.settings.all import Settings
@@ -91,7 +92,10 @@ class Node:
             self._master_key = read_master_key(settings, self.keys)
             self.vault = Vault(self.keys, self._master_key)
             self.ledger_id = bind_ledger(self.log, self.keys, clock, log_name(settings))
-            self.id = self._node_id()
+            self.registration = Registration(self.keys, self.directory.node_id) if settings.kafka else None
+            self.id = read_node_id(self.directory.node_id)
+            if self.registration:
+                opened.callback(self.registration.close)
             self.read_models = ReadModels(self.log, settings, clock)
             self.generations = opened.enter_context(closing(self._generations(embedders)))
             self.services = self._wire(embedders)
@@ -130,6 +134,7 @@ class Node:
         for worker in self.workers:
             worker.stop()
         self.services.migrations.close()
+        self.services.refusals.close()
         self.services.lifecycle.close()
         self.services.operations.checkpointer.close()
         self._opened.close()
@@ -149,6 +154,7 @@ class Node:
         authenticator = Authenticator(self.keys, subjects, oauth)
         writer = Writer(self.log, self.vault, read_models, settings)
         gate = Gate(Screen(settings, SensitivityJudge(llm) if llm else None), settings)
+        refusals = Refusals(writer)
         keys = KeyAdmin(self.keys, authenticator, writer)
 
         # Writing and reading.
@@ -188,8 +194,8 @@ class Node:
         generations.listeners.append(metrics.note)
 
         # Sharing work with other nodes.
-        inbox = Inbox(self.keys, authenticator, writer, memories, messages, feedback)
-        cluster = Cluster(self.id, inbox, extraction, generations, settings)
+        inbox = Inbox(self.keys, authenticator, writer, refusals, memories, messages, feedback)
+        cluster = Cluster(self.id, self.registration, inbox, extraction, generations, settings)
 
         # Looking after the stores.
         backups = Backups(self.log, self.keys, self.ledger_id, self._master_key, not settings.master_key)
@@ -203,6 +209,7 @@ class Node:
             self.eraser.worker,
             self.retention.worker,
             Worker.every(settings.sweep_seconds, "keys", keys.reconcile),
+            Worker.every(PERIOD_SECONDS, "refusals", refusals.flush),
             *lifecycle.workers,
             *migrations.workers,
             *cluster.workers,
@@ -231,6 +238,7 @@ class Node:
             consent=Consent(writer, gate),
             erasures=erasures,
             keys=keys,
+            refusals=refusals,
             identities=Identities(self.keys, read_models),
             operations=operations,
             audits=audits,
@@ -258,9 +266,3 @@ class Node:
             which = f", in process {process.pid}" if (process := self.directory.process()) else ""
             raise Occupied(f"another node is running on {self.directory.path}{which}") from None
         self.directory.address_file.unlink(missing_ok=True)
-
-    def _node_id(self) -> str:
-        """It outlasts the read models, so that a node which comes back is the one that erasures wait for."""
-        if not self.directory.node_id.exists():
-            write_whole(self.directory.node_id, new_id("node"))
-        return self.directory.node_id.read_text().strip()

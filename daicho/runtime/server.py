@@ -5,12 +5,20 @@ import gc
 import logging
 import platform
 import signal
+import socket
 import sys
 import threading
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import TypeVar
 
 from filelock import Timeout
+from tenacity import RetryCallState, retry, retry_if_exception_type, wait_fixed
 
-from daicho.api.server import listen
+from daicho.api.server import Server, listen
+from daicho.api.waiting import Waiting
+from daicho.errors import Unavailable
 from daicho.models.embedders.loading import load_embedder
 from daicho.processors.projector.indexer import LoadEmbedder
 from daicho.runtime.data_directory import DataDirectory, Occupied
@@ -21,7 +29,10 @@ from daicho.settings.all import Settings
 
 logger = logging.getLogger("daicho")
 
+_Result = TypeVar("_Result")
+
 _HANDOVER_SECONDS = 60.0
+_RETRY_SECONDS = 1.0
 _ALLOCATIONS_PER_COLLECTION = 20_000  # working sets are many long-lived objects, which each collection walks
 _M_ARENA_MAX = -8
 _ARENAS = 2  # with one for each thread, memory that one thread has freed is of no use to the next
@@ -42,13 +53,39 @@ def serve_until_stopped(settings: Settings, embedders: LoadEmbedder = load_embed
     except Timeout:
         raise Occupied(f"another `daicho serve` is running on {directory.path}") from None
     with claim:
-        running = Host(Node(settings, embedders=embedders, wait=_HANDOVER_SECONDS), listener)
+        with listener:
+            running = _start(settings, embedders, listener)
         try:
             running.node.generations.warm_up()
             logger.info("serving %s at %s", directory.path, running.address.url)
             threading.Event().wait()
         finally:
             running.close()
+
+
+def _start(settings: Settings, embedders: LoadEmbedder, listener: socket.socket) -> Host:
+    """Wait for a Kafka or a PostgreSQL that is away. A wrong set-up is no outage, and ends the process."""
+    open_node = partial(Node, settings, embedders=embedders, wait=_HANDOVER_SECONDS)
+    if not (settings.kafka or settings.keystore):
+        return Host(open_node(), listener.dup())
+    waiting = Waiting()
+
+    def note(attempt: RetryCallState) -> None:
+        assert attempt.outcome
+        if (reason := str(attempt.outcome.exception())) != waiting.reason:
+            logger.warning("waiting to start: %s", reason)
+        waiting.reason = reason
+
+    @retry(retry=retry_if_exception_type(Unavailable), wait=wait_fixed(_RETRY_SECONDS), before_sleep=note)
+    def insist(step: Callable[[], _Result]) -> _Result:
+        return step()
+
+    def attempt() -> Host:
+        with closing(Server(waiting, listener.dup())):
+            node = insist(open_node)
+        return Host(node, listener.dup())
+
+    return insist(attempt)
 
 
 def _tune_process() -> None:

@@ -28,11 +28,14 @@ class KafkaSettings(BaseModel):
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
         default="PLAINTEXT", description="The security protocol of the brokers' listener."
     )
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field(
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = Field(
         default="PLAIN", description="The SASL mechanism."
     )
     kafka_sasl_username: str | None = Field(default=None, description="The SASL user name.")
     kafka_sasl_password: SecretStr | None = Field(default=None, description="The SASL password.")
+    kafka_sasl_token_command: SecretStr | None = Field(
+        default=None, description="For OAUTHBEARER, a command that prints a token which lasts five minutes or more."
+    )
     kafka_tls_ca: Path | None = Field(
         default=None, description="A PEM file of the authorities that sign the brokers. Unset, the system's are used."
     )

@@ -6,7 +6,6 @@ nothing here: an offset is committed only once all the records before it have be
 
 import asyncio
 import logging
-import ssl
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -23,6 +22,7 @@ from tenacity import AsyncRetrying, wait_exponential
 from daicho.errors import DaichoError
 from daicho.ledger.log.kafka.inboxes import SideTopics, Span
 from daicho.ledger.log.kafka.offsets import Place
+from daicho.ledger.log.kafka.security import tls_context, token_provider
 from daicho.processors.worker import describe
 from daicho.settings.kafka import KafkaSettings
 
@@ -226,11 +226,10 @@ class _DaemonThread(WorkerThread):  # type: ignore[misc]
 
 def credentials(settings: KafkaSettings) -> Any:
     """The SASL and TLS settings, as Faust takes them."""
-    context = None
-    if settings.kafka_security_protocol.endswith("SSL"):
-        context = ssl.create_default_context(cafile=settings.kafka_tls_ca)
-        if settings.kafka_tls_cert:
-            context.load_cert_chain(settings.kafka_tls_cert, settings.kafka_tls_key)
+    context = tls_context(settings)
+    if settings.kafka_sasl_token_command:
+        provider = token_provider(settings.kafka_sasl_token_command.get_secret_value())
+        return faust.OAuthCredentials(oauth_cb=provider, ssl_context=context)
     if settings.kafka_sasl_password is None:
         return context and faust.SSLCredentials(context)
     return faust.SASLCredentials(

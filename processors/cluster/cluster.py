@@ -1,7 +1,11 @@
 """A node's part in a cluster. On an embedded ledger there is no Kafka to load, and nothing runs."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from daicho.errors import Misconfigured, Unavailable
+from daicho.ledger.probe import Probe
+from daicho.processors.cluster.registration import Registration
 from daicho.processors.extraction.loop import ExtractionLoop
 from daicho.processors.projector.generations import Generations
 from daicho.processors.worker import Worker
@@ -13,12 +17,23 @@ from daicho.settings.all import Settings
 if TYPE_CHECKING:
     from daicho.processors.cluster.group import Group
 
+_CHECK_SECONDS = 1.0
+
 
 class Cluster:
     def __init__(
-        self, node_id: str, inbox: Inbox, extraction: ExtractionLoop, generations: Generations, settings: Settings
+        self,
+        node_id: str,
+        registration: Registration | None,
+        inbox: Inbox,
+        extraction: ExtractionLoop,
+        generations: Generations,
+        settings: Settings,
     ) -> None:
         self.inbox = inbox
+        self._registration = registration
+        self._key_store = Probe("the key store")
+        self._displaced: Misconfigured | None = None
         self.nodes = Nodes(node_id, inbox.writer)
         self.group: Group | None = None
         topics = None
@@ -31,3 +46,23 @@ class Cluster:
             generations.listeners.append(self.group.notice)
         self.inboxes = InboxAdmin(topics, settings.kafka_topic, inbox.store, inbox.writer)
         self.workers: list[Worker] = [self.group] if self.group else []
+        if registration:
+            self.workers.append(Worker.every(_CHECK_SECONDS, "registration", self._check_registration))
+
+    def check_ready(self) -> None:
+        """Raise, with the reason, unless requests can be served."""
+        if self._displaced:
+            raise Unavailable(str(self._displaced))
+        self._key_store.ask(lambda: self.inbox.store.setting("ledger.id"))
+        self.inbox.writer.read_models.check_ready()
+
+    def _check_registration(self) -> None:
+        """If a copy has taken this node's id, erasures wait from now on for the id that a restart will give it."""
+        assert self._registration
+        try:
+            with suppress(Unavailable):
+                self._registration.update()
+        except Misconfigured as displaced:
+            self._displaced = displaced
+            self.nodes.join(self._registration.successor())
+            raise

@@ -117,7 +117,7 @@ class Metrics:
                 case events.ExtractionFailed():
                     self._failed_extractions.inc()
                 case events.AccessRefused():
-                    self._refusals.inc()
+                    self._refusals.inc(event.count)
 
     def _progress(self, caller: Caller) -> Iterator[Metric]:
         status = self._board.status(caller)

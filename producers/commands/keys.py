@@ -3,13 +3,12 @@
 from dataclasses import asdict
 
 from daicho.auth.api_keys import Authenticator
-from daicho.auth.callers import ROLES, Caller, Refused, processor
+from daicho.auth.callers import ROLES, Caller, processor
 from daicho.errors import NotFound
 from daicho.ledger.keys import store as keystore
 from daicho.producers.writer.writer import Writer
-from daicho.schemas.events import AccessRefused, OperatorActed
+from daicho.schemas.events import OperatorActed
 from daicho.schemas.ids import is_id, new_id
-from daicho.schemas.payloads import Note
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, KeyRequest, Keys, PrefixGrant, PrefixGrants
 
@@ -17,15 +16,6 @@ from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, KeyRequest, 
 def record_action(writer: Writer, actor: str, action: str, id: str | None = None, /, **details: str) -> None:
     """Record what an operator did. The details are clear text, so they must be ids, never names."""
     writer.record(processor(actor, SYSTEM_SUBJECT), OperatorActed(action=action, details=details), id=id)
-
-
-def record_refusal(writer: Writer, caller: Caller, refusal: Refused) -> None:
-    """Record a refusal of access, under the identity whose credential was refused."""
-    writer.record(
-        caller.holder,
-        AccessRefused(cause=refusal.cause),
-        note=Note(content=refusal.asked_for[:200].encode(errors="replace").decode(), author=caller.author),
-    )
 
 
 class KeyAdmin:

@@ -33,11 +33,11 @@ class Nodes:
         )
         self._read_models.log.append([(SYSTEM_SUBJECT, encode_record(record))])
 
-    def join(self) -> None:
+    def join(self, id: str | None = None) -> None:
         """A node that runs has files, whatever an operator has declared."""
-        if self._own_id not in self.members():
-            logger.info("joining the cluster as %s", self._own_id)
-            self._writer.record(processor(_ACTOR, SYSTEM_SUBJECT), NodeJoined(node_id=self._own_id))
+        if (id := id or self._own_id) not in self.members():
+            logger.info("joining the cluster as %s", id)
+            self._writer.record(processor(_ACTOR, SYSTEM_SUBJECT), NodeJoined(node_id=id))
 
     def members(self) -> frozenset[str]:
         with self._read_models.reading(SYSTEM_SUBJECT) as system:

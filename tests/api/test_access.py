@@ -3,6 +3,7 @@ import pytest
 
 import daicho
 from daicho.errors import Forbidden, NotFound, Unauthenticated
+from daicho.producers.commands.refusals import RECORDED_PER_PERIOD
 from daicho.schemas.record import SYSTEM_SUBJECT
 from tests.support.inspection import events_of, files_holding
 
@@ -88,3 +89,14 @@ def test_naming_an_identity_with_no_grant_is_refused_and_recorded(node, role):
     assert http.get("/v1/memories", params={"identity": "mallory"}).status_code == 200
     refusals = events_of(node, node.caller("mallory").subject, "AccessRefused")
     assert [event.cause for event in refusals] == ["identity", "identity"]
+
+
+def test_repeated_refusals_of_one_key_are_counted_and_not_each_recorded(node):
+    http, other = node.http("mallory"), node.http("mallory")
+    for number in range(RECORDED_PER_PERIOD + 25):
+        assert http.get("/v1/memories", params={"identity": f"user-{number}"}).status_code == 403
+    assert other.get("/v1/keys").status_code == 403
+    node.restart()
+    refusals = events_of(node, node.caller("mallory").subject, "AccessRefused")
+    expected = [*[("identity", 1)] * RECORDED_PER_PERIOD, ("role", 1), ("identity", 25)]
+    assert [(event.cause, event.count) for event in refusals] == expected

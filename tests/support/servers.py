@@ -16,6 +16,7 @@ import pytest
 
 from dev.kafka import Kafka
 from dev.kafka_jars import jars, java
+from dev.network import Network
 from dev.postgres import Postgres
 from dev.process import NotInstalled
 
@@ -47,6 +48,14 @@ def own_postgres() -> Postgres:
     """A server for a `with` block, which the test may stop, kill, pause and restart."""
     try:
         return Postgres()
+    except NotInstalled as error:
+        missing(str(error))
+
+
+def own_network() -> Network:
+    """Network namespaces for a `with` block, whose links the test may cut."""
+    try:
+        return Network()
     except NotInstalled as error:
         missing(str(error))
 

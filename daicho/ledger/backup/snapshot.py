@@ -8,7 +8,7 @@ from daicho.errors import NotFound
 from daicho.ledger.backup.file import LINKS, Access, FrameWriter, Header, Kind, SavedCredential, pack_key, pack_record
 from daicho.ledger.backup.journal import entries_of
 from daicho.ledger.keys.links import MIGRATION_SETTINGS
-from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.keys.store import NODE_SETTINGS, KeyStore
 from daicho.ledger.log import Entry, Log
 from daicho.ledger.log.scan import Counted, Progress, ends, quiet, scan
 from daicho.schemas.codec import decode_record
@@ -72,9 +72,9 @@ class Backups:
     def _chunks(self, request: BackupRequest, wanted: _Selection, now: datetime, progress: Progress) -> Iterator[bytes]:
         out, holds_master_key = FrameWriter(), request.master_key and self.master_key_is_filed
         # 1. The checkpoints, and then the cut, so that none of them is ahead of it.
-        settings = self.keys.settings()
-        if request.only:  # a migration would bring in every other identity's rows
-            settings = {name: value for name, value in settings.items() if not name.startswith(MIGRATION_SETTINGS)}
+        # A migration would bring every other identity's rows into the copy of one.
+        left_out = (NODE_SETTINGS, MIGRATION_SETTINGS) if request.only else NODE_SETTINGS
+        settings = {name: value for name, value in self.keys.settings().items() if not name.startswith(left_out)}
         cut = ends(self.log)
         master_key = self.master_key if holds_master_key else None
         header = Header(ledger_id=self.ledger_id, taken_at=now, ends=cut, settings=settings, master_key=master_key)

@@ -31,7 +31,7 @@ class PostgresKeyStore(SqlKeyStore):
         self._pool.close()
 
     def _upgrade(self, connection: Connection) -> None:
-        with connection.transaction():
+        with connection.durably():
             connection.execute("SELECT pg_advisory_xact_lock(%s)", [CREATION_LOCK])  # Nodes may start together.
             exists = "SELECT 1 FROM pg_class WHERE relname = 'daicho_format' AND pg_table_is_visible(oid)"
             found = connection.execute(FOUND_FORMAT).fetchall()[0][0] if connection.execute(exists).fetchall() else 0
@@ -43,7 +43,7 @@ class PostgresKeyStore(SqlKeyStore):
 
     def _commit(self, *changes: Change) -> int:
         def commit(connection: Connection) -> int:
-            with connection.transaction(), connection.cursor() as cursor:
+            with connection.durably(), connection.cursor() as cursor:
                 for sql, rows in changes:
                     if rows:
                         cursor.executemany(_placeholders(sql), rows)

@@ -3,7 +3,8 @@
 import logging
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import psycopg
@@ -22,18 +23,27 @@ TIMEOUT = 10.0
 POOL_SIZE = 8
 
 # A failure to connect has no SQLSTATE, so only its words tell a wrong set-up from an outage.
-REFUSED = re.compile(r"authentication failed|no password|does not exist|pg_hba|permission denied|invalid .* value")
+REFUSED = re.compile(
+    r"authentication failed|no password|does not exist|no such database|pg_hba|permission denied|invalid .* value"
+)
 
-SESSION = """SELECT set_config('statement_timeout', %(ms)s, false),
-    set_config('idle_in_transaction_session_timeout', %(ms)s, false),
-    set_config('default_transaction_isolation', 'read committed', false),
-    CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', false) END"""
+# For one transaction only: behind PgBouncer, a session's settings would pass to other clients.
+TRANSACTION = """SELECT set_config('statement_timeout', %(ms)s, true),
+    set_config('idle_in_transaction_session_timeout', %(ms)s, true),
+    CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', true) END"""
 
 
 class Connection(psycopg.Connection[TupleRow]):
     """Gives up on a frozen server, which enforces no time-out while its kernel keeps the socket alive."""
 
     patience = TIMEOUT
+
+    @contextmanager
+    def durably(self) -> Iterator[None]:
+        """A transaction that is on disk when it ends, and that the server gives up on when this client would."""
+        with self.transaction():
+            self.execute(TRANSACTION, {"ms": str(int(self.patience * 1000))})
+            yield
 
     def wait(self, gen: PQGen[Result], interval: float = 0.1, timeout: float | None = None) -> Result:
         started = time.monotonic()
@@ -55,6 +65,7 @@ class PostgresPool:
         self._timeout = timeout
         defaults = {"connect_timeout": max(2, int(timeout / 2)), "application_name": "daicho"}
         options: dict[str, Any] = {**defaults, **given, "client_encoding": "UTF8", "autocommit": True}
+        options["prepare_threshold"] = None  # Behind PgBouncer, the next statement may meet another server process.
         try:
             # The pool connects in the background and would report only a time-out, so learn the real cause here.
             with Connection.connect(**options) as connection:
@@ -98,7 +109,7 @@ class PostgresPool:
 
     def _configure(self, connection: Connection) -> None:
         connection.patience = self._timeout
-        connection.execute(SESSION, {"ms": str(int(self._timeout * 1000))})
+        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
 
     def _failure(self, error: psycopg.Error) -> DaichoError:
         """Only the first line is kept, because PostgreSQL's details quote rows."""

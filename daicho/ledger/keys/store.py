@@ -7,6 +7,9 @@ from typing import NamedTuple, Protocol
 
 from daicho.ledger.keys.links import LinkTable
 
+NODE_SETTINGS = "node."
+"""What starts the names of the settings in which the nodes describe themselves. No backup keeps them."""
+
 
 class StoredKey(NamedTuple):
     """A wrapped key, or the tombstone that names the erasure which destroyed it."""

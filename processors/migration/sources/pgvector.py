@@ -34,7 +34,7 @@ class PgvectorSource:
         self._mapping = mapping
         self._embedder = embedder
         self._options: dict[str, Any] = {"connect_timeout": 5, "application_name": "daicho", **given}
-        self._options |= {"client_encoding": "UTF8", "autocommit": True}
+        self._options |= {"client_encoding": "UTF8", "autocommit": True, "prepare_threshold": None}
         self._pool = ConnectionPool(
             connection_class=Connection,
             kwargs=self._options,

@@ -1,4 +1,4 @@
-"""A frozen broker that wakes up believes, for a moment, that it still leads."""
+"""A broker that was frozen, or is cut off from its peers, believes that it still leads."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ from daicho.errors import Unavailable
 from daicho.ledger.log.kafka.log import KafkaLog
 from daicho.settings.kafka import KafkaSettings
 from tests.support.nodes import eventually
-from tests.support.servers import own_kafka
+from tests.support.servers import own_kafka, own_network
 
 
 def try_append(log):
@@ -42,3 +42,29 @@ def test_an_idle_node_does_not_take_the_ledgers_end_from_a_deposed_leader(tmp_pa
         for reader in readers:
             reader.join()
         assert ends == [last.offset + 1] * len(idle)
+
+
+@pytest.mark.faults
+@pytest.mark.timeout(900)
+def test_a_node_that_still_reaches_a_leader_which_is_cut_off_from_its_peers_is_not_misled(tmp_path):
+    with own_network() as network, own_kafka(tmp_path, 3, machine=network.add) as kafka, ExitStack() as stack:
+        settings = KafkaSettings(kafka=kafka.bootstrap, kafka_partitions=1)
+        writer, *readers = (stack.enter_context(closing(KafkaLog(settings))) for _ in range(5))
+        first = eventually(lambda: try_append(writer))
+        assert {log.end(0) for log in readers} == {first.offset + 1}
+        cursor = stack.enter_context(closing(readers[0].reader({})))
+        eventually(lambda: cursor.read(10, 1))
+        topic = AdminClient({"bootstrap.servers": kafka.bootstrap}).list_topics(timeout=30).topics[settings.kafka_topic]
+        leader = kafka.brokers[topic.partitions[0].leader]
+        peers = [broker.machine for broker in kafka.brokers if broker is not leader]
+
+        network.cut(leader.machine, *peers)
+        last = eventually(lambda: try_append(writer), 180)
+        assert [log.end(0) for log in readers[:2]] == [last.offset + 1] * 2
+        eventually(lambda: last in [entry.position for entry in cursor.read(10, 1)])
+
+        network.cut(network.hub, *peers)  # Now the old leader is all that the nodes can reach.
+        with pytest.raises(Unavailable, match="replicas"):
+            readers[2].end(0)
+        network.heal()
+        assert eventually(lambda: try_append(readers[3]), 180).offset > last.offset

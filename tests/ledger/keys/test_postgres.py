@@ -3,13 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 
 from daicho.errors import Misconfigured, Unavailable
 from daicho.ledger.keys.postgres import PostgresKeyStore
 from daicho.ledger.keys.store import StoredKey
-from dev.process import free_port
-from tests.support.servers import own_postgres
+from dev.pgbouncer import PgBouncer
+from dev.process import NotInstalled, free_port
+from tests.support.servers import missing, own_postgres
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,21 @@ def test_calls_fail_during_an_outage_and_work_after_it(server, fault, cure):
         finally:
             getattr(server, cure)()
         assert store.setting("ledger") == b"x"
+
+
+def test_behind_pgbouncer_statements_work_and_no_setting_reaches_another_client(server):
+    try:
+        bouncer = PgBouncer(server.url, connections=1)
+    except NotInstalled as error:
+        missing(str(error))
+    with bouncer, closing(PostgresKeyStore(bouncer.url)) as store, ThreadPoolExecutor(4) as pool:
+        keys = [StoredKey(f"pooled{n}", "s", 0, b"key") for n in range(40)]
+        list(pool.map(store.add_keys, [[key] for key in keys]))
+        assert list(pool.map(lambda key: store.keys([key.id])[key.id], keys)) == keys
+        with psycopg.connect(bouncer.url) as other:
+            assert other.execute("SHOW statement_timeout").fetchall() == [("0",)]
+        wrong = bouncer.url.replace(urlsplit(server.url).password, "sesame")
+        assert "authentication failed" in refusal(Misconfigured, wrong)
 
 
 def test_a_wrong_password_or_database_is_named(server):

@@ -33,8 +33,8 @@ def agents(pair):
         agent.publisher.close()
 
 
-def send_raw(pair, topic, *values):
-    producer = Producer({"bootstrap.servers": pair.settings["kafka"]})
+def send_raw(pair, topic, *values, codec="none"):
+    producer = Producer({"bootstrap.servers": pair.settings["kafka"], "compression.type": codec})
     for value in values:
         producer.produce(topic, value)
     assert producer.flush(30) == 0
@@ -88,6 +88,14 @@ def test_poison_records_become_refusals_and_block_nothing(pair, agents):
     for name in bad:
         assert (agent.outcome(name).status, agent.outcome(name).detail.split(":")[0]) == ("refused", name)
     assert len(agent.owner.list().memories) == 1
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_a_compressed_record_is_handled(pair, agents, codec):
+    event = inbox.MemoryProposed(command_id=codec, content=f"The {codec} shelf holds {'boxes, ' * 40}and a lamp.")
+    send_raw(pair, agents["flaky"].topic, inbox.encode_event(event), codec=codec)
+    assert agents["flaky"].outcome(codec).status == "stored"
+    agents["flaky"].owner.forget(*agents["flaky"].outcome(codec).item_ids)
 
 
 def test_domains_grants_and_revocation_hold_as_they_do_over_http(pair, agents):

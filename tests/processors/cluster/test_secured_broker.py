@@ -6,6 +6,7 @@ import uuid
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import jwt
 import pytest
 from confluent_kafka import KafkaError, Producer
 from confluent_kafka.admin import (
@@ -26,6 +27,8 @@ from daicho.errors import DaichoError, Damaged, Forbidden, Misconfigured, Unavai
 from daicho.ledger.log.kafka.client import client_config
 from daicho.ledger.log.kafka.log import KafkaLog
 from daicho.ledger.log.kafka.reader import KafkaReader
+from daicho.ledger.log.kafka.replicas import Replicas
+from daicho.ledger.log.kafka.topic import prepare_topic
 from daicho.producers.publisher import Publisher
 from daicho.settings.kafka import KafkaSettings
 from tests.ledger.log.reading import read_all, take
@@ -33,6 +36,9 @@ from tests.support.servers import own_kafka
 
 PASSWORDS = " ".join(f'user_{name}="sesame"' for name in ("node", "newcomer", "daicho", "planner", "coder"))
 USERS = f"org.apache.kafka.common.security.plain.PlainLoginModule required {PASSWORDS};"
+UNSIGNED_TOKENS = (
+    'org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="b";'
+)
 READING = (AclOperation.CREATE, AclOperation.DESCRIBE_CONFIGS, AclOperation.READ)
 
 
@@ -56,7 +62,8 @@ def pem(tmp_path_factory):
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory, pem):
     properties = {
-        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",
+        "listener.name.client.oauthbearer.sasl.jaas.config": UNSIGNED_TOKENS,
         "listener.name.client.plain.sasl.jaas.config": USERS,
         "listener.name.client.ssl.client.auth": "required",
         "ssl.keystore.type": "PEM",
@@ -164,6 +171,23 @@ def test_a_refused_node_is_told_the_fix(settings, change, fix):
     with pytest.raises(Misconfigured, match=fix) as caught:
         KafkaLog(settings.model_copy(update=change))
     assert "sesame" not in str(caught.value)
+
+
+def test_every_client_signs_in_with_the_token_that_a_command_prints(broker, settings, start_node):
+    for kind in (ResourceType.TOPIC, ResourceType.GROUP):
+        allow(broker, "iam", settings.kafka_topic, AclOperation.ALL, kind=kind, pattern=ResourcePatternType.PREFIXED)
+    token = jwt.encode({"sub": "iam", "iat": int(time.time()) - 60, "exp": int(time.time()) + 900}, None, "none")
+    changes = {"kafka_sasl_mechanism": "OAUTHBEARER", "kafka_sasl_token_command": f"echo {token}"}
+    given = settings.model_dump(exclude={"kafka_sasl_username", "kafka_sasl_password"}) | changes
+    node = eventually(lambda: start_node(**given))
+    issued = (operator := node.client("root", "operator")).create_key("agent")
+    operator.create_inbox(issued.id)
+    with Publisher(issued.key, **given) as publisher:
+        assert publisher.outcome(publisher.remember("CI runs on Buildkite."), node.client("agent")).status == "stored"
+    with closing(Replicas(node.node.settings, prepare_topic(node.node.settings), 30)) as replicas:
+        assert replicas.end(0, 30) > 0
+    with pytest.raises(Misconfigured, match=r"TOKEN_COMMAND must print one token.* 1"):
+        KafkaLog(KafkaSettings(**given | {"kafka_sasl_token_command": "false"}))
 
 
 def test_a_fatal_producer_error_does_not_wedge_the_log(broker, settings, caplog):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from confluent_kafka import KafkaError, KafkaException
 
 from daicho.errors import DaichoError, Misconfigured, Unavailable
+from daicho.ledger.log.kafka.security import bearer_token
 from daicho.settings.kafka import KafkaSettings
 
 Client = TypeVar("Client")
@@ -39,7 +40,11 @@ def client_config(settings: KafkaSettings) -> dict[str, Any]:
         "enable.metrics.push": False,
         "logger": _DebugLog(),
     }
-    if settings.kafka_sasl_password is not None:
+    if settings.kafka_sasl_token_command is not None:
+        bearer_token(command := settings.kafka_sasl_token_command.get_secret_value())  # A callback can't say why not.
+        config["sasl.mechanism"] = "OAUTHBEARER"
+        config["oauth_cb"] = lambda _: bearer_token(command)
+    elif settings.kafka_sasl_password is not None:
         config["sasl.mechanism"] = settings.kafka_sasl_mechanism
         config["sasl.username"] = settings.kafka_sasl_username
         config["sasl.password"] = settings.kafka_sasl_password.get_secret_value()
@@ -59,7 +64,8 @@ def failure(settings: KafkaSettings, action: str, error: KafkaError) -> DaichoEr
     """One line for an error met while trying to `action`, with the fix where the set-up is at fault."""
     message = f"cannot {action} on Kafka at {settings.kafka} ({_reason(error)})"
     if error.code() in SIGN_IN_ERRORS:
-        return Misconfigured(f"{message}: check DAICHO_KAFKA_SASL_MECHANISM, _USERNAME and _PASSWORD")
+        secrets = "_TOKEN_COMMAND" if settings.kafka_sasl_token_command else "_USERNAME and _PASSWORD"
+        return Misconfigured(f"{message}: check DAICHO_KAFKA_SASL_MECHANISM, {secrets}")
     if error.code() == KafkaError._SSL:
         return Misconfigured(f"{message}: check DAICHO_KAFKA_SECURITY_PROTOCOL and DAICHO_KAFKA_TLS_*")
     if error.code() in ACCESS_ERRORS:
@@ -80,7 +86,13 @@ def _check(settings: KafkaSettings) -> None:
         raise Misconfigured("no Kafka broker is named: set DAICHO_KAFKA to HOST:PORT")
     protocol = settings.kafka_security_protocol
     sign_in = (settings.kafka_sasl_username, settings.kafka_sasl_password)
-    if protocol.startswith("SASL") and not all(sign_in):
+    has_token = settings.kafka_sasl_token_command is not None
+    if has_token != (settings.kafka_sasl_mechanism == "OAUTHBEARER") or (has_token and not protocol.startswith("SASL")):
+        raise Misconfigured(
+            "signing in with a token needs all of DAICHO_KAFKA_SASL_MECHANISM=OAUTHBEARER, "
+            "DAICHO_KAFKA_SASL_TOKEN_COMMAND and DAICHO_KAFKA_SECURITY_PROTOCOL set to SASL_SSL or SASL_PLAINTEXT"
+        )
+    if protocol.startswith("SASL") and not (has_token or all(sign_in)):
         raise Misconfigured(f"{protocol} needs DAICHO_KAFKA_SASL_USERNAME and DAICHO_KAFKA_SASL_PASSWORD")
     if not protocol.startswith("SASL") and any(sign_in):
         raise Misconfigured("a SASL user needs DAICHO_KAFKA_SECURITY_PROTOCOL set to SASL_SSL or SASL_PLAINTEXT")

@@ -3,20 +3,22 @@
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from functools import partial
+from typing import TYPE_CHECKING
 
 from confluent_kafka import KafkaError, KafkaException, murmur2
 
 from daicho.errors import Unavailable
 from daicho.ledger.log import LogReader, Position
 from daicho.ledger.log.kafka.client import failure
-from daicho.ledger.log.kafka.leaders import PROBATION_SECONDS, Leaders
 from daicho.ledger.log.kafka.offsets import LATEST, OffsetReader, Place
 from daicho.ledger.log.kafka.reader import KafkaReader
 from daicho.ledger.log.kafka.topic import prepare_topic
 from daicho.ledger.log.kafka.writer import KafkaWriter
 from daicho.ledger.log.record_size import check_sizes
 from daicho.settings.kafka import KafkaSettings
+
+if TYPE_CHECKING:
+    from daicho.ledger.log.kafka.replicas import Replicas
 
 _MOST_LANES = 16
 
@@ -26,25 +28,25 @@ class KafkaLog:
 
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
-        partitions = prepare_topic(settings).partitions.values()
-        self._partitions = len(partitions)
+        layout = prepare_topic(settings)
+        self._partitions = len(layout.replicas)
         self._known_ends = [0] * self._partitions
         self._known_ends_lock = threading.Lock()
         # One try is short, so that a frozen broker is dropped and its successor found within the time-out.
         self._try_seconds = max(1.0, settings.kafka_timeout / 5)
-        config = {"socket.timeout.ms": int(self._try_seconds * 1000)}
-        if replicated := any(len(partition.replicas) > 1 for partition in partitions):
-            config["topic.metadata.refresh.interval.ms"] = 1000  # A leader that is cut off never says it was deposed.
-        # A broker answers a connection's requests in order, so `end` has its own, with no fetch or append ahead of it.
-        # Each partition has a client, up to a limit, so that none waits behind a question to another's frozen leader.
-        count = min(self._partitions, _MOST_LANES)
-        self._offset_readers = [OffsetReader(settings, f"{settings.kafka_topic}.readers", config) for _ in range(count)]
+        self._replicas: Replicas | None = None
+        self._offset_readers: list[OffsetReader] = []
+        if layout.is_replicated:
+            from daicho.ledger.log.kafka import replicas
+
+            self._replicas = replicas.Replicas(settings, layout, self._try_seconds)
+        else:
+            # A broker answers a connection's requests in order, so `end` has its own, with no fetch or append ahead of
+            # it. Each partition has a client, up to a limit, so that none waits behind another's frozen leader.
+            config = {"socket.timeout.ms": int(self._try_seconds * 1000)}
+            lanes = range(min(self._partitions, _MOST_LANES))
+            self._offset_readers = [OffsetReader(settings, f"{settings.kafka_topic}.readers", config) for _ in lanes]
         self._writer = KafkaWriter(settings)
-        self._leaders: Leaders | None = None
-        if replicated:
-            lanes = [range(first, self._partitions, count) for first in range(count)]
-            ask = partial(self._ask, timeout=self._try_seconds)
-            self._leaders = Leaders(lanes, ask, min(PROBATION_SECONDS, settings.kafka_timeout / 2))
 
     @property
     def partitions(self) -> int:
@@ -77,29 +79,29 @@ class KafkaLog:
             time.sleep(0.02)
 
     def reader(self, offsets: Mapping[int, int]) -> LogReader:
-        return KafkaReader(self._settings, {each: offsets.get(each, 0) for each in range(self._partitions)})
+        starts = {each: offsets.get(each, 0) for each in range(self._partitions)}
+        return KafkaReader(self._settings, starts, self._known_ends if self._replicas else ())
 
     def close(self) -> None:
         self._writer.close()
-        if self._leaders:
-            self._leaders.close()
+        if self._replicas:
+            self._replicas.close()
         for offset_reader in self._offset_readers:
             offset_reader.close()
 
     def _ask(self, partition: int, timeout: float) -> int:
+        if self._replicas:
+            return self._replicas.end(partition, timeout)
         place = Place(self._settings.kafka_topic, partition)
         return self._offset_readers[partition % len(self._offset_readers)].offsets([place], LATEST, timeout)[place]
 
     def _credible_end(self, partition: int, timeout: float) -> int:
-        known, asked = self._known_ends[partition], time.monotonic()
+        known = self._known_ends[partition]
         end = self._ask(partition, timeout)
         if end < known:
             reason = f"partition {partition} ends at {end}, but had reached {known}"
             raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE, reason))
         self._note_end(partition, end)
-        if self._leaders and not self._leaders.answered(partition, asked):
-            reason = f"partition {partition}'s leader has only just come back"
-            raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE, reason))
         return end
 
     def _note_end(self, partition: int, end: int) -> None:

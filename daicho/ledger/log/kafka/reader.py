@@ -1,7 +1,7 @@
 """Reads the ledger's topic from given offsets, outside any consumer group's sharing, and never skips a record."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
@@ -22,15 +22,22 @@ CONFIG = {
     "fetch.error.backoff.ms": 100,
     "fetch.wait.max.ms": 100,  # A partition that joins late waits this long for the open fetch to return.
 }
+_LEAST_PATIENCE = 2.0
 MAX_BATCH = 1_000_000  # The most that `consume` accepts.
 LOST = (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE, KafkaError._LOG_TRUNCATION)
 CORRUPT = (KafkaError._BAD_MSG, KafkaError.INVALID_MSG, KafkaError._BAD_COMPRESSION)
 
 
 class KafkaReader:
-    """A cursor that keeps its own offsets. After any error it reconnects there, as librdkafka would move on."""
+    """A cursor that keeps its own offsets. After any error it reconnects there, as librdkafka would move on.
 
-    def __init__(self, settings: KafkaSettings, offsets: Mapping[int, int]) -> None:
+    It also reconnects when records before the partitions' `known_ends` do not come: a broker that is cut off from its
+    peers says that there are none, and never that it has been replaced.
+    """
+
+    def __init__(self, settings: KafkaSettings, offsets: Mapping[int, int], known_ends: Sequence[int] = ()) -> None:
+        self._known_ends = known_ends
+        self._stuck: dict[tuple[int, int], float] = {}
         self._settings = settings
         self._next = dict(offsets)
         self._closed = False
@@ -42,12 +49,23 @@ class KafkaReader:
         deadline = time.monotonic() + timeout
         while True:
             entries = self._accept(self._consume(min(limit, MAX_BATCH), max(deadline - time.monotonic(), 0)))
+            if len(entries) < limit:
+                self._reconnect_if_stuck()
             if entries or time.monotonic() >= deadline:
                 return entries
 
     def close(self) -> None:
         self._closed = True
         self._disconnect()
+
+    def _reconnect_if_stuck(self) -> None:
+        if self._known_ends:
+            now = time.monotonic()
+            behind = [(number, offset) for number, offset in self._next.items() if offset < self._known_ends[number]]
+            self._stuck = {place: self._stuck.get(place, now) for place in behind}
+            if now - min(self._stuck.values(), default=now) > max(_LEAST_PATIENCE, self._settings.kafka_timeout / 3):
+                self._stuck = {}
+                self._disconnect()
 
     def _accept(self, messages: list[Message]) -> list[Entry]:
         """The entries before the first error. An error that follows some is met again by the next read."""

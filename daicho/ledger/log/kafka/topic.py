@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
@@ -29,7 +30,26 @@ REQUIRED = {
 }
 
 
-def prepare_topic(settings: KafkaSettings) -> TopicMetadata:
+class Layout(NamedTuple):
+    """The brokers' addresses, and the brokers that hold each partition."""
+
+    addresses: dict[int, tuple[str, int]]
+    replicas: dict[int, list[int]]
+    in_sync: dict[int, list[int]]
+    min_in_sync: int
+
+    @property
+    def is_replicated(self) -> bool:
+        return any(len(brokers) > 1 for brokers in self.replicas.values())
+
+    def could_acknowledge(self, partition: int, brokers: set[int]) -> bool:
+        """Whether these brokers could have taken a write without the others."""
+        if self.min_in_sync == 1:
+            return not brokers.isdisjoint(self.in_sync[partition])
+        return len(brokers) >= self.min_in_sync
+
+
+def prepare_topic(settings: KafkaSettings) -> Layout:
     """Create the topic unless it exists, and check it."""
     return _Preparation(settings).run()
 
@@ -72,7 +92,7 @@ class _Preparation:
         self._connection_errors: list[KafkaError] = []
         self._admin = open_client(AdminClient, settings, {"error_cb": self._connection_errors.append})
 
-    def run(self) -> TopicMetadata:
+    def run(self) -> Layout:
         while True:
             try:
                 return self._attempt()
@@ -86,7 +106,7 @@ class _Preparation:
                 self._tries += 1
                 time.sleep(0.05)
 
-    def _attempt(self) -> TopicMetadata:
+    def _attempt(self) -> Layout:
         cluster = self._metadata()
         topic = cluster.topics[self._name]
         if topic.error is not None and topic.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
@@ -96,8 +116,13 @@ class _Preparation:
             raise KafkaException(topic.error)
         if any(partition.leader < 0 for partition in topic.partitions.values()):
             raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
-        self._check(topic, len(cluster.brokers))
-        return topic
+        config = self._check(topic, len(cluster.brokers))
+        return Layout(
+            addresses={id: (str(broker.host), broker.port) for id, broker in cluster.brokers.items()},
+            replicas={number: partition.replicas for number, partition in topic.partitions.items()},
+            in_sync={number: partition.isrs for number, partition in topic.partitions.items()},
+            min_in_sync=int(config.get("min.insync.replicas", 1)),
+        )
 
     def _create(self) -> None:
         topic = new_topic(self._name, self._settings.kafka_partitions, max(1, len(self._metadata().brokers)))
@@ -111,7 +136,7 @@ class _Preparation:
             if code != KafkaError.TOPIC_ALREADY_EXISTS:
                 raise
 
-    def _check(self, topic: TopicMetadata, brokers: int) -> None:
+    def _check(self, topic: TopicMetadata, brokers: int) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, self._name)
         entries = self._admin.describe_configs([resource], request_timeout=self._left())[resource].result()
         config = {name: entry.value for name, entry in entries.items() if entry.value is not None}
@@ -126,6 +151,7 @@ class _Preparation:
             logger.warning(
                 "Topic %s can acknowledge a write on one broker alone: set min.insync.replicas=2", self._name
             )
+        return config
 
     def _metadata(self) -> ClusterMetadata:
         # In growing slices, so that a refused password is reported early and a slow broker is still heard.

@@ -18,7 +18,10 @@ ACTION = "append to the ledger"
 
 
 class KafkaWriter:
-    """Shares one idempotent producer among threads, and replaces it after an error that it cannot outlive."""
+    """Shares one idempotent producer among threads, and replaces it after an error that it cannot outlive.
+
+    A time-out is one, since a producer that asks only a broker which is cut off never learns of the new leader.
+    """
 
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
@@ -36,7 +39,10 @@ class KafkaWriter:
                 session.send(record, receipt, index, deadline)
         except KafkaException as error:
             raise failure(self._settings, ACTION, session.fatal or error.args[0]) from error
-        if not receipt.settled.wait(deadline - time.monotonic()):
+        settled = receipt.settled.wait(deadline - time.monotonic())
+        if not settled or (receipt.error is not None and receipt.error.code() == KafkaError._MSG_TIMED_OUT):
+            session.timed_out = True
+        if not settled:
             raise failure(self._settings, ACTION, _timed_out(self._settings))
         if receipt.error is not None:
             raise failure(self._settings, ACTION, session.fatal or receipt.error)
@@ -53,6 +59,7 @@ class KafkaWriter:
                 raise Unavailable("the ledger is closed")
             if self._session.fatal is not None:
                 logger.warning("Replacing the Kafka producer after a fatal error: %s", self._session.fatal.name())
+            if self._session.fatal is not None or self._session.timed_out:
                 self._session.close()
                 self._session = _Session(self._settings)
             return self._session
@@ -83,6 +90,7 @@ class _Session:
 
     def __init__(self, settings: KafkaSettings) -> None:
         self.fatal: KafkaError | None = None
+        self.timed_out = False
         self._settings = settings
         self._closing = False
         timeout_ms = int(settings.kafka_timeout * 1000)
