@@ -14,7 +14,7 @@ from psycopg.sql import SQL, Composable, Identifier
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from daicho.errors import Invalid, Misconfigured, Unavailable
-from daicho.ledger.keys.postgres_pool import SESSION, TIMEOUT, Connection
+from daicho.ledger.keys.postgres_pool import Connection
 from daicho.models.embedders.embedder import Embedder
 from daicho.processors.migration.sources.pgvector_table import Table, describe
 from daicho.processors.migration.sources.source import Row, WriteRefused
@@ -188,7 +188,11 @@ class PgvectorSource:
     def _run(self, sql: Composable, *values: object) -> list[Any]:
         """A raw cursor, because a name may hold a `%`. PostgreSQL's messages can quote values, so few go on."""
         try:
-            with self._pool.connection(_WAIT_FOR_CONNECTION) as connection, psycopg.RawCursor(connection) as cursor:
+            with (
+                self._pool.connection(_WAIT_FOR_CONNECTION) as connection,
+                connection.durably(),
+                psycopg.RawCursor(connection) as cursor,
+            ):
                 cursor.execute(SQL("{}").format(sql), values)
                 return cursor.fetchall() if cursor.description else []
         except PoolTimeout:
@@ -209,7 +213,7 @@ def _refusal(error: psycopg.Error) -> WriteRefused:
 
 
 def _configure(connection: Connection) -> None:
-    connection.execute(SESSION, {"ms": str(int(TIMEOUT * 1000))})
+    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
     connection.execute("SET TIME ZONE 'UTC'")
 
 
