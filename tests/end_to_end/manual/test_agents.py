@@ -64,7 +64,11 @@ def test_the_other_snippets_run_in_order(node, variables, tmp_path):
     git(tmp_path, "init")
     commit(tmp_path)
     runners = {"sh": lambda text: text, "python": lambda text: f"python -c {shlex.quote(text)}\n"}
-    script = "".join(runners[language](text) for language, text in SNIPPETS if (language, text) not in SET_UPS)
+    script = "".join(
+        runners[language](text)
+        for language, text in SNIPPETS
+        if (language, text) not in SET_UPS and language in runners
+    )
 
     # The page makes a key for HTTP clients. Left set, it could lead a command to a node that is not this test's.
     script = script.replace("export DAICHO_DATA", "unset DAICHO_KEY\nexport DAICHO_DATA")
@@ -73,5 +77,6 @@ def test_the_other_snippets_run_in_order(node, variables, tmp_path):
 
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Next step: Convert the totals") == 3
+    assert done.stdout.count("Known issue: The invoice test is flaky") == 1
     assert "Floats lose cents." in node.client("colleague").briefing(domain=f"repo:{tmp_path}").context
     assert (tmp_path / ".claude" / "settings.local.json").exists()

@@ -39,7 +39,7 @@ def test_a_pages_snippets_run_in_order(page, tmp_path):
 
 def test_no_block_of_commands_escapes_by_its_language():
     languages = {language for page in PAGES for language, _ in snippets_of(page)}
-    assert languages <= {"sh", "python", "ts", "json", "toml", "yaml", "mermaid"}
+    assert languages <= {"sh", "python", "ts", "json", "toml", "yaml", "mermaid", "text"}
 
 
 @pytest.mark.parametrize("page", PAGES)
