@@ -62,7 +62,8 @@ def detect_encoding(stream: IO[bytes], stated: str | None = None) -> str:
             return encoding
     if stated:
         return _known(stated)
-    if b"\0" in sample:  # UTF-16 with no mark shows its byte order in the ASCII that every format has
+    is_narrow = sample.count(0) < 2 or not (_is_binary(text := _attempt(sample, "utf-8")) or UNDECODABLE in text)
+    if not is_narrow:  # UTF-16 with no mark shows its byte order in the ASCII that every format has
         wide = max(("utf-16-le", "utf-16-be"), key=lambda each: len(_PLAIN.findall(_attempt(sample, each))))
         text = _attempt(sample, wide)
         if len(_PLAIN.findall(text)) * 100 > len(text) and UNDECODABLE not in text and not _is_binary(text):

@@ -58,6 +58,11 @@ def test_an_encoding_that_cannot_be_told_is_asked_for():
     assert texts(formats.read(source, Hints())) == ["Сервер перезапускается ночью"]
 
 
+def test_a_stray_nul_does_not_make_a_file_utf16():
+    for end in ("\0\n", "\0\n\0"):
+        assert texts(read("n.md", f"- Use npm.{end}")) == ["Use npm."]
+
+
 def test_a_damaged_byte_costs_one_line():
     items = read("n.csv", "text\n締め日は20日\n".encode() + b"bad \xff byte\nlast\n")
     assert (texts(items), bad_lines(items)) == (["締め日は20日", "last"], [3])
