@@ -23,7 +23,6 @@ from daicho.text.similarity import normalise_key
 
 _Kept = TypeVar("_Kept", bound=wire.Kept)
 Record = wire.HandoffRequest | wire.DecisionRequest | wire.VerificationRequest
-_UNBRANCHED = "handoff"
 _LABELS = {HANDOFFS: bullets.HANDOFF, DECISIONS: bullets.DECISION, VERIFICATIONS: bullets.VERIFICATION}
 
 
@@ -100,13 +99,11 @@ class Continuity:
         """It builds on the branch's last handoff, and so starts again if another comes in between."""
         documents = self._handoffs(caller, request.domain)
         handoffs = [record_of(wire.Handoff, each) for each in documents]
-        name, by_name = (
-            self._document(caller, HANDOFFS, request).name,
-            {d.name: h for d, h in zip(documents, handoffs, strict=True)},
-        )
-        # An earlier release kept a domain's one handoff under the name that has no branch.
-        unbranched = by_name.get(_UNBRANCHED)
-        last = by_name.get(name) or (unbranched if unbranched and unbranched.branch == request.branch else None)
+        by_name = {document.name: handoff for document, handoff in zip(documents, handoffs, strict=True)}
+        name = self._document(caller, HANDOFFS, request).name
+        # The branch's handoff has another name if the first release wrote it, or if it came from another identity.
+        on_branch = (each for each in handoffs if request.branch and each.branch == request.branch)
+        last = by_name.get(name) or next(on_branch, None)
         document = self._document(caller, HANDOFFS, with_issues_carried(request, last, handoffs))
         document.renames = last.id if last and name not in by_name else None
         document.if_version = last.version if last else 0
@@ -150,7 +147,7 @@ def document_of(collection: str, record: Record, token: Callable[..., str]) -> P
         topic = [normalise_key(record.key) or record.key] if record.key else [record.what, record.why]
         name = f"decision {token(*topic)}"
     elif isinstance(record, wire.HandoffRequest):
-        name = f"handoff {token(record.branch)}" if record.branch else _UNBRANCHED
+        name = f"handoff {token(record.branch)}" if record.branch else "handoff"
     else:
         name = f"verification {token(attributes)}"
     content = "".join(bullets.bullets(labels, attributes))
