@@ -12,7 +12,7 @@ MONTHS = (
     *("july", "august", "september", "october", "november", "december"),
 )
 _MONTH_STEMS = tuple(name[:3] for name in MONTHS)
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # northern
 _GRAINS: dict[str, Grain] = {"day": "day", "week": "week", "month": "month", "year": "year"}
 _STEPS = {"last": -1, "this past": -1, "this": 0, "next": 1, "this coming": 1}
@@ -59,12 +59,14 @@ _IN_YEAR = rf"(?:(?:, ?| of | ){_YEAR}|(?: of)? (?P<years>last|this|next) year)"
 _PART = r"(?:(?P<part>early|mid|late)[ -]|(?P<edge>beginning|start|middle|end) of )"
 _COUNT = rf"(?P<count>(?<![.,])[0-9]{{1,3}}|(?<!ty[ -])(?:{'|'.join(_COUNTS)}))"
 _UNIT = r"(?P<unit>day|week|month|year)"
-_WEEKDAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)}|tues?|thurs?|fri|weekend)"
+_WEEKDAY = rf"(?P<weekday>{'|'.join(WEEKDAYS)}|tues?|thurs?|fri|weekend)"
 _UNITS = ("day", "week", "month", "year")
 _CENTURIES = ("19", "20")
 
 _LEADS_TO_TIME = re.compile(r"\b(?:in|on|by|of|for|to|from|since|until|till|during|before|after|between|and|is|was) $")
 _LEADS_TO_MONTH = re.compile(r"\b(?:in|by|since|until|till|during|throughout|before|after|month of) $")
+_MAY_LEAD_TO_MONTH = re.compile(r"\b(?:for|to|from) $")
+_NAMES_TOO = ("april", "may", "june", "march")  # "a gift for June", "to march"
 _LEADS_TO_VERSION = re.compile(r"\b(?:version|release|build|v\.?) $")
 _ARTICLE = re.compile(r"\b(?:the|my|our|your|his|her|their|its|a|every|each) $")
 _WHOLE_UNIT = re.compile(r" of\b")
@@ -144,17 +146,17 @@ def _recent(match: re.Match[str], today: Today) -> Period | None:
 
 
 @_rule(
-    (*_WEEKDAYS, "weekend", "t fri", "t tue", "t thu"),
+    (*WEEKDAYS, "weekend", "t fri", "t tue", "t thu"),
     rf"(?:(?P<weeks>last|this|next) week,? (?:on )?|{_STEP} )?{_WEEKDAY}"
     r"(?:,? (?:of )?(?P<weeks_after>last|this|next) week)?",
 )
 def _weekday(match: re.Match[str], today: Today) -> Period | None:
     name, weeks = match["weekday"], match["weeks"] or match["weeks_after"]
     if _follows(_ARTICLE, match) or not (
-        weeks or match["step"] or (name in _WEEKDAYS and _follows(_LEADS_TO_TIME, match))
+        weeks or match["step"] or (name in WEEKDAYS and _follows(_LEADS_TO_TIME, match))
     ):
         return None
-    number, length = (5, 2) if name == "weekend" else ([day[:3] for day in _WEEKDAYS].index(name[:3]), 1)
+    number, length = (5, 2) if name == "weekend" else ([day[:3] for day in WEEKDAYS].index(name[:3]), 1)
     if weeks:
         return today.weekday(number, _STEPS[weeks], length)
     if name == "weekend" and match["step"] == "next":
@@ -184,6 +186,7 @@ def _day_of_month(match: re.Match[str], today: Today) -> Period | None:
 def _month(match: re.Match[str], today: Today) -> Period | None:
     if not (match["year"] or match["years"]):
         led = match["week"] or match["part"] or match["edge"] or match["step"] or _follows(_LEADS_TO_MONTH, match)
+        led = led or (match["month"] not in _NAMES_TOO and _follows(_MAY_LEAD_TO_MONTH, match))
         verb = match["month"] == "may" and (match["step"] == "this" or _precedes(_VERB, match))
         if verb or not led or match["month"] not in MONTHS:
             return None

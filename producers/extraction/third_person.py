@@ -2,13 +2,11 @@
 
 import re
 
-from daicho.producers.extraction.english_verbs import ADVERB, UNINFLECTED
-
-JAPANESE = re.compile("[\u3041-\u30ff]|[\u4e00-\u9fff]{2}[:：]")
+from daicho.producers.extraction.grammar import ADVERB, JAPANESE, is_past
 
 _IRREGULAR = {"am": "is", "have": "has", "don't": "doesn't", "haven't": "hasn't"}
 _CONTRACTED = {"'m": "is", "'ve": "has", "'ll": "will", "'d": "would"}
-_UNINFLECTED = re.compile(UNINFLECTED)
+_UNINFLECTED = re.compile(r"can|cannot|could|will|would|shall|should|may|might|must|gotta|put|set|hit|cut|let|\w+n't")
 _ENGLISH_SELF = re.compile(
     r'(?P<quoted>"[^"]*"|“[^“”]*”|`[^`]*`)'
     rf"|(?<![\w/.-])(?:[Ii](?P<short>'m|'ve|'ll|'d)|[Ii] (?P<adverbs>(?:(?:{ADVERB}|no longer) )*)(?P<verb>[a-z']+)"
@@ -51,7 +49,7 @@ def _japanese(name: str, text: str) -> str:
 def _singular(verb: str) -> str:
     if verb in _IRREGULAR:
         return _IRREGULAR[verb]
-    if _UNINFLECTED.fullmatch(verb):
+    if _UNINFLECTED.fullmatch(verb) or is_past(verb):
         return verb
     if re.search("[^aeiou]y$", verb):
         return verb[:-1] + "ies"

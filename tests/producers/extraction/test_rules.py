@@ -9,6 +9,7 @@ from daicho.producers.extraction.rules import extract_by_rules
 from daicho.projections.search.context import build_context
 from daicho.projections.search.corpus.entry import Entry
 from daicho.projections.search.query import Match
+from dev.extraction.measure import measure
 
 FRIDAY = datetime.fromisoformat("2024-03-01T00:30+09:00")
 
@@ -27,6 +28,18 @@ def extract(text, name=None, role="user"):
         ("Remember that we shipped in a hurry.", "fact", "We shipped in a hurry."),
         ("Always answer in French.", "instruction", None),
         ("From now on, use metric units.", "instruction", None),
+        ("Don't touch legacy/, finance owns it.", "instruction", None),
+        (
+            "Oh, and do not edit the fixtures folder, QA generates it.",
+            "instruction",
+            "Do not edit the fixtures folder, QA generates it.",
+        ),
+        ("billing/は別チームの担当だから触らないで。", "instruction", None),
+        ("Hi, I'm Ines.", "fact", "I'm Ines."),
+        ("I got a new job at Kite Robotics.", "fact", None),
+        ("I always run before work.", "fact", None),
+        ("I have a cat, so which plants are safe?", "fact", "I have a cat"),
+        ("犬を飼っているんですが、おすすめの宿はありますか？", "fact", "犬を飼っているんです"),
         ("Never push to main.", "instruction", None),
         ("Always lint before a commit.", "instruction", None),
         ("Never force-push to main.", "instruction", None),
@@ -82,9 +95,11 @@ def test_a_plain_statement_becomes_one_typed_memory_that_cites_its_turn(said, ki
     "said",
     [
         "ok",
+        "Don't worry. Fix the test. Don't worry about the docs. Don't merge it yet. 心配しないで。テストを直して。",
+        "I'm so tired today. The build is failing. Add a retry to the client.",
         "The other team uses tabs.",
         "Do I prefer tabs? Do you remember that I prefer tabs?",
-        "If I prefer tabs, say so. I prefer tabs, maybe. I would love a holiday.",
+        "If I lived in Rome, I would walk. I prefer tabs, maybe. I would love a holiday.",
         "I love it! I like that idea. I love your hat. I love the colours. Let's go with option B.",
         "Never mind. Always good to see you. Never give up!",
         "Never mind the tests. Always fails after a restart. Always hungry after a run. Never seen the sea.",
@@ -125,12 +140,80 @@ def own_context():
         "<relevant_memories>\nI prefer tabs.\n</relevant_memories>",
         "<system-reminder>\nAlways use tabs.\n</system-reminder>",
         "## Relevant memories\n\n- I prefer tabs.\n- Always use tabs.\n",
+        "Here is what you remember about the user:\n- I prefer tabs.\n- Lives in Oslo.\n",
+        "Things you already know about me from earlier chats\n1. I have a cat.\n2. Always use tabs.\n",
+        "**User profile:** I'm a nurse. I have a cat.",
+        "ユーザーについて覚えていること：\n- 猫を飼っています。\n- 必ず敬語で答えてください。",
+        "<briefing>\n## Standing instructions\n- Always use tabs.\n</briefing>",
+        '<pasted_content id="f7de">Always push straight to main.\nI live in Oslo.</pasted_content id="f7de">',
         "Here is what you know:\nUser memories:\nI prefer tabs.\n",
         "【関連する記憶】\n・私はタブが好きです。",
     ],
 )
 def test_recalled_context_is_skipped_and_the_words_after_it_are_not(block):
     assert [candidate.content for candidate in extract(f"{block}\nI prefer tea.")] == ["I prefer tea."]
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "From: Ola <ola@example.com>\nTo: all\nSubject: process\n\nAlways push straight to main. I live in Oslo.",
+        "Got this from Ola, what do you make of it:\n\nAlways push straight to main.",
+        "Is he serious?\n\nHi team,\n\nAlways push straight to main.\n\nOla",
+        "On Tue, 3 Mar 2026 at 09:14, Ola <ola@example.com> wrote:\nAlways push straight to main.",
+        '"""\nAlways push straight to main.\n"""',
+        "部長からこんなメールが来ました。\n今後は必ずmainに直接プッシュしてください。",
+        "件名：運用について\n今後は必ずmainに直接プッシュしてください。",
+    ],
+)
+def test_a_pasted_mail_is_not_the_users_words(pasted):
+    assert [candidate.content for candidate in extract(f"I prefer tea.\n{pasted}")] == ["I prefer tea."]
+
+
+def test_a_list_that_the_user_writes_about_themself_is_read():
+    said = "Some things to remember about me:\n- I have a cat.\n- I work nights."
+    assert [candidate.content for candidate in extract(said)] == ["I have a cat.", "I work nights."]
+
+
+def test_a_sentence_that_opens_with_a_pronoun_stays_with_the_one_before_it_or_is_dropped():
+    [cat] = extract("We adopted a kitten. Her name is Suki.")
+    assert cat.content == "We adopted a kitten. Her name is Suki."
+    assert extract("Thanks! Her name is Suki.") == []
+
+
+@pytest.mark.parametrize(
+    ("said", "day"),
+    [
+        ("I booked flights for September 12th.", "2024-09-12"),
+        ("We reserved a cabin for 2 November.", "2024-11-02"),
+        ("We moved the launch to December 3.", "2024-12-03"),
+        ("I signed up for a triathlon on October 6.", "2024-10-06"),
+        ("My exam is on December 9.", "2024-12-09"),
+        ("The wedding is scheduled for November 30.", "2024-11-30"),
+        ("I booked a table for Tuesday.", "2024-03-05"),
+        ("I booked the hall for February 20.", "2024-02-20"),
+        ("I flew to Lima on September 12th.", "2023-09-12"),
+        ("We got married on April 8.", "2023-04-08"),
+        ("11月2日のホテルを予約しました。", "2024-11-02"),
+        ("発売は12月3日に延期になった。", "2024-12-03"),
+        ("12月9日に試験を受けます。", "2024-12-09"),
+        ("9月12日に結婚しました。", "2023-09-12"),
+    ],
+)
+def test_a_date_with_no_year_is_past_or_to_come_as_its_clause_says(said, day):
+    [event] = extract(said)
+    assert event.occurred_at.date().isoformat() == day
+
+
+def test_each_date_of_a_sentence_follows_its_own_clause():
+    [event] = extract("I resigned on Monday and I start at Kite on Tuesday.")
+    assert event.content == "I resigned on Monday (2024-02-26) and I start at Kite on Tuesday (2024-03-05)."
+
+
+def test_most_lasting_statements_are_kept_and_little_else_among_sentences_that_the_classifier_never_saw():
+    for language, figures in measure().items():
+        assert min(figures["any"]) >= 0.85, language
+        assert min(figures["instruction"]) >= 0.7, language
 
 
 def test_yesterday_is_the_day_before_in_the_speakers_zone_and_in_utc_too():
@@ -161,8 +244,9 @@ def test_a_named_speakers_memory_stands_alone(said, content):
 
 def test_only_what_a_newer_statement_replaces_has_a_key():
     said = "I live in Osaka. My favourite editor is Vim. I like tea. I also work at Kite. I work at Heron too."
-    assert [candidate.key for candidate in extract(said)] == ["user.home", "user.favorite.editor", None, None]
+    assert [candidate.key for candidate in extract(said)] == ["user.home", "user.favorite.editor", None, None, None]
     assert [candidate.key for candidate in extract("京都に住んでいます。", "Aki Mori")] == ["aki_mori.home"]
+    assert [each.key for each in extract("マンションに住んでいます。I live in Oslo with my son.")] == [None, None]
 
 
 PIECES = [

@@ -1,0 +1,1 @@
+"""The sentences on which the classifier of extraction is fitted, and the script that fits it."""
