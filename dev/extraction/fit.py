@@ -23,9 +23,11 @@ from daicho.text.english import FUNCTION_WORDS
 Example = tuple[str, str]
 Vector = NDArray[np.float32]
 
-_MODEL = "Xenova/all-MiniLM-L6-v2"
-_PIECES = 14_000
-_WORD = re.compile("[a-z]{3,}")
+_VOCABULARIES = (
+    ("Xenova/all-MiniLM-L6-v2", "[a-z]{3,}", 10_000),
+    ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "[一-鿿]+|[ァ-ヺ][ァ-ー]+", 10_000),
+)
+"""A model, what a word of its language looks like, and how many to take from its tokenizer, commonest first."""
 _MEANING = 2.0  # how much a word's vector counts beside the word itself
 _STEPS = 300
 _PENALTY = 0.3
@@ -43,13 +45,24 @@ def examples(*names: str) -> Iterator[Example]:
 
 
 def word_vectors(labelled: Sequence[Example]) -> dict[str, Vector]:
-    """The centred vectors of the commonest English words and of those in the sentences, by feature."""
-    tokenizer = json.loads(Path(hf_hub_download(_MODEL, "tokenizer.json")).read_text("utf-8"))
-    pieces = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)  # the commonest first
-    own = [each[1:] for sentence, _ in labelled if sentence.isascii() for each in features(sentence) if each[0] == "="]
-    words = sorted({word for word in [*pieces[:_PIECES], *own] if _WORD.fullmatch(word)} - FUNCTION_WORDS)
-    vectors = load_embedder(RecallSettings(embedder=_MODEL)).embed(words)
-    return {f"={word}": vector for word, vector in zip(words, _MEANING * (vectors - vectors.mean(axis=0)), strict=True)}
+    """The vectors of common words and of those in the sentences. Each language has dimensions of its own."""
+    own = [each[1:] for sentence, _ in labelled for each in features(sentence) if each.startswith("=")]
+    found: dict[str, Vector] = {}
+    for at, (model, pattern, count) in enumerate(_VOCABULARIES):
+        vocabulary = json.loads(Path(hf_hub_download(model, "tokenizer.json")).read_text("utf-8"))["model"]["vocab"]
+        pieces = vocabulary if isinstance(vocabulary, dict) else [piece for piece, _ in vocabulary]
+        common = [piece for piece in pieces if re.fullmatch(pattern, piece) and b"?" not in _as_japanese(piece)]
+        words = sorted({*common[:count], *(word for word in own if re.fullmatch(pattern, word))} - FUNCTION_WORDS)
+        vectors = load_embedder(RecallSettings(embedder=model)).embed(words)
+        centred = _MEANING * (vectors - vectors.mean(axis=0))
+        padded = np.pad(centred, [(0, 0), (at * centred.shape[1], (1 - at) * centred.shape[1])])
+        found |= {f"={word}": vector for word, vector in zip(words, padded, strict=True)}
+    return found
+
+
+def _as_japanese(piece: str) -> bytes:
+    """With a question mark for each character that only Chinese has."""
+    return piece.encode("shift_jis", "replace")
 
 
 def fit(labelled: Sequence[Example], vectors: Mapping[str, Vector]) -> dict[str, list[int]]:

@@ -22,8 +22,10 @@ _JAPANESE_TOKEN = re.compile(
     r"(?P<DATE>(?:\d+[年月日])+|[先今来去昨明][週月年日]|[月火水木金土日]曜日?)|(?P<NUM>\d+)|(?P<KANJI>[一-鿿々]+)"
     r"|(?P<KANA>[ァ-ヺ][ァ-ー]*)|(?P<LATIN>[a-z][a-z0-9_./ -]*)|[ぁ-ゖ、:「]"
 )
-# A ban that has an object, and the words by which an order holds beyond the next reply.
+# Constructions that count as one feature however they are worded, so that few examples teach them.
 _ENGLISH_MARKS = {
+    "orders": re.compile(r"^(?:please )?(?:always|never|from now on|going forward)(?: ,)? \w+(?<!ing)(?<!ed) \S"),
+    "likes": re.compile(r"^(?:i|we) (?:\S+ )?(?:like|love|enjoy|prefer|hate|dislike) (?!it|th[aei]|how|you)"),
     "bans": re.compile(r"(?:^|[,:;] (?:so |and |but )?)(?:please )?(?:don't|never) \S+ \S| off.limits| not allowed"),
     "stands": re.compile(
         r"\b(?:always|n?ever|from (?:now|here) on|going forward|in (?:the )?future|next time|by default|every|each"
@@ -32,6 +34,10 @@ _ENGLISH_MARKS = {
     ),
 }
 _JAPANESE_MARKS = {
+    "ja orders": re.compile(
+        r"(?:今後|これからは|次回?から|常に|必ず|いつも|毎回).*(?:[てで](?:ください|ほしい)?|こと)$"
+    ),
+    "ja likes": re.compile(r"(?<!ほう)(?<!方)[がはも](?:大?好き|大?嫌い|苦手|得意|趣味)"),
     "ja bans": re.compile(
         r"[をはにで][^をはに]*(?:ないで|ないこと|ないように|禁止|厳禁|やめて|[はゃ](?:だめ|ダメ|いけ))"
     ),
@@ -40,8 +46,10 @@ _JAPANESE_MARKS = {
         r"|(?:とき|時|場合|際|前に?)は|ように(?:して|お願い)|こと$|^(?:回答|返答|返事|返信)は|この(?:リポジトリ|プロジェクト)"
     ),
 }
-RULE_MARKS = frozenset({*_ENGLISH_MARKS, *_JAPANESE_MARKS})
-"""The features that mark a sentence as a rule."""
+STANDING_ORDER = frozenset({"orders", "ja orders"})
+"""The features of a sentence that has the form "Always do this"."""
+RULE_MARKS = frozenset({"bans", "stands", "ja bans", "ja stands"})
+"""The features of a ban with an object, and of the words by which an order holds beyond the next reply."""
 
 
 def features(sentence: str) -> set[str]:

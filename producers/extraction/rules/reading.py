@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from daicho.producers.extraction.candidates import CandidateType
 from daicho.producers.extraction.rules.classifier import Kinds, fitted
-from daicho.producers.extraction.rules.features import RULE_MARKS, features
+from daicho.producers.extraction.rules.features import RULE_MARKS, STANDING_ORDER, features
 
 _DOUBT = 0.4
 """The most that a sentence which is kept may look like small talk."""
 _DOUBT_OF_A_CLAUSE = 0.1
+_STANDING_ORDER = 0.15
 _MARKED_INSTRUCTION = 0.3
 _BARE_INSTRUCTION = 0.8
 """A wrong instruction is put before every later session, so one with no ban or "always" in it must be near certain."""
@@ -40,7 +41,8 @@ def classified(text: str, requested: bool, may_order: bool, opening: str | None)
     doubt = 0.0 if requested else kinds.none
     told = kinds.fact + kinds.event
     if may_order and kinds.instruction > max(told, kinds.task):
-        if kinds.instruction > (_MARKED_INSTRUCTION if requested or found & RULE_MARKS else _BARE_INSTRUCTION):
+        least = _MARKED_INSTRUCTION if requested or found & RULE_MARKS else _BARE_INSTRUCTION
+        if kinds.instruction > (_STANDING_ORDER if found & STANDING_ORDER else least):
             return Reading(text, "instruction", doubt=doubt)
     elif kinds.task > max(told, _TASK):
         return Reading(text, "task", doubt=doubt)
