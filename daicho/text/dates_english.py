@@ -1,7 +1,7 @@
 """How English, and plain digits, write dates. The patterns see lower-case text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import date
 
@@ -65,6 +65,7 @@ _CENTURIES = ("19", "20")
 
 _LEADS_TO_TIME = re.compile(r"\b(?:in|on|by|of|for|to|from|since|until|till|during|before|after|between|and|is|was) $")
 _LEADS_TO_MONTH = re.compile(r"\b(?:in|by|since|until|till|during|throughout|before|after|month of) $")
+_RANGE_OF_MONTHS = re.compile(rf"\b(?:between|from) (?:{'|'.join(MONTHS)}) (?:and|to|through) (?:{'|'.join(MONTHS)})")
 _MAY_LEAD_TO_MONTH = re.compile(r"\b(?:for|to|from) $")
 _NAMES_TOO = ("april", "may", "june", "march")  # "a gift for June", "to march"
 _LEADS_TO_VERSION = re.compile(r"\b(?:version|release|build|v\.?) $")
@@ -91,6 +92,10 @@ def _follows(words: re.Pattern[str], match: re.Match[str]) -> bool:
 
 def _precedes(words: re.Pattern[str], match: re.Match[str]) -> bool:
     return words.match(match.string, match.end(), match.end() + 24) is not None
+
+
+def _ranges_near(match: re.Match[str]) -> Iterator[re.Match[str]]:
+    return _RANGE_OF_MONTHS.finditer(match.string, max(0, match.start() - 30), match.end() + 20)
 
 
 def _in_year(match: re.Match[str], today: Today, of_year: Callable[[int], Period]) -> Period:
@@ -187,6 +192,7 @@ def _month(match: re.Match[str], today: Today) -> Period | None:
     if not (match["year"] or match["years"]):
         led = match["week"] or match["part"] or match["edge"] or match["step"] or _follows(_LEADS_TO_MONTH, match)
         led = led or (match["month"] not in _NAMES_TOO and _follows(_MAY_LEAD_TO_MONTH, match))
+        led = led or any(each.start() < match.start() < each.end() for each in _ranges_near(match))
         verb = match["month"] == "may" and (match["step"] == "this" or _precedes(_VERB, match))
         if verb or not led or match["month"] not in MONTHS:
             return None
