@@ -28,6 +28,7 @@ from daicho.projections.queries.briefing import Briefings
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
+from daicho.projections.queries.profile import Profiles
 from daicho.projections.queries.sessions import Conversations
 from daicho.projections.store.read_models import ReadModels
 from daicho.settings.all import Settings
@@ -49,6 +50,7 @@ class Services:
     queries: Queries
     continuity: Continuity
     briefings: Briefings
+    profiles: Profiles
     imports: Imports
     exporter: Exporter
     feedback: Feedback

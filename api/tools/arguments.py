@@ -9,6 +9,7 @@ from daicho.schemas.wire.fields import Name, Reason, Text
 from daicho.schemas.wire.lifecycle import FeedbackRequest
 from daicho.schemas.wire.memories import ListRequest, Memory, Remembered, RememberRequest
 from daicho.schemas.wire.messages import IngestRequest
+from daicho.schemas.wire.profile import ProfileRequest
 from daicho.schemas.wire.recall import RecallRequest
 
 
@@ -43,6 +44,7 @@ RecallArguments = _arguments_of(RecallRequest, "dry_run", "identities")
 ListArguments = _arguments_of(ListRequest)
 IngestArguments = _arguments_of(IngestRequest)
 BriefingArguments = _arguments_of(BriefingRequest)
+ProfileArguments = _arguments_of(ProfileRequest)
 FeedbackArguments = _arguments_of(FeedbackRequest, idempotency_key=(str | None, _RETRY_KEY))
 HandoffArguments = _arguments_of(HandoffRequest, idempotency_key=(str | None, _RETRY_KEY))
 

@@ -15,6 +15,7 @@ from daicho.schemas.wire.fields import Written
 from daicho.schemas.wire.lifecycle import FeedbackTaken
 from daicho.schemas.wire.memories import Memory, MemoryPage
 from daicho.schemas.wire.messages import Ingested, Message
+from daicho.schemas.wire.profile import Profile
 from daicho.schemas.wire.recall import Recalled
 
 INSTRUCTIONS = """\
@@ -101,6 +102,17 @@ _TOOLS = (
         arguments.RecallArguments,
         (Recalled,),
         lambda fields: Call("POST", "/v1/recall", Recalled, fields),
+        read_only=True,
+    ),
+    Tool(
+        "profile",
+        "Load the profile",
+        "What is currently true of the user or the project: facts, preferences, rules, open tasks and recent events, "
+        "each with its date, within `max_tokens`. Call it at the start of a personal conversation, or when asked "
+        "what you know about the user. For one topic, use `recall`.",
+        arguments.ProfileArguments,
+        (Profile,),
+        lambda fields: Call("GET", "/v1/profile", Profile, fields),
         read_only=True,
     ),
     Tool(

@@ -14,6 +14,7 @@ from daicho.api.tools.repairs import repaired
 from daicho.errors import DaichoError, Invalid
 from daicho.schemas.wire.continuity import Briefing
 from daicho.schemas.wire.fields import parse
+from daicho.schemas.wire.profile import Profile
 from daicho.schemas.wire.recall import Recalled
 
 _NOT_FOR_A_MODEL = {
@@ -74,6 +75,9 @@ def _success(reply: BaseModel) -> Outcome:
         result["advice"] = advice
     if isinstance(reply, Briefing):
         return Outcome(reply.context or "The briefing does not fit: raise max_tokens.", result)
+    if isinstance(reply, Profile):
+        nothing = "The profile does not fit: raise max_tokens." if reply.omitted else "Nothing is known in this domain."
+        return Outcome(reply.context or nothing, result)
     if isinstance(reply, Recalled):
         return Outcome(_recalled_text(reply), result)
     return Outcome(json.dumps(result, ensure_ascii=False), result)

@@ -18,7 +18,7 @@ MODULES = {
     "cluster": ["node", "inbox"],
     "migrate": ["migrate"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
-    "recall": ["recall"],
+    "recall": ["recall", "profile"],
     "sessions": ["sessions", "messages", "forget-session", "restore-session"],
     "brief": ["brief"],
     "continuity": ["handoff", "decide", "checks"],

@@ -1,4 +1,4 @@
-"""The recall command."""
+"""The commands that give context for a prompt: recall and the profile."""
 
 import sys
 from typing import Annotated, Any
@@ -59,3 +59,19 @@ def recall(
         if hit.explanation is not None
     ]
     session.show(reply, *filter(None, [reply.answer or reply.context, *explanations]))
+
+
+@app.command()
+@with_session
+def profile(
+    session: Session,
+    domain: Domains = None,
+    max_tokens: Annotated[int | None, typer.Option(help="The budget; 1,500 if not given.")] = None,
+) -> None:
+    """Print what is currently true of the person or project, with dates."""
+    reply = session.client.profile(domain=domain, max_tokens=max_tokens)
+    if reply.omitted:
+        print(f"{reply.omitted} more did not fit: raise --max-tokens", file=sys.stderr)
+    elif not reply.context:
+        print("nothing is known in this domain", file=sys.stderr)
+    session.show(reply, *filter(None, [reply.context]))

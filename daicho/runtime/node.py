@@ -59,6 +59,7 @@ from daicho.projections.queries.briefing import Briefings
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
+from daicho.projections.queries.profile import Profiles
 from daicho.projections.queries.sessions import Conversations
 from daicho.projections.store.manifest import Manifest, shape_of
 from daicho.projections.store.read_models import ReadModels
@@ -230,6 +231,7 @@ class Node:
             queries=queries,
             continuity=Continuity(documents, queries),
             briefings=Briefings(read_models),
+            profiles=Profiles(read_models),
             imports=Imports(writer, gate, settings),
             exporter=Exporter(read_models),
             feedback=feedback,

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from daicho.auth.callers import Caller
 from daicho.errors import DaichoError
 from daicho.projections.fold.state import State
+from daicho.projections.overview.answers import overview
 from daicho.projections.queries.outdated import is_outdated
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match, Query
@@ -38,7 +39,15 @@ def recall_from(
     with generation.working_set(caller.subject).held() as working_set:
         now = working_set.state.now(clock)
         query = replace(query, now=now, limit=max(request.limit, RERANKED) if reranker else request.limit)
-        matches = working_set.search(query, lambda match: not is_outdated(working_set, match, request.as_of or now))
+
+        def accept(match: Match) -> bool:
+            return not is_outdated(working_set, match, request.as_of or now)
+
+        matches = overview(working_set, replace(query, limit=request.limit), accept)
+        if matches is None:
+            matches = working_set.search(query, accept)
+        else:
+            reranker = None
         turn_ids = {match.entry.id: _turn_ids(working_set.state, match.entry.id) for match in matches}
     if reranker:
         with suppress(DaichoError):  # the fused order still stands

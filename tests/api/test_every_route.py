@@ -60,6 +60,7 @@ TOOL_CALLS = {
     "get_memory": ("reader", {"id": "{memory}"}),
     "ingest": ("agent", BODIES["POST /v1/ingest"]),
     "feedback": ("agent", BODIES["POST /v1/feedback"]),
+    "profile": ("reader", {"domain": "*"}),
     "briefing": ("reader", {}),
     "handoff": ("agent", BODIES["POST /v1/handoffs"]),
 }

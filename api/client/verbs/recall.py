@@ -1,9 +1,10 @@
-"""The clients' verb for recall."""
+"""The clients' verbs for recall and the profile."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from daicho.api.client.calls import Call, When, given, verb
+from daicho.schemas.wire.profile import Profile
 from daicho.schemas.wire.recall import Recalled
 from daicho.schemas.words import ItemKind, MemoryType
 
@@ -33,3 +34,10 @@ class RecallVerbs:
     ) -> Call[Recalled]:
         """Find what bears on a query. `context` is ready for a prompt."""
         return Call("POST", "/v1/recall", Recalled, given(locals()))
+
+    @verb
+    def profile(
+        self, *, domain: str | Sequence[str] | None = None, max_tokens: int | None = None, after: str | None = None
+    ) -> Call[Profile]:
+        """What is currently true of the person or project, with dates. `context` is ready for a prompt."""
+        return Call("GET", "/v1/profile", Profile, given(locals()))

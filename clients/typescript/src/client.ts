@@ -92,6 +92,11 @@ export class Client {
     return this.request("GET /v1/messages", { ...options, session_id });
   }
 
+  /** What is currently true of the person or project, with dates. */
+  profile(options?: Options<"GET /v1/profile">) {
+    return this.request("GET /v1/profile", options);
+  }
+
   briefing(options?: Options<"GET /v1/briefing">) {
     return this.request("GET /v1/briefing", options);
   }

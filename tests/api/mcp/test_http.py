@@ -10,7 +10,18 @@ from tests.api.test_continuity import TOKEN, WHY
 from tests.support.nodes import Running
 
 pytestmark = pytest.mark.anyio
-NINE = {"remember", "recall", "forget", "list_memories", "get_memory", "ingest", "feedback", "briefing", "handoff"}
+NAMES = {
+    "profile",
+    "remember",
+    "recall",
+    "forget",
+    "list_memories",
+    "get_memory",
+    "ingest",
+    "feedback",
+    "briefing",
+    "handoff",
+}
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 
@@ -41,13 +52,13 @@ def connect(node, name):
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
-async def test_all_nine_tools_work_for_new_and_old_clients(connect, mode, revision):
+async def test_all_tools_work_for_new_and_old_clients(connect, mode, revision):
     async with connect(mode=mode) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert (client.protocol_version, set(tools)) == (revision, NINE)
+        assert (client.protocol_version, set(tools)) == (revision, NAMES)
         assert "`briefing` before you act" in client.instructions
         reading = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
-        assert reading == {"recall", "list_memories", "get_memory", "briefing"}
+        assert reading == {"recall", "list_memories", "get_memory", "briefing", "profile"}
         for tool in tools.values():
             assert tool.output_schema["type"] == "object"
             assert not {"identity", "erase"} & tool.input_schema["properties"].keys()
@@ -61,6 +72,7 @@ async def test_all_nine_tools_work_for_new_and_old_clients(connect, mode, revisi
         for hit in found["hits"]:
             assert "Kestrel" in (await call(client, "get_memory", id=hit["id"]))["content"]
         assert (await call(client, "feedback", recall_id=found["recall_id"], outcome=1))["memory_ids"] == [fact["id"]]
+        assert "8443" in (await call(client, "profile"))["context"]
         briefing = (await call(client, "briefing"))["context"]
         assert all(part in briefing for part in ("Half done.", "ordered log", "Redis", "8443"))
         assert len((await call(client, "list_memories"))["memories"]) == 1

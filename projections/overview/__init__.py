@@ -1,0 +1,1 @@
+"""Answers about a whole: the profile, the last conversation, a period and the open tasks."""
