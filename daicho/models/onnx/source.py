@@ -36,6 +36,8 @@ class Source:
         except errors.RemoteEntryNotFoundError:
             return None
         except Exception as error:  # the hub's client lets its HTTP library's errors through
+            if isinstance(cause := error.__cause__, errors.HfHubHTTPError) and cause.response.status_code == 404:
+                return None  # a mirror's plain 404, without the header by which the hub says what is missing
             raise Unavailable(
                 f"The model {self.name} cannot be downloaded ({type(error).__name__}). Check its name and the "
                 "network, or give a folder that holds it."
