@@ -1,9 +1,10 @@
 """The console's files, with the headers that keep stored text from ever running."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -58,9 +59,13 @@ def respond(name: str, request_headers: Mapping[str, str]) -> Response:
 
 @cache
 def _files() -> dict[str, _File]:
-    return {
-        path.name: _File(content, media_type, f'"{hashlib.sha256(content).hexdigest()[:20]}"')
-        for path in files("daicho.api.console").joinpath("static").iterdir()
-        if (media_type := _MEDIA_TYPES.get(PurePath(path.name).suffix))
-        for content in [path.read_bytes()]
-    }
+    return dict(_files_in(files("daicho.api.console").joinpath("static"), ""))
+
+
+def _files_in(folder: Traversable, prefix: str) -> Iterator[tuple[str, _File]]:
+    for path in folder.iterdir():
+        if path.is_dir():
+            yield from _files_in(path, f"{prefix}{path.name}/")
+        elif media_type := _MEDIA_TYPES.get(PurePath(path.name).suffix):
+            content = path.read_bytes()
+            yield prefix + path.name, _File(content, media_type, f'"{hashlib.sha256(content).hexdigest()[:20]}"')

@@ -24,6 +24,6 @@ async def console(request: Request) -> Response:
     return respond("index.html", request.headers)
 
 
-@router.get("/console/{name}")
+@router.get("/console/{name:path}")
 async def console_file(name: str, request: Request) -> Response:
     return respond(name, request.headers)

@@ -1,20 +1,20 @@
 // The frame round the pages, and the way between them.
 
 import { dropCredential, hasCredential, may, session, signIn } from "./api.js";
-import { toasts } from "./dialogs.js";
-import { fill, h, icon } from "./dom.js";
-import { healthPage } from "./health.js";
-import { onKey, showShortcuts } from "./keyboard.js";
-import { memoriesPage } from "./memories.js";
-import { memoryPage } from "./memory.js";
-import { operationsPage } from "./operations.js";
-import { playgroundPage } from "./playground.js";
-import { preferences } from "./preferences.js";
-import { countWaiting, reviewPage, waiting } from "./review.js";
-import { brand, signInPage } from "./signin.js";
 import { ROLES } from "./vocabulary.js";
-import { button, empty, failure, quiet, stored } from "./widgets.js";
 import { t } from "./words.js";
+import { healthPage } from "./pages/health.js";
+import { memoriesPage } from "./pages/memories.js";
+import { memoryPage } from "./pages/memory.js";
+import { operationsPage } from "./pages/operations.js";
+import { playgroundPage } from "./pages/playground.js";
+import { countWaiting, reviewPage, waiting } from "./pages/review.js";
+import { brand, signInPage } from "./pages/signin.js";
+import { toasts } from "./ui/dialogs.js";
+import { fill, h, icon } from "./ui/dom.js";
+import { onKey, showShortcuts } from "./ui/keyboard.js";
+import { preferences } from "./ui/preferences.js";
+import { button, empty, failure, quiet, stored } from "./ui/widgets.js";
 
 const PAGES = [
   { name: "memories", title: t("Memories"), draw: (id) => (id ? memoryPage(id) : memoriesPage()) },

@@ -252,7 +252,8 @@ def test_each_role_is_offered_only_what_it_may_do_and_the_node_has_the_last_word
 
 def test_stored_markup_is_only_ever_text(console, shared, identity):
     writer = shared.client(identity, label=MARKUP)
-    writer.ingest(MARKUP, [{"id": MARKUP, "role": "user", "name": MARKUP, "content": MARKUP}], domain=MARKUP)
+    turn = {"id": MARKUP, "role": "user", "name": MARKUP, "content": MARKUP}
+    writer.ingest(MARKUP, [turn], domain=MARKUP, extract=False)
     fields = {"domain": MARKUP, "attributes": {MARKUP: MARKUP}, "reason": MARKUP}
     writer.remember(MARKUP, key=MARKUP, source={"session_id": MARKUP, "turn_id": MARKUP}, **fields)
     writer.remember(f"Ken has asthma {MARKUP}", **fields)

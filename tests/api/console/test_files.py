@@ -10,20 +10,20 @@ from daicho.api import console
 from daicho.projections.search.ranking import WEIGHTS
 
 STATIC = Path(console.__file__).parent / "static"
-SCRIPTS = "\n".join(path.read_text() for path in sorted(STATIC.glob("*.js")))
+SCRIPTS = "\n".join(path.read_text() for path in sorted(STATIC.rglob("*.js")))
 
 
 def test_every_file_is_served_without_a_key_under_a_strict_policy(shared):
     with httpx.Client(base_url=shared.url, follow_redirects=True) as http:
         for address in ("/", "/console", "/console/"):
             assert http.get(address).url.path == "/console"
-        for path in STATIC.iterdir():
-            reply = http.get(f"/console/{path.name}")
+        for path in STATIC.rglob("*.*"):
+            reply = http.get(f"/console/{path.relative_to(STATIC).as_posix()}")
             assert reply.content == path.read_bytes()
             policy = reply.headers["content-security-policy"]
             assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
         assert http.get(reply.url, headers={"If-None-Match": reply.headers["etag"]}).status_code == 304
-        for name in ("files.py", "..%2Ffiles.py", "%2E%2E", "main.js%00"):
+        for name in ("files.py", "..%2Ffiles.py", "%2E%2E", "main.js%00", "ui", "ui/..%2Fmain.js"):
             assert http.get(f"/console/{name}").status_code == 404
 
 

@@ -1,8 +1,8 @@
 // A chart of one figure by day. The pointer or the arrow keys pick a day, whose value is then read out.
 
+import { compact, number, utcDay } from "../words.js";
 import { h, svg } from "./dom.js";
 import { panel } from "./widgets.js";
-import { compact, number, utcDay } from "./words.js";
 
 /** `figure` names a field of each day, where null means that there is none. The drawing is 100 by 100, stretched. */
 export function chart(title, days, figure, { bars = false, format = number, tick = compact, least = 2 } = {}) {

@@ -1,11 +1,11 @@
 // Consolidation, with its preview and its undoing, and the memories that are fit for a static prompt.
 
-import { get, may, post, remove } from "./api.js";
-import { acting, dialog, toast } from "./dialogs.js";
-import { h } from "./dom.js";
-import { loaded } from "./loading.js";
-import { badge, button, empty, memoryLink, notice, panel, quiet, row, stored } from "./widgets.js";
-import { t } from "./words.js";
+import { get, may, post, remove } from "../api.js";
+import { t } from "../words.js";
+import { acting, dialog, toast } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { loaded } from "../ui/loading.js";
+import { badge, button, empty, memoryLink, notice, panel, quiet, row, stored } from "../ui/widgets.js";
 
 const LISTED = 10;
 const MOST_SOURCES = 5;

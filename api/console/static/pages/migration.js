@@ -1,11 +1,11 @@
 // The generations of the read models and, during a migration, how the two sides' recalls differ.
 
-import { get } from "./api.js";
-import { h } from "./dom.js";
-import { loaded } from "./loading.js";
-import { VERDICTS } from "./vocabulary.js";
-import * as ui from "./widgets.js";
-import { number, percent, t } from "./words.js";
+import { get } from "../api.js";
+import { VERDICTS } from "../vocabulary.js";
+import { number, percent, t } from "../words.js";
+import { h } from "../ui/dom.js";
+import { loaded } from "../ui/loading.js";
+import * as ui from "../ui/widgets.js";
 
 const MOST_LISTED = 20;
 const ROLES = { live: [t("Live"), "good"], candidate: [t("Candidate"), "accent"], previous: [t("Kept for rollback")] };

@@ -1,9 +1,9 @@
 // Questions to the reader, and news of what an action did.
 
-import { Problem } from "./api.js";
+import { Problem } from "../api.js";
+import { t } from "../words.js";
 import { fill, h, icon } from "./dom.js";
 import { button, notice } from "./widgets.js";
-import { t } from "./words.js";
 
 const TOAST_MS = 8000;
 

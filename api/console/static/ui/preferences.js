@@ -1,8 +1,8 @@
 // The theme and the language, which the browser keeps.
 
+import { language, t } from "../words.js";
 import { h } from "./dom.js";
 import { select } from "./widgets.js";
-import { language, t } from "./words.js";
 
 const root = document.documentElement;
 root.dataset.theme = localStorage.getItem("daicho.theme") ?? "system";

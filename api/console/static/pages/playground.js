@@ -1,12 +1,12 @@
 // Recall as an agent would, at any time in the past. An owner's are dry runs, and so change no score.
 
-import { may, post } from "./api.js";
-import { h, icon } from "./dom.js";
-import { domainSelect } from "./domains.js";
+import { may, post } from "../api.js";
+import { date, dateTime, localInput, plural, t } from "../words.js";
+import { h, icon } from "../ui/dom.js";
+import { domainSelect } from "../ui/domains.js";
+import { loaded } from "../ui/loading.js";
+import { button, empty, field, padded, page, panel, quiet } from "../ui/widgets.js";
 import { hits, legend } from "./hits.js";
-import { loaded } from "./loading.js";
-import { button, empty, field, padded, page, panel, quiet } from "./widgets.js";
-import { date, dateTime, localInput, plural, t } from "./words.js";
 
 const STEPS = 200;
 const DAY_MS = 86_400_000;

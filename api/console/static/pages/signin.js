@@ -1,11 +1,11 @@
 // The sign-in page.
 
-import { dropCredential, signIn } from "./api.js";
-import { acting } from "./dialogs.js";
-import { fill, h } from "./dom.js";
-import { preferences } from "./preferences.js";
-import { button, code, field, notice } from "./widgets.js";
-import { t } from "./words.js";
+import { dropCredential, signIn } from "../api.js";
+import { t } from "../words.js";
+import { acting } from "../ui/dialogs.js";
+import { fill, h } from "../ui/dom.js";
+import { preferences } from "../ui/preferences.js";
+import { button, code, field, notice } from "../ui/widgets.js";
 
 export function brand() {
   return h("div", { class: "brand" }, h("img", { src: "console/seal.svg", alt: "" }), "Daicho");

@@ -1,8 +1,8 @@
 // The parts that pages are made of.
 
+import { reason } from "../vocabulary.js";
+import { date, dateTime, number, t } from "../words.js";
 import { h, icon } from "./dom.js";
-import { reason } from "./vocabulary.js";
-import { date, dateTime, number, t } from "./words.js";
 
 export function page(title, lead, actions, ...content) {
   document.title = `${title} · Daicho`;

@@ -1,16 +1,16 @@
 // One memory: what it says, where it came from, what happened to it, and where it was used.
 
-import { absent, get, may, patch, post } from "./api.js";
-import { acting, toast } from "./dialogs.js";
-import { h, icon } from "./dom.js";
-import { editMemory } from "./editor.js";
-import { loaded } from "./loading.js";
+import { absent, get, may, patch, post } from "../api.js";
+import { TYPES } from "../vocabulary.js";
+import { plural, signed, t } from "../words.js";
+import { editMemory } from "../actions/editor.js";
+import { erase, forget, restore } from "../actions/removal.js";
+import { acting, toast } from "../ui/dialogs.js";
+import { h, icon } from "../ui/dom.js";
+import { loaded } from "../ui/loading.js";
+import * as ui from "../ui/widgets.js";
 import { stateBadge } from "./memories.js";
-import { erase, forget, restore } from "./removal.js";
 import { timeline } from "./timeline.js";
-import { TYPES } from "./vocabulary.js";
-import * as ui from "./widgets.js";
-import { plural, signed, t } from "./words.js";
 
 const MOST_SOURCES = 20;
 const MOST_RECALLS = 20;

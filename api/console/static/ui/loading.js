@@ -1,9 +1,9 @@
 // Parts of a page that wait for the node.
 
-import { Problem, get } from "./api.js";
+import { Problem, get } from "../api.js";
+import { t } from "../words.js";
 import { fill, h } from "./dom.js";
 import { button, failure, quiet, row } from "./widgets.js";
-import { t } from "./words.js";
 
 const SLOW_MS = 5000;
 

@@ -1,9 +1,9 @@
 // The choice of a domain.
 
-import { get } from "./api.js";
+import { get } from "../api.js";
+import { number, t } from "../words.js";
 import { fill } from "./dom.js";
 import { select } from "./widgets.js";
-import { number, t } from "./words.js";
 
 /** The domains as last listed, for suggestions. */
 export let knownDomains = [];

@@ -1,13 +1,13 @@
 // A recall's hits, each with the parts of its score and what put it ahead of the next.
 
-import { may } from "./api.js";
-import { acting } from "./dialogs.js";
-import { h } from "./dom.js";
+import { may } from "../api.js";
+import { KINDS, TYPES } from "../vocabulary.js";
+import { number, signed, t } from "../words.js";
+import { erase, forget } from "../actions/removal.js";
+import { acting } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { badge, button, code, day, memoryLink, quiet, row, stored, table } from "../ui/widgets.js";
 import { feedback } from "./memory.js";
-import { erase, forget } from "./removal.js";
-import { KINDS, TYPES } from "./vocabulary.js";
-import { badge, button, code, day, memoryLink, quiet, row, stored, table } from "./widgets.js";
-import { number, signed, t } from "./words.js";
 
 const FAMILIES = {
   words: t("Words"),

@@ -1,12 +1,12 @@
 // For operators: how far the node has got, what is failing, and what it has set aside as damaged.
 
-import { get, post, session } from "./api.js";
-import { acting, dialog } from "./dialogs.js";
-import { h } from "./dom.js";
-import { loaded } from "./loading.js";
+import { get, post, session } from "../api.js";
+import { dateTime, number, t } from "../words.js";
+import { acting, dialog } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { loaded } from "../ui/loading.js";
+import * as ui from "../ui/widgets.js";
 import { migration } from "./migration.js";
-import * as ui from "./widgets.js";
-import { dateTime, number, t } from "./words.js";
 
 const POLL_MS = 3000;
 const VERIFY_MS = 3_600_000;

@@ -1,8 +1,8 @@
 // A memory's events as sentences, newest first.
 
-import { h } from "./dom.js";
-import { button, memoryLink, moment, quiet, reasons, row, stored } from "./widgets.js";
-import { signed, t } from "./words.js";
+import { signed, t } from "../words.js";
+import { h } from "../ui/dom.js";
+import { button, memoryLink, moment, quiet, reasons, row, stored } from "../ui/widgets.js";
 
 const AT_FIRST = 15;
 const CAUSES = {

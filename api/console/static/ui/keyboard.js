@@ -1,9 +1,9 @@
 // Shortcuts. A key works whichever control on the page declares it in `aria-keyshortcuts`.
 
+import { t } from "../words.js";
 import { dialog } from "./dialogs.js";
 import { h } from "./dom.js";
 import { facts } from "./widgets.js";
-import { t } from "./words.js";
 
 const TYPING = "textarea, select, input:not([type=radio], [type=checkbox], [type=range])";
 

@@ -1,11 +1,11 @@
 // Forgetting, which can be undone and so asks nothing, and erasing, which first shows all that it would take.
 
-import { post, remove } from "./api.js";
-import { dialog, toast } from "./dialogs.js";
-import { h } from "./dom.js";
-import { KINDS } from "./vocabulary.js";
-import { badge, notice, quiet, stored } from "./widgets.js";
-import { plural, t } from "./words.js";
+import { post, remove } from "../api.js";
+import { KINDS } from "../vocabulary.js";
+import { plural, t } from "../words.js";
+import { dialog, toast } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { badge, notice, quiet, stored } from "../ui/widgets.js";
 
 const LISTED = 20;
 

@@ -1,13 +1,13 @@
 // The list of memories. The node filters and pages, so the browser never holds more than one page.
 
-import { may } from "./api.js";
-import { domainSelect } from "./domains.js";
-import { h, icon } from "./dom.js";
-import { addMemory } from "./editor.js";
-import { Pager, loaded } from "./loading.js";
-import { STATES, TYPES } from "./vocabulary.js";
-import { badge, button, code, day, empty, memoryLink, meter, page, select, stored, table } from "./widgets.js";
-import { plural, t } from "./words.js";
+import { may } from "../api.js";
+import { STATES, TYPES } from "../vocabulary.js";
+import { plural, t } from "../words.js";
+import { addMemory } from "../actions/editor.js";
+import { h, icon } from "../ui/dom.js";
+import { domainSelect } from "../ui/domains.js";
+import { Pager, loaded } from "../ui/loading.js";
+import { badge, button, code, day, empty, memoryLink, meter, page, select, stored, table } from "../ui/widgets.js";
 
 const PAGE_SIZE = 50;
 const TYPING_MS = 200;

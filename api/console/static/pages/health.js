@@ -1,12 +1,12 @@
 // The health figures of the identity or, for an operator, of all.
 
-import { get, may } from "./api.js";
-import { chart } from "./charts.js";
-import { h } from "./dom.js";
-import { loaded } from "./loading.js";
+import { get, may } from "../api.js";
+import { number, percent, t } from "../words.js";
+import { chart } from "../ui/charts.js";
+import { h } from "../ui/dom.js";
+import { loaded } from "../ui/loading.js";
+import { badge, code, notice, page, panel, quiet, segments, table, tiles } from "../ui/widgets.js";
 import { consolidation, promotion } from "./upkeep.js";
-import { badge, code, notice, page, panel, quiet, segments, table, tiles } from "./widgets.js";
-import { number, percent, t } from "./words.js";
 
 const shown = { path: "health", days: 30 };
 

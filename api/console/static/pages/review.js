@@ -1,13 +1,13 @@
 // What the gate holds for consent or has refused, and the receipts of erasures.
 
-import { get, may, post } from "./api.js";
-import { acting, dialog, toast } from "./dialogs.js";
-import { h } from "./dom.js";
-import { Pager, loaded } from "./loading.js";
-import { erase } from "./removal.js";
-import { KINDS, VERDICTS } from "./vocabulary.js";
-import * as ui from "./widgets.js";
-import { dateTime, number, t } from "./words.js";
+import { get, may, post } from "../api.js";
+import { KINDS, VERDICTS } from "../vocabulary.js";
+import { dateTime, number, t } from "../words.js";
+import { erase } from "../actions/removal.js";
+import { acting, dialog, toast } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { Pager, loaded } from "../ui/loading.js";
+import * as ui from "../ui/widgets.js";
 
 const PAGE_SIZE = 25;
 const MOST_RECEIPTS = 100;

@@ -1,13 +1,13 @@
 // The form for adding and correcting a memory. The gate may refuse what it sends, and then the input stays.
 
-import { Problem, parseJson, patch, post } from "./api.js";
-import { dialog, toast } from "./dialogs.js";
-import { h } from "./dom.js";
-import { knownDomains } from "./domains.js";
-import { countWaiting } from "./review.js";
-import { TYPES, reason } from "./vocabulary.js";
-import { field, memoryLink, notice, reasons, row, select, stored } from "./widgets.js";
-import { localInput, t } from "./words.js";
+import { Problem, parseJson, patch, post } from "../api.js";
+import { TYPES, reason } from "../vocabulary.js";
+import { localInput, t } from "../words.js";
+import { countWaiting } from "../pages/review.js";
+import { dialog, toast } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { knownDomains } from "../ui/domains.js";
+import { field, memoryLink, notice, reasons, row, select, stored } from "../ui/widgets.js";
 
 const asTime = (text) => (text ? new Date(text).toISOString() : null);
 const READERS = {
