@@ -43,6 +43,8 @@ class WriteProposed(ItemEvent):
     derived_from: tuple[str, ...] = ()
     extract: Extraction = "none"
     file: str | None = None
+    gaps: tuple[int, ...] = ()
+    """If the payload is only the sentences withheld from `revises`: the number of each one's gap there."""
 
     def mentions(self) -> tuple[str, ...]:
         return (self.item_id, self.revises) if self.revises else (self.item_id,)
@@ -55,6 +57,8 @@ class VerdictReached(ItemEvent):
     reasons: tuple[str, ...] = ()
     duplicate_of: str | None = None
     held_until: datetime | None = None
+    held_id: str | None = None
+    """The proposal in which some of the item's sentences wait for consent."""
 
     def mentions(self) -> tuple[str, ...]:
         return (self.item_id, self.duplicate_of) if self.duplicate_of else (self.item_id,)
@@ -210,6 +214,8 @@ class ErasureRequested(Event):
     erasure_id: str
     scope: ErasureScope
     item_ids: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
+    """Keyed tokens of the domains that it reached, so that a key limited to others is not shown its receipt."""
 
     def mentions(self) -> tuple[str, ...]:
         return self.item_ids

@@ -17,6 +17,8 @@ def _parse_if_text(value: object) -> object:
 Attributes = Annotated[dict[str, Any], BeforeValidator(_parse_if_text), Field(default_factory=dict)]
 """Any JSON object. Avro holds it as JSON text."""
 
+Tokens = Annotated[tuple[str, ...], Field(description="One for each masked address or number, keyed to the identity")]
+
 
 class Payload(BaseModel):
     """The base of all that can be sealed."""
@@ -56,6 +58,7 @@ class Statement(Payload):
     questions: tuple[str, ...] = ()
     reason: str | None = None
     written_at: datetime | None = Field(None, description="When it was first written, if it came from elsewhere")
+    tokens: Tokens = ()
 
 
 class MessagePayload(Payload):
@@ -71,6 +74,7 @@ class MessagePayload(Payload):
     timestamp: datetime | None = None
     author: str
     written_at: datetime | None = Field(None, description="When it was first written, if it came from elsewhere")
+    tokens: Tokens = ()
 
 
 class DocumentPayload(Payload):
@@ -86,6 +90,7 @@ class DocumentPayload(Payload):
     searchable: bool = True
     author: str
     written_at: datetime | None = Field(None, description="When it was first written, if it came from elsewhere")
+    tokens: Tokens = ()
 
 
 class Note(Payload):
@@ -97,5 +102,10 @@ class Note(Payload):
 
 
 Item = Statement | MessagePayload | DocumentPayload
+
+
+def attributes_of(item: Item) -> dict[str, Any]:
+    return {} if isinstance(item, MessagePayload) else item.attributes
+
 
 PAYLOAD_TYPES: dict[str, type[Payload]] = {kind.avro_name: kind for kind in Payload.__subclasses__()}

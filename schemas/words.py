@@ -13,5 +13,13 @@ Use = Literal["idle", "occasional", "regular"]
 ErasureScope = Literal["item", "session", "domain", "identity", "consent", "retention"]
 Role = Literal["reader", "agent", "owner", "operator"]
 
+CATEGORIES = ("health", "address", "finance", "secret", "listed")
+"""The kinds of sensitive text. `secret` is one that no pattern could mask, and `listed` has an operator's term."""
+
 DEFAULT_DOMAIN = "general"
 ALL_DOMAINS = "*"
+
+
+def is_sensitive(reason: str) -> bool:
+    """Whether one of a verdict's reasons names a sensitive category, as `sensitive:health` does."""
+    return reason.startswith("sensitive:")

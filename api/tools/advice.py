@@ -6,6 +6,7 @@ from daicho import errors
 from daicho.schemas.wire.continuity import HandoffRecorded, Recorded
 from daicho.schemas.wire.memories import Remembered
 from daicho.schemas.wire.messages import Ingested
+from daicho.schemas.words import is_sensitive
 
 _AFTER_FAILURE: tuple[tuple[type[errors.DaichoError], str], ...] = (
     (errors.TooLarge, "Nothing was stored. Split it into smaller parts, and send each."),
@@ -28,6 +29,12 @@ def advice_on_verdict(status: str, reasons: list[str]) -> str | None:
     """None if it was stored as written."""
     masked = ", ".join(reason.removeprefix("masked:") for reason in reasons if reason.startswith("masked:"))
     causes = [reason for reason in reasons if not reason.startswith("masked:")]
+    if status in ("stored", "duplicate") and (held := ", ".join(filter(is_sensitive, reasons))):
+        return (
+            f"Stored, except what is sensitive ({held}). That shows as [WITHHELD] until the user consents, which you "
+            "can't do. Tell the user to review it with `daicho proposals` or in the console. Do not reword it to get "
+            "it through."
+        )
     if status == "duplicate":
         return "This is already stored, so there is nothing more to do."
     if status == "needs_consent":
@@ -39,7 +46,7 @@ def advice_on_verdict(status: str, reasons: list[str]) -> str | None:
     if status == "rejected":
         return " ".join(["Not stored.", *dict.fromkeys(map(_after_refusal, causes))])
     if masked:
-        return f"Stored with parts masked ({masked}). They can't be recalled, so say where to find them instead."
+        return f"Stored with parts masked ({masked}). They can't be read back, so say where to find them instead."
     return None
 
 

@@ -154,7 +154,7 @@ class Node:
         oauth = OAuthTokens(settings, self.vault, subjects).authenticate if settings.oauth_issuer else None
         authenticator = Authenticator(self.keys, subjects, oauth)
         writer = Writer(self.log, self.vault, read_models, settings)
-        gate = Gate(Screen(settings, SensitivityJudge(llm) if llm else None), settings)
+        gate = Gate(Screen(settings, SensitivityJudge(llm) if llm else None), settings, self.vault)
         refusals = Refusals(writer)
         keys = KeyAdmin(self.keys, authenticator, writer)
 
@@ -162,7 +162,7 @@ class Node:
         memories = Memories(writer, gate, settings)
         messages = Messages(writer, gate, settings)
         documents = Documents(writer, gate, settings)
-        recalls = Recalls(read_models, settings, self.llms, gate.screen, authenticator)
+        recalls = Recalls(read_models, settings, self.llms, gate, authenticator)
         queries = Queries(read_models)
 
         # Drawing memories from messages.

@@ -14,6 +14,8 @@ DEFAULT_RULES: dict[str, Action] = {
     "ssn": "refuse",
     "private_key": "refuse",
     "api_token": "refuse",
+    "secret": "refuse",
+    "id_number": "refuse",
     "phone": "mask",
     "email": "mask",
 }

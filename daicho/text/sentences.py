@@ -1,8 +1,11 @@
 """Splits English and Japanese text into sentences, in linear time."""
 
 import re
+from collections.abc import Callable, Container, Iterable
 
-_MARK = re.compile(r"[「『]|[」』]|[\r\n]+|[。｡！？]+[）)”]*|[.!?．]+[\"'”’)\]]*")
+from daicho.text.masks import GAP
+
+_MARK = re.compile(rf"[「『]|[」』]|[\r\n]+|[。｡！？]+[）)”]*|[.!?．]+[\"'”’)\]]*|{GAP.pattern}")
 _WORD_BEFORE = re.compile(r"[\w.]+\Z")
 _NEXT = re.compile(r"\s*(\S?)")
 _JAPANESE = re.compile(r"[ぁ-ヿ一-鿿]")
@@ -17,7 +20,8 @@ _LONGEST_QUOTATION = 200
 def sentences(text: str) -> list[str]:
     """The sentences as written, with their closing marks and without the white space round them.
 
-    A line break ends a sentence. A decimal point, an abbreviation or a stop inside 「」 does not.
+    A line break or the gap of a withheld sentence ends one. A decimal point, an abbreviation or a stop inside 「」
+    does not.
     """
     found = []
     start = 0
@@ -34,9 +38,36 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in found if sentence]
 
 
+def each_sentence(text: str, change: Callable[[str], str]) -> str:
+    """The text with each sentence changed, and the space between them as it was."""
+    pieces, done = [], 0
+    for sentence in sentences(text):
+        start = text.index(sentence, done)
+        pieces += [text[done:start], change(sentence)]
+        done = start + len(sentence)
+    return "".join(pieces) + text[done:]
+
+
+def without_sentences(text: str, unwanted: Container[str]) -> str:
+    marked = each_sentence(text, lambda sentence: "\ue001" if sentence in unwanted else sentence)
+    return re.sub(r"\ue001\s*", "", marked).strip()
+
+
+def closest(candidates: Iterable[str], text: str) -> str:
+    """The candidate that has most in common with the text, or nothing if there is none."""
+    wanted = trigrams(text)
+    return max(candidates, key=lambda each: (len(wanted & trigrams(each)), -len(each)), default="")
+
+
+def trigrams(text: str) -> set[str]:
+    """Runs of three characters, which compare English and Japanese alike."""
+    plain = text.casefold()
+    return {plain[n : n + 3] for n in range(len(plain) - 2)}
+
+
 def _ends(text: str, mark: re.Match[str], start: int) -> bool:
     """Whether this mark closes the sentence that began at `start`."""
-    if mark[0][0] in "。｡！？":
+    if mark[0][0] in "。｡！？[":
         return True
     at, end = mark.span()
     if at and _JAPANESE.match(text, at - 1):

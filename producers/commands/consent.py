@@ -7,6 +7,7 @@ from daicho.auth.callers import Caller
 from daicho.errors import Conflict, Invalid
 from daicho.producers.commands import erasure_scope
 from daicho.producers.commands.erasures import erasure
+from daicho.producers.gate import withholding
 from daicho.producers.gate.answers import answer_of
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import CATEGORIES
@@ -16,7 +17,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Proposal, State
 from daicho.projections.queries import views
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.events import ConsentGiven, StandingConsentChanged
+from daicho.schemas.events import ConsentGiven, MemorySuperseded, StandingConsentChanged
 from daicho.schemas.payloads import DocumentPayload, Item, Statement
 from daicho.schemas.wire.privacy import Consented, ConsentRequest, StandingConsent, StandingConsentRequest
 from daicho.schemas.words import ALL_DOMAINS
@@ -30,6 +31,7 @@ class Consent:
     def answer(self, caller: Caller, id: str, request: ConsentRequest) -> Consented:
         """Send a held item on through the rest of the gate, or erase it."""
         caller.require("owner")
+        replaced: list[str] = []
 
         def decide(working_set: WorkingSet, now: datetime) -> Decision:
             state = working_set.state
@@ -40,10 +42,12 @@ class Consent:
                 return erasure(state, "consent", {id} | erasure_scope.dependants(state, {id}))
             if proposal.answer.held_until <= now:
                 raise Conflict("the time for consent has passed; the item must be written again")
-            submission = _resubmitted(working_set, proposal)
-            if _is_overtaken(state, submission):
+            submission = _filled_in(state, proposal) if proposal.asked.gaps else _resubmitted(working_set, proposal)
+            if submission is None or _is_overtaken(state, submission):
                 raise Conflict("the item has changed since this was proposed; decline it, or write it again")
             decision = self._gate.judge(working_set, now, submission)
+            ends = (each for each in decision.events if isinstance(each, MemorySuperseded))
+            replaced[:] = [end.item_id for end in ends if end.by == decision.item_id]
             return replace(decision, events=[ConsentGiven(item_id=id), *decision.events])
 
         receipt = self._writer.run(
@@ -51,7 +55,12 @@ class Consent:
         )
         answer = answer_of(receipt)
         status = ("duplicate" if answer.status == "duplicate" else "stored") if request.allow else "erased"
-        return Consented(status=status, item_id=answer.item_id or id, position=str(receipt.position))
+        reply = Consented(status=status, item_id=answer.item_id or id, position=str(receipt.position))
+        with self._writer.read_models.as_folded(caller.subject) as working_set:
+            if memory := working_set.state.memories.get(reply.item_id):
+                reply.memory = views.memory_view(memory, self._writer.read_models.now(working_set.state))
+                reply.superseded = replaced
+        return reply
 
     def set_standing(self, caller: Caller, request: StandingConsentRequest) -> StandingConsent:
         caller.require("owner", ALL_DOMAINS)
@@ -61,6 +70,19 @@ class Consent:
         decision = Decision([StandingConsentChanged(categories=tuple(categories))])
         self._writer.run(caller, Command(self._writer.command_id(caller, categories), lambda *_: decision, "forced"))
         return StandingConsent(categories=categories)
+
+
+def _filled_in(state: State, proposal: Proposal) -> Submission[Item] | None:
+    """The item as it now stands, with the proposal's sentences back in their gaps. None if the gaps have gone."""
+    id = proposal.asked.revises or ""
+    item, document, message = state.item(id), state.documents.get(id), state.messages.get(id)
+    if item is None or id in state.proposals or (document and document.deleted):
+        return None
+    if not withholding.has_gap_for(proposal, item):
+        return None
+    whole = withholding.restored(item, proposal).model_copy(update={"written_at": None})
+    asked = proposal.asked.model_copy(update={"gaps": (), "extract": message.extract if message else "none"})
+    return Submission(whole, asked)
 
 
 def _resubmitted(working_set: WorkingSet, proposal: Proposal) -> Submission[Item]:

@@ -6,16 +6,16 @@ from datetime import datetime
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, NotFound
 from daicho.ledger.keys.vault import Vault
-from daicho.producers.gate.answers import Answer, answer_of
+from daicho.producers.gate import withholding
+from daicho.producers.gate.answers import Answer, answer_of, screened_text
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_depth, check_size, json_bytes
-from daicho.producers.gate.submission import Submission
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Document
 from daicho.projections.queries import views
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.events import DocumentDeleted, WriteProposed
+from daicho.schemas.events import DocumentDeleted, VerdictReached, WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import DocumentPayload
 from daicho.schemas.wire.documents import DocumentPut, PutDocumentRequest
@@ -47,32 +47,36 @@ class Documents:
         fields = request.model_dump(include={"content", "domain", "collection", "name", "expires_at", "searchable"})
         payload = DocumentPayload(**fields, attributes=attributes, author=caller.author)
         submission = self._gate.submit(payload, WriteProposed(item_id=new_id("doc"), kind="document"))
+        submission = replace(submission, by_sentence=True)
 
         repeated: Answer | None = None
 
         def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
             nonlocal repeated
             older = _older(caller, working_set, request)
-            repeated = _repeated(working_set, older, submission) if once else None
+            asked = submission.asked.model_copy(update={"revises": older.id if older else None})
+            decision = self._gate.judge(working_set, now, replace(submission, asked=asked))
+            repeated = _repeated(working_set, older, decision) if once else None
             if repeated:
                 return None
             version = older.version if older and older.is_live(now) else 0
             if request.if_version not in (None, version):
                 raise Conflict(f"if_version: the document is at version {version}")
-            asked = submission.asked.model_copy(update={"revises": older.id if older else None})
-            return self._gate.judge(working_set, now, replace(submission, asked=asked))
+            return decision
 
         name = (request.domain, request.collection, request.name)
         touches = None if request.renames else frozenset([name])
         # An idempotency key that comes again with other text must not pass that text off as stored.
         text = self.token(caller, said) if said else self.token(caller, request.content, attributes)
         command = Command(self._writer.command_id(caller, "put", name, text), decide, touches=touches)
-        answer = answer_of(self._writer.carry_out(caller, command, request.dry_run))
+        outcome = withholding.carry_out(self._writer, caller, command, submission.findings, request.dry_run)
+        answer = answer_of(outcome)
         if repeated:
             answer = repeated._replace(position=answer.position)
         with self._writer.read_models.as_folded(caller.subject) as working_set:
             document = working_set.state.documents.get(answer.item_id or "")
-            return DocumentPut(**answer._asdict(), document=views.document_view(document) if document else None)
+            view = views.document_view(document) if document else None
+        return DocumentPut(**answer._asdict(), document=view, screened=screened_text(outcome))
 
     def token(self, caller: Caller, *parts: object) -> str:
         return name_token(self._writer.vault, caller.subject, self._writer.epoch(caller), *parts)
@@ -94,14 +98,15 @@ def name_token(vault: Vault, subject: str, epoch: int, *parts: object) -> str:
     return vault.token(subject, epoch, "document", *parts)[:12].translate(_LETTERS)
 
 
-def _repeated(
-    working_set: WorkingSet, older: Document | None, submission: Submission[DocumentPayload]
-) -> Answer | None:
-    if older and older.payload == submission.item and not submission.findings.refused:
-        return Answer("stored", [f"masked:{rule}" for rule in submission.findings.masked], older.id, None, None)
-    for held in working_set.state.proposals.values() if submission.findings.categories else ():
-        if held.answer.verdict == "needs_consent" and held.item == submission.item:
-            return Answer("needs_consent", list(held.answer.reasons), None, held.id, None)
+def _repeated(working_set: WorkingSet, older: Document | None, decision: Decision) -> Answer | None:
+    verdict = next(event for event in decision.events if isinstance(event, VerdictReached))
+    holds_more = isinstance(decision, withholding.PartlyHeld) and decision.held
+    if verdict.verdict == "stored" and older and older.payload == decision.payload and not holds_more:
+        return Answer("stored", list(verdict.reasons), older.id, verdict.held_id, None)
+    if verdict.verdict == "needs_consent" and isinstance(item := decision.payload, DocumentPayload):
+        for held in working_set.lookup.held_like(item.domain, item.name):
+            if held.item == item:
+                return Answer("needs_consent", list(held.answer.reasons), None, held.id, None)
     return None
 
 

@@ -1,6 +1,7 @@
 """The commands on memories: remember, update, forget and restore."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +9,8 @@ from daicho.auth.callers import Caller
 from daicho.errors import Conflict, Invalid
 from daicho.producers.commands.messages import turn_token
 from daicho.producers.consolidation.undoing import dissolving
-from daicho.producers.gate.answers import answer_of, key_reused
+from daicho.producers.gate import withholding
+from daicho.producers.gate.answers import answer_of, key_reused, screened_text
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_attributes, check_size
 from daicho.producers.gate.submission import Submission
@@ -24,6 +26,7 @@ from daicho.schemas.payloads import Note, Statement
 from daicho.schemas.wire.fields import Written
 from daicho.schemas.wire.memories import Remembered, RememberRequest, SourceTurn, Updated, UpdateRequest
 from daicho.settings.all import Settings
+from daicho.text.masks import GAP
 
 _CORRECTABLE = {"content", "type", "key", "attributes", "occurred_at", "expires_at"}
 
@@ -38,7 +41,7 @@ class Memories:
     def remember(self, caller: Caller, request: RememberRequest) -> Remembered:
         submission = self._submit(caller, request)
         command = self._gate.command(self._writer.command_id(caller, "remember"), submission)
-        outcome = self._writer.carry_out(caller, command, request.dry_run)
+        outcome = withholding.carry_out(self._writer, caller, command, submission.findings, request.dry_run)
         answer = answer_of(outcome)
         with self._read_models.as_folded(caller.subject) as working_set:
             state = working_set.state
@@ -46,7 +49,7 @@ class Memories:
                 raise key_reused()
             memory = state.memories.get(answer.item_id or "")
             view = views.memory_view(memory, self._read_models.now(state)) if memory else None
-        return Remembered(**answer._asdict(), memory=view)
+        return Remembered(**answer._asdict(), memory=view, screened=screened_text(outcome))
 
     def update(self, caller: Caller, id: str, request: UpdateRequest) -> Updated:
         """Correct a memory. Only what changes is screened, so its owner is not asked again about the rest."""
@@ -65,25 +68,29 @@ class Memories:
             if "content" in changes:
                 changes |= {"summary": None, "questions": ()}
             marks = _marks(memory, request, changes.get("type", memory.statement.type))
-            if all(changes[name] == getattr(memory.statement, name) for name in given):
+            proposed = memory.statement.model_copy(update=changes | authorship)
+            submission = Submission(proposed, asked, findings, by_sentence=True)
+            same_contacts = self._gate.keyed(working_set, submission).tokens == memory.statement.tokens
+            if same_contacts and all(changes[name] == getattr(memory.statement, name) for name in given):
                 return (
                     Decision(marks, id, Note(content=screened["reason"] or "", author=caller.author)) if marks else None
                 )
-            statement = memory.statement.model_copy(update=changes | authorship)
-            decision = self._gate.judge(working_set, now, Submission(statement, asked, findings))
-            return Decision([*decision.events, *marks], id, statement) if decision.item_id == id else decision
+            decision = self._gate.judge(working_set, now, submission)
+            return replace(decision, events=[*decision.events, *marks]) if decision.item_id == id else decision
 
         # An idempotency key that comes again with another change must not pass that change off as stored.
         asked_for = request.model_dump_json(exclude_unset=True, exclude={"identity"})
         change = self._writer.vault.token(caller.subject, self._writer.epoch(caller), asked_for)
         command = Command(self._writer.command_id(caller, "update", id, change), decide)
-        answer = answer_of(self._writer.carry_out(caller, command, request.dry_run))
+        outcome = withholding.carry_out(self._writer, caller, command, findings, request.dry_run)
+        answer = answer_of(outcome)
         with self._read_models.as_folded(caller.subject) as working_set:
             state = working_set.state
             view = views.memory_view(
                 views.find(caller, state, state.memories, id, "memory"), self._read_models.now(state)
             )
-        return Updated(**vars(view), **answer._asdict(), memory=view if answer.status == "stored" else None)
+        stored = view if answer.status == "stored" else None
+        return Updated(**vars(view), **answer._asdict(), memory=stored, screened=screened_text(outcome))
 
     def forget(self, caller: Caller, id: str, reason: str | None = None) -> Written:
         """Hide a memory or a message, keeping its history."""
@@ -140,7 +147,7 @@ class Memories:
         asked = events.WriteProposed(
             item_id=new_id("mem"), kind="memory", supersedes=tuple(supersedes), cites=tuple(cites)
         )
-        return self._gate.submit(statement, asked)
+        return replace(self._gate.submit(statement, asked), by_sentence=True)
 
     def _corrections(self, request: UpdateRequest) -> dict[str, Any]:
         given = {name: getattr(request, name) for name in _CORRECTABLE & request.model_fields_set}
@@ -180,6 +187,8 @@ def _differs(state: State, earlier: Receipt | Decision, statement: Statement) ->
     if first is None or not first.content:
         return False
     memory = state.memories.get(earlier.item_id or "")
+    if memory and GAP.search((*memory.earlier_wordings, first.content)[0] + str(memory.statement.attributes)):
+        return False
     if memory and memory.earlier_wordings:
         return (memory.earlier_wordings[0], first.domain) != (statement.content, statement.domain)
     return any(getattr(first, name) != getattr(statement, name) for name in (*_CORRECTABLE, "domain"))

@@ -10,8 +10,8 @@ from daicho.models.llm.answer import answer
 from daicho.models.llm.client import Llm, Llms
 from daicho.models.llm.hyde import imagined_answer
 from daicho.producers.commands.recall_log import unrecorded_id
+from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_attributes, check_size
-from daicho.producers.gate.screen import Screen
 from daicho.projections.queries.merged_recall import merged, part_of, share_of
 from daicho.projections.queries.recall import recall_from
 from daicho.projections.store.read_models import ReadModels
@@ -24,14 +24,15 @@ Observer = Callable[[Caller, RecallRequest, Recalled], None]
 
 class Recalls:
     def __init__(
-        self, read_models: ReadModels, settings: Settings, llms: Llms, screen: Screen, authenticator: Authenticator
+        self, read_models: ReadModels, settings: Settings, llms: Llms, gate: Gate, authenticator: Authenticator
     ) -> None:
         self.observers: list[Observer] = []
         self.revise: Callable[[Caller, RecallRequest, Recalled], Recalled] = lambda caller, request, own: own
         """Lets another system choose the hits, until a migration from it cuts over."""
         self._read_models = read_models
         self._settings = settings
-        self._screen = screen
+        self._gate = gate
+        self._screen = gate.screen
         self._authenticator = authenticator
         self._large = llms.large
         self._analyst = llms.small if settings.llm_hyde and settings.embedder != "none" else None
@@ -59,11 +60,21 @@ class Recalls:
 
     def _of_one(self, caller: Caller, request: RecallRequest, hyde: str | None) -> Recalled:
         with self._read_models.current(caller.subject, request.after) as generation:
-            own = recall_from(generation, caller, request, self._read_models.clock(), hyde)
+            asked = self._with_tokens(caller, generation.head(caller.subject).epoch, request)
+            own = recall_from(generation, caller, asked, self._read_models.clock(), hyde)
         recalled = self.revise(caller, request, own)
         for hit in recalled.hits:
             hit.identity = caller.identity
         return recalled
+
+    def _with_tokens(self, caller: Caller, epoch: int, request: RecallRequest) -> RecallRequest:
+        """An address or a number is stored only as its token, so that is what a request for one must look for."""
+        screened = self._screen.mask(request.query, request.attributes)
+        if screened.contacts is None or caller.is_new:
+            return request
+        tokens, attributes = self._gate.with_tokens(caller.subject, epoch, screened)
+        wanted = attributes if any(screened.contacts.attributes) else request.attributes
+        return request.model_copy(update={"query": " ".join([request.query, *tokens]), "attributes": wanted})
 
     def _observed(self, callers: Sequence[Caller], request: RecallRequest, recalled: Recalled) -> Recalled:
         """Each identity records its own hits, under the one id. A name that has never held anything records nothing."""

@@ -8,6 +8,7 @@ from daicho.producers.consolidation.effort import Effort
 from daicho.producers.gate.repeats import says_no_more
 from daicho.projections.fold.score import rating, score
 from daicho.projections.fold.state import Memory
+from daicho.text.masks import GAP
 from daicho.text.sentences import sentences
 from daicho.text.similarity import signature
 
@@ -17,7 +18,8 @@ _MOST_KEEPERS = 20  # compared with each memory; thousands can share a wording a
 def may_replace(memory: Memory, now: datetime) -> bool:
     """Whether consolidation may hide it. What someone pinned or brought back stays, and so does what stands in."""
     kept_on_purpose = memory.pinned or memory.restored or memory.derived_from
-    return memory.state(now) == "current" and not kept_on_purpose and not memory.succession
+    has_gap = GAP.search(memory.statement.content)  # consent may yet fill it
+    return memory.state(now) == "current" and not kept_on_purpose and not memory.succession and not has_gap
 
 
 def can_merge(source: Memory, keeper: Memory, now: datetime, effort: Effort) -> bool:

@@ -3,26 +3,34 @@
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
+from daicho.ledger.keys.vault import Vault
+from daicho.producers.gate import contacts
 from daicho.producers.gate.guesses import is_guess
 from daicho.producers.gate.screen import Screen, Screened
-from daicho.producers.gate.submission import Findings, Submission
+from daicho.producers.gate.submission import Contacts, Findings, Submission
 from daicho.producers.gate.verdicts import judge
 from daicho.producers.writer.command import Command, Decision
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
 from daicho.settings.privacy import PrivacySettings
+from daicho.text import masks
+from daicho.text.masks import Attributes
 from daicho.text.similarity import normalise_key, signature
 
 _Item = TypeVar("_Item", Statement, MessagePayload, DocumentPayload)
+_Kept = TypeVar("_Kept", bound=Item)
+_TOKEN_LENGTH = 16
 
 
 class Gate:
-    def __init__(self, screen: Screen, policy: PrivacySettings) -> None:
+    def __init__(self, screen: Screen, policy: PrivacySettings, vault: Vault) -> None:
         self.screen = screen
         self._policy = policy
+        self._vault = vault
 
     def submit(self, item: _Item, asked: WriteProposed, consented: Collection[str] = ()) -> Submission[_Item]:
         """Screen an item. `consented` are the categories that its owner allowed in what it was drawn from."""
@@ -46,11 +54,28 @@ class Gate:
                 (refused if identifies else masked).extend(_rules(label))
         if fields.get("questions"):
             changes["questions"] = tuple(self.screen.mask(question).text for question in fields["questions"])
-        findings = Findings(_distinct(masked), _distinct(refused), body.categories)
+        findings = Findings(_distinct(masked), _distinct(refused), body.categories, body.sentences, body.contacts)
         return {name: value for name, value in changes.items() if name in fields}, findings
 
     def judge(self, working_set: WorkingSet, now: datetime, submission: Submission[Item]) -> Decision:
+        if (item := self.keyed(working_set, submission)) is not submission.item:
+            submission = replace(submission, item=item)
         return judge(working_set, now, submission, self._policy)
+
+    def keyed(self, working_set: WorkingSet, submission: Submission[_Kept]) -> _Kept:
+        """The item with the tokens of its masked addresses and numbers."""
+        state = working_set.state
+        return contacts.keyed(state, submission, partial(self._token, working_set.subject, state.epoch))
+
+    def with_tokens(self, subject: str, epoch: int, screened: Screened) -> tuple[list[str], Attributes]:
+        """For a look-up: the tokens of a masked query, and its attributes in the form in which items' are filed."""
+        found, tokenise = screened.contacts or Contacts(), partial(self._token, subject, epoch)
+        attributes = masks.with_tokens("", screened.attributes, contacts.tokens_of(found.attributes, tokenise))[1]
+        return list(filter(None, contacts.tokens_of(found.content, tokenise))), attributes
+
+    def _token(self, subject: str, epoch: int, value: str) -> str:
+        issuer = self._vault.token(subject, epoch, "contacts")[: masks.ISSUER_LENGTH]
+        return issuer + self._vault.token(subject, epoch, "contact", value)[:_TOKEN_LENGTH]
 
     def command(self, id: str, submission: Submission[Statement]) -> Command:
         """The command that proposes a new memory."""

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from daicho.producers.gate.contacts import same_contacts
 from daicho.producers.gate.succession import takes_turns
 from daicho.projections.fold.state import Memory
 from daicho.projections.store.working_set import WorkingSet
@@ -35,6 +36,7 @@ def says_no_more(new: Statement, old: Statement) -> bool:
         and all(name in old.attributes and old.attributes[name] == value for name, value in new.attributes.items())
         and (old.expires_at is None or (new.expires_at is not None and new.expires_at <= old.expires_at))
         and is_duplicate(new.content, old.content)
+        and same_contacts(new, old)
     )
 
 
@@ -51,6 +53,8 @@ def _is_old_news(statement: Statement, memory: Memory) -> bool:
     """Whether it was drawn from a message that only says what this memory said, before that was withdrawn."""
     said_at = statement.occurred_at or statement.written_at
     if statement.origin != "extracted" or statement.type == "event" or said_at is None:
+        return False
+    if not same_contacts(statement, memory.statement):
         return False
     if not is_duplicate(statement.content, memory.statement.content):
         corrected = any(is_duplicate(statement.content, wording) for wording in memory.earlier_wordings)

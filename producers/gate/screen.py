@@ -1,4 +1,4 @@
-"""The privacy screen: masks what the patterns match, then scores what is left for sensitivity."""
+"""The privacy screen: masks what the patterns match, then judges what is left, sentence by sentence."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -7,12 +7,20 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from daicho.errors import DaichoError
-from daicho.producers.gate.credentials import is_placeholder, names_a_secret
-from daicho.producers.gate.patterns import find
-from daicho.producers.gate.sensitivity import CATEGORIES, Sensitivity
+from daicho.producers.gate.contacts import spelling
+from daicho.producers.gate.patterns.credentials import is_placeholder, names_a_secret
+from daicho.producers.gate.patterns.finding import find
+from daicho.producers.gate.sensitivity.rules import Sensitivity
+from daicho.producers.gate.submission import Contacts
+from daicho.producers.gate.withholding import forms
+from daicho.schemas.words import CATEGORIES
 from daicho.settings.privacy import DEFAULT_RULES, PrivacySettings
+from daicho.text.masks import GAP, count_masks
+from daicho.text.sentences import sentences
 
 __all__ = ["CATEGORIES", "Screen", "Screened"]
+
+_WITH_TOKENS = ("email", "phone")
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,9 @@ class Screened:
     masked: tuple[str, ...]
     refused: tuple[str, ...]
     categories: tuple[str, ...]
+    sentences: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
+    """The sensitive sentences, unless something else is sensitive too, such as a number or an attribute's name."""
+    contacts: Contacts | None = field(default=None, compare=False)
 
 
 class Screen:
@@ -44,35 +55,102 @@ class Screen:
     def check(self, text: str, attributes: Mapping[str, JsonValue] | None = None, *, raw: bool = False) -> Screened:
         """Screens one item. In a `raw` message, only the rules that the operator set to refuse do so; the rest mask."""
         masking = _Masking(self._rules)
-        text = masking.text(text)
-        cleaned = masking.mapping(attributes) if attributes else {}
-        categories = self._categories("\n".join([text, *masking.statements]), raw)
-        return Screened(text, cleaned, *masking.verdict(self._refusing_raw if raw else self._refusing), categories)
+        text, cleaned, contacts = masking.item(text, attributes)
+        categories, found = self._sensitive(text, masking.fields, raw)
+        verdict = masking.verdict(self._refusing_raw if raw else self._refusing)
+        return Screened(text, cleaned, *verdict, categories, found, contacts)
 
-    def mask(self, text: str) -> Screened:
-        """Applies the patterns alone, for short labels such as keys, names and reasons."""
+    def mask(self, text: str, attributes: Mapping[str, JsonValue] | None = None) -> Screened:
+        """Applies the patterns alone, for queries and for short labels such as keys, names and reasons."""
         masking = _Masking(self._rules)
-        text = masking.text(text)
-        return Screened(text, {}, *masking.verdict(self._refusing), ())
+        text, cleaned, contacts = masking.item(text, attributes)
+        return Screened(text, cleaned, *masking.verdict(self._refusing), (), {}, contacts)
 
-    def _categories(self, text: str, raw: bool) -> tuple[str, ...]:
+    def _sensitive(
+        self, text: str, fields: list["_Field"], raw: bool
+    ) -> tuple[tuple[str, ...], dict[str, tuple[str, ...]]]:
         if self._sensitivity is None:
-            return ()
-        scores = self._sensitivity.scores(text)
-        if self._judge and (scores or not raw) and text.strip():
+            return (), {}
+        whole = "\n".join([text, *(f"{each.label}{each.value}" for each in fields)])
+        touched = self._sensitivity.scores(whole)
+        if not touched and (raw or not self._judge):
+            return (), {}
+        parts = _parts(text, fields)
+        scores = [self._sensitivity.scores(part.read) if touched else {} for part in parts]
+        found = [(part, self._over_threshold(each)) for part, each in zip(parts, scores, strict=True)]
+        held: dict[str, tuple[str, ...]] = {}
+        for part, categories in found:
+            if categories and part.sentence:
+                held[part.sentence] = _ordered({*categories, *held.get(part.sentence, ())})
+        unplaced = {category for part, categories in found if not part.sentence for category in categories}
+        unplaced.update(self._judged("\n".join(part.read for part, categories in found if not categories)))
+        return _ordered(unplaced.union(*held.values())), {} if unplaced else held
+
+    def _judged(self, text: str) -> tuple[str, ...]:
+        """The LLM reads only what would be stored, and can't say which sentence it means."""
+        if self._judge and text.strip():
             with suppress(DaichoError):
-                judged = self._judge(text)
-                scores = {name: max(scores.get(name, 0.0), judged.get(name, 0.0)) for name in CATEGORIES}
+                return self._over_threshold(self._judge(text))
+        return ()
+
+    def _over_threshold(self, scores: Mapping[str, float]) -> tuple[str, ...]:
         return tuple(name for name in CATEGORIES if scores.get(name, 0.0) >= self._threshold) if scores else ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Field:
+    """An attribute's value under its name, or the name alone. Only a text can have a sentence taken out of it."""
+
+    label: str
+    value: str = ""
+    is_text: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    """What is `read` to judge a sentence, which includes its label. `sentence` is empty if it can't be taken out."""
+
+    read: str
+    sentence: str
+
+
+def _parts(text: str, fields: list[_Field]) -> list[_Part]:
+    """A line of the content that repeats an attribute, as in a handoff, is the same sentence as that."""
+    in_attributes = []
+    for each in fields:
+        if each.is_text:
+            in_attributes += [_Part(each.label + said, forms(said)[1]) for said in sentences(each.value)]
+        else:
+            in_attributes.append(_Part(each.label + each.value, ""))
+    known = {part.sentence for part in in_attributes}
+    in_content = [
+        _Part(bare, unlabelled if unlabelled in known else bare) for unlabelled, bare, _ in map(forms, sentences(text))
+    ]
+    return [part for part in dict.fromkeys(in_content + in_attributes) if not GAP.fullmatch(part.sentence)]
+
+
+def _ordered(categories: set[str]) -> tuple[str, ...]:
+    return tuple(name for name in CATEGORIES if name in categories)
 
 
 @dataclass
 class _Masking:
-    """One item's pass through the patterns. `statements` are its masked attributes, as lines to be scored."""
+    """One item's pass through the patterns. `fields` are its masked attributes, and `contacts` what each mask hides."""
 
     rules: frozenset[str]
     matched: set[str] = field(default_factory=set)
-    statements: list[str] = field(default_factory=list)
+    fields: list[_Field] = field(default_factory=list)
+    contacts: list[str] = field(default_factory=list)
+
+    def item(
+        self, text: str, attributes: Mapping[str, JsonValue] | None
+    ) -> tuple[str, dict[str, JsonValue], Contacts | None]:
+        text = self.text(text)
+        count = len(self.contacts)
+        cleaned = self.mapping(attributes) if attributes else {}
+        if not any(self.contacts):
+            return text, cleaned, None
+        return text, cleaned, Contacts(tuple(self.contacts[:count]), tuple(self.contacts[count:]))
 
     def verdict(self, refusing: frozenset[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The rules that masked, and those that refuse."""
@@ -88,7 +166,10 @@ class _Masking:
             self.matched.add(rule)
             if start >= done:
                 pieces += [text[done:start], f"[{rule.upper()}]"]
+                self.contacts += [""] * count_masks(text[done:start])
+                self.contacts += [spelling(rule, text[start:end])] if rule in _WITH_TOKENS else []
             done = max(done, end)
+        self.contacts += [""] * count_masks(text[done:])
         return "".join(pieces) + text[done:]
 
     def mapping(self, attributes: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
@@ -100,7 +181,7 @@ class _Masking:
             while masked != name and (unique in cleaned or unique in attributes):
                 copies += 1
                 unique = f"{masked} {copies}"
-            self.statements.append(masked)
+            self.fields.append(_Field(masked))
             cleaned[unique] = self._value(value, masked)
         return cleaned
 
@@ -118,5 +199,5 @@ class _Masking:
             masked = f"[{rule.upper()}]"
         else:
             masked = self.text(written, name)
-        self.statements.append(f"{name[-40:].replace('_', ' ')}: {masked}")
+        self.fields.append(_Field(f"{name[-40:].replace('_', ' ')}: ", masked, isinstance(value, str)))
         return value if masked == written else masked

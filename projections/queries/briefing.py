@@ -13,6 +13,7 @@ from daicho.projections.queries.changes import changes_among
 from daicho.projections.queries.continuity import latest_checks, record_of
 from daicho.projections.queries.handoffs import handoff_for, open_issues
 from daicho.projections.queries.instructions import Instructions, is_imported
+from daicho.projections.queries.withheld import notice, withheld_in
 from daicho.projections.search.context import count_tokens
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
@@ -50,13 +51,15 @@ class Briefings:
             holdings = _Holdings(working_set, self._read_models.now(working_set.state), domains)
             handoff = handoff_for(request.branch, preferred, holdings.handoffs)
             sections = holdings.sections(handoff, request)
-        context = _fitted(sections, request.max_tokens)
+            withheld = withheld_in(working_set, domains)
+        context = _fitted(sections, request.max_tokens, notice(withheld))
         return Briefing(
             context=context,
             tokens=count_tokens(context),
             commit=handoff.commit if handoff else None,
             branch=handoff.branch if handoff else None,
             omitted=sum(section.omitted for section in sections),
+            withheld=withheld,
         )
 
 
@@ -201,9 +204,11 @@ def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def _fitted(sections: list[Section], max_tokens: int) -> str:
+def _fitted(sections: list[Section], max_tokens: int, withheld: str) -> str:
     """All of it if that fits. If not, room is kept for saying what was left out."""
     room = max_tokens - count_tokens(_OPEN) - count_tokens(_CLOSE)
+    withheld = f"\n{withheld}" if withheld and count_tokens(withheld) <= room // 2 else ""
+    room -= count_tokens(withheld)
     longest_notice = _notice([(section.total, section.noun) for section in sections])
     fill(sections, room)
     if any(section.omitted for section in sections):
@@ -211,7 +216,7 @@ def _fitted(sections: list[Section], max_tokens: int) -> str:
             section.chosen.clear()
         fill(sections, room - count_tokens(longest_notice))
     body = "".join(section.text() for section in sections)
-    body += _notice([(section.omitted, section.noun) for section in sections])
+    body += _notice([(section.omitted, section.noun) for section in sections]) + withheld
     context = f"{_OPEN}{body or _NOTHING}{_CLOSE}"
     return context if count_tokens(context) <= max_tokens else ""
 

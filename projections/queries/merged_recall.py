@@ -1,11 +1,13 @@
 """Merges the recalls of several identities into one, with one order, one limit and one budget."""
 
 import heapq
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from daicho.auth.callers import Caller
+from daicho.projections.queries.withheld import notice
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match
 from daicho.projections.store.entries import entry_of
@@ -36,8 +38,14 @@ def merged(parts: Sequence[Part], request: RecallRequest) -> Recalled:
     """The best hits of all the parts. Those of one identity keep the order that its own recall gave them."""
     streams = [[(hit, part.matches[hit.id]) for hit in part.recalled.hits if hit.id in part.matches] for part in parts]
     best = list(islice(heapq.merge(*streams, key=lambda pair: -pair[0].score), request.limit))
-    context = build_context([match for _, match in best], request.max_tokens, request.form)
-    whole = {"hits": [hit for hit, _ in best], "context": context, "tokens": count_tokens(context)}
+    withheld = dict(sum((Counter(part.recalled.withheld) for part in parts), Counter[str]()))
+    context = build_context([match for _, match in best], request.max_tokens, request.form, notice(withheld))
+    whole = {
+        "hits": [hit for hit, _ in best],
+        "context": context,
+        "tokens": count_tokens(context),
+        "withheld": withheld,
+    }
     return parts[0].recalled.model_copy(update=whole)
 
 

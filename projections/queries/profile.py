@@ -7,6 +7,7 @@ from daicho.projections.overview.profile import Line, Part, profile_lines
 from daicho.projections.queries import views
 from daicho.projections.queries.budget import Section, fill
 from daicho.projections.queries.continuity import record_of
+from daicho.projections.queries.withheld import notice, withheld_in
 from daicho.projections.search.context import count_tokens
 from daicho.projections.search.query import Query
 from daicho.projections.store.read_models import ReadModels
@@ -39,16 +40,19 @@ class Profiles:
             query = Query("", self._read_models.now(working_set.state), domains=domains)
             lines, unread = profile_lines(working_set, working_set.index.corpus.rows.visible(query))
             decisions = _decisions(working_set, query)
+            withheld = withheld_in(working_set, domains)
         sections = [
             _section(title, share, [_block(line) for line in lines if line.part == part])
             for part, (title, share) in _PARTS.items()
         ]
         sections.insert(1, _section("Decisions", 0.1, decisions))
-        fill(sections, request.max_tokens - count_tokens(_OPEN) - count_tokens(_CLOSE))
-        body = "".join(section.text() for section in sections)
+        room = request.max_tokens - count_tokens(_OPEN) - count_tokens(_CLOSE)
+        last_line = notice(withheld) if count_tokens(notice(withheld)) <= room // 2 else ""
+        fill(sections, room - count_tokens(last_line))
+        body = "".join(section.text() for section in sections) + last_line
         context = f"{_OPEN}{body}{_CLOSE}" if body else ""
         omitted = unread + sum(section.omitted for section in sections)
-        return Profile(context=context, tokens=count_tokens(context), omitted=omitted)
+        return Profile(context=context, tokens=count_tokens(context), omitted=omitted, withheld=withheld)
 
 
 def _decisions(working_set: WorkingSet, query: Query) -> list[str]:

@@ -11,7 +11,8 @@ from daicho.auth.callers import Caller
 from daicho.errors import DaichoError
 from daicho.projections.fold.state import State
 from daicho.projections.overview.answers import overview
-from daicho.projections.queries.outdated import is_outdated
+from daicho.projections.queries.outdated import Outdated
+from daicho.projections.queries.withheld import notice, withheld_in
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.reranking import RERANKED, reranked, text_to_rerank
@@ -39,23 +40,24 @@ def recall_from(
     with generation.working_set(caller.subject).held() as working_set:
         now = working_set.state.now(clock)
         query = replace(query, now=now, limit=max(request.limit, RERANKED) if reranker else request.limit)
-
-        def accept(match: Match) -> bool:
-            return not is_outdated(working_set, match, request.as_of or now)
-
-        matches = overview(working_set, replace(query, limit=request.limit), accept)
+        outdated = Outdated(working_set, request.as_of or now, request.query)
+        matches = overview(working_set, replace(query, limit=request.limit), outdated.accepts)
         if matches is None:
-            matches = working_set.search(query, accept)
+            matches = working_set.search(query, outdated.accepts)
         else:
             reranker = None
+        matches = list(map(outdated.trimmed, matches))
+        withheld = withheld_in(working_set, query.domains)
         turn_ids = {match.entry.id: _turn_ids(working_set.state, match.entry.id) for match in matches}
     if reranker:
         with suppress(DaichoError):  # the fused order still stands
             matches = reranked(matches, reranker.score(request.query, [text_to_rerank(m) for m in matches[:RERANKED]]))
     del matches[request.limit :]
     hits = [_hit(match, turn_ids[match.entry.id], request.explain) for match in matches]
-    context = build_context(matches, request.max_tokens, request.form)
-    return Recalled(recall_id=new_id("rec"), hits=hits, context=context, tokens=count_tokens(context))
+    context = build_context(matches, request.max_tokens, request.form, notice(withheld))
+    return Recalled(
+        recall_id=new_id("rec"), hits=hits, context=context, tokens=count_tokens(context), withheld=withheld
+    )
 
 
 def _query(generation: Generation, caller: Caller, request: RecallRequest, now: datetime, hyde: str | None) -> Query:

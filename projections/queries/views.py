@@ -77,6 +77,7 @@ def proposal_view(proposal: Proposal, caller: Caller) -> privacy.Proposal:
         at=proposal.at,
         duplicate_of=answer.duplicate_of,
         held_until=answer.held_until,
+        part_of=proposal.asked.revises if proposal.asked.gaps else None,
     )
 
 

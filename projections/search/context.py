@@ -35,9 +35,15 @@ def count_tokens(text: str) -> int:
     return max(pieces, (len(text) + 3) // 4)
 
 
-def build_context(matches: Sequence[Match], max_tokens: int | None, form: Form = "full") -> str:
-    """The matches that fit, most important first. One that is too long gives way to the next, but the best is cut."""
+def build_context(matches: Sequence[Match], max_tokens: int | None, form: Form = "full", notice: str = "") -> str:
+    """The matches that fit, most important first. One that is too long gives way to the next, but the best is cut.
+
+    `notice` is a last line, which is left out if it would take half of the room that the matches have.
+    """
     room = None if max_tokens is None else max_tokens - count_tokens(_OPEN) - count_tokens(_CLOSE)
+    if room is not None:
+        notice = notice if count_tokens(notice) <= (room // 2 if matches else room) else ""
+        room -= count_tokens(notice)
     blocks: list[str] = []
     for match in matches:
         text = match.passage if form == "full" else _summary(match.passage)
@@ -48,7 +54,7 @@ def build_context(matches: Sequence[Match], max_tokens: int | None, form: Form =
             room -= count_tokens(block)
         if block:
             blocks.append(block)
-    return "".join([_OPEN, *blocks, _CLOSE]) if blocks else ""
+    return "".join([_OPEN, *blocks, notice, _CLOSE]) if blocks or notice else ""
 
 
 def _block(match: Match, text: str) -> str:

@@ -56,6 +56,7 @@ def _memory_entry(memory: Memory, now: datetime) -> Entry:
         session_id=statement.session_id,
         cites=memory.cites,
         questions=statement.questions,
+        tokens=statement.tokens,
         since=memory.since,
         until=min(filter(None, [*ends, memory.closed_at]), default=None),
         weight=ranking_weight(memory),
@@ -72,6 +73,7 @@ def _message_entry(message: Message, payload: MessagePayload) -> Entry:
         session_id=message.session_id,
         speaker=payload.name,
         role=payload.role,
+        tokens=payload.tokens,
         since=message.said_at,
         until=BEGINNING if message.forgotten else None,
     )
@@ -86,6 +88,7 @@ def _document_entry(document: Document) -> Entry:
         payload.domain,
         document.updated_at,
         attributes=payload.attributes,
+        tokens=payload.tokens,
         since=document.updated_at,
         until=payload.expires_at,
     )

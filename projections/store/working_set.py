@@ -11,7 +11,6 @@ from daicho.projections.fold.evolve import evolve
 from daicho.projections.fold.fact import Fact, Receipt
 from daicho.projections.fold.state import State
 from daicho.projections.search.index import Match, Query, SearchIndex
-from daicho.projections.store.changed_wordings import ChangedWordings
 from daicho.projections.store.entries import entry_of, revision_of
 from daicho.projections.store.fact_store import FactStore
 from daicho.projections.store.lookup import Lookup
@@ -41,8 +40,6 @@ class WorkingSet:
         self.loaded = False
         self.size = _BYTES_WHEN_EMPTY
         """Roughly how many bytes it takes."""
-        self.changed_wordings = ChangedWordings()
-        """Follows `index`."""
         self._facts = facts
         self._vectors = vectors
         self._settings = settings
@@ -140,8 +137,6 @@ class WorkingSet:
                 self._refresh(self._index, id)
 
     def _refresh(self, index: SearchIndex, id: str) -> None:
-        if memory := self.state.memories.get(id):
-            self.changed_wordings.note(memory)
         if entry := entry_of(self.state, id):
             index.add(entry)
         else:

@@ -230,3 +230,4 @@ class Briefing(Reply):
     commit: str | None = Field(description="The commit of the last handoff")
     branch: str | None
     omitted: int = Field(description="How many items did not fit")
+    withheld: dict[str, int] = Field(default_factory=dict, description="How many items wait for consent, by category")

@@ -48,12 +48,13 @@ class Document(Reply):
 
 
 class DocumentPut(Reply):
-    """The gate's verdict. `reasons` also names what was masked in a document that was stored."""
+    """The gate's verdict. `reasons` also names what was masked or withheld in a document that was stored."""
 
     status: Verdict
     document: Document | None
     reasons: list[str]
     proposal_id: str | None = None
+    screened: str | None = Field(None, description="After a dry run: the text as it would be kept")
     position: str | None
 
 

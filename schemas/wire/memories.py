@@ -109,12 +109,13 @@ class Memory(Reply):
 
 
 class Remembered(Reply):
-    """The gate's verdict. `reasons` also names what was masked in a memory that was stored."""
+    """The gate's verdict. `reasons` also names what was masked or withheld in a memory that was stored."""
 
     status: Verdict
     memory: Memory | None
     reasons: list[str]
-    proposal_id: str | None = Field(None, description="Names a refused or held proposal")
+    proposal_id: str | None = Field(None, description="Names what was refused or held, if only some sentences")
+    screened: str | None = Field(None, description="After a dry run: the text as it would be kept")
     position: str | None = Field(description="Null after a dry run")
 
 
@@ -125,6 +126,7 @@ class Updated(Memory):
     memory: Memory | None
     reasons: list[str]
     proposal_id: str | None = None
+    screened: str | None = Field(None, description="After a dry run: the text as it would be kept")
     position: str | None
 
 

@@ -46,12 +46,14 @@ class Notice(Reply):
     index: int
     status: str
     reasons: list[str]
+    proposal_id: str | None = Field(None, description="Names what was refused or held, if only some sentences")
+    screened: str | None = Field(None, description="After a dry run: the text as it would be kept")
 
 
 class Ingested(Reply):
     accepted: int = Field(description="New messages, and new versions of known ones")
     duplicates: int = Field(description="Messages that were sent before, erased ones included")
-    held: int = Field(description="Messages that wait for the owner's consent")
+    held: int = Field(description="Messages that wait for the owner's consent, whole or in part")
     rejected: int
     skipped: int = Field(description="Messages with no text")
     notices: list[Notice]

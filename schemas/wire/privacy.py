@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from daicho.schemas.wire.fields import Domain, Domains, Name, PageSize, Reply, Request
+from daicho.schemas.wire.memories import Memory
 from daicho.schemas.words import ALL_DOMAINS, ErasureScope, ItemKind, Verdict
 
 
@@ -30,6 +31,7 @@ class Proposal(Reply):
     at: datetime
     duplicate_of: str | None
     held_until: datetime | None
+    part_of: str | None = Field(None, description="The stored item from which these sentences are withheld")
 
 
 class ProposalPage(Reply):
@@ -45,6 +47,8 @@ class Consented(Reply):
     status: Literal["stored", "duplicate", "erased"]
     item_id: str
     position: str
+    memory: Memory | None = Field(None, description="If it is a memory: how it now stands, which may be history")
+    superseded: list[str] = Field(default_factory=list, description="The ids of the memories that it replaced")
 
 
 class StandingConsentRequest(Request):

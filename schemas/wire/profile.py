@@ -16,3 +16,4 @@ class Profile(Reply):
     context: str = Field(description="What is currently true, with dates, as text that is ready for a prompt")
     tokens: int
     omitted: int = Field(description="How many items did not fit")
+    withheld: dict[str, int] = Field(default_factory=dict, description="How many items wait for consent, by category")

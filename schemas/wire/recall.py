@@ -61,3 +61,4 @@ class Recalled(Reply):
     tokens: int
     answer: str | None = None
     citations: list[str] = Field(default_factory=list, description="The ids of the hits that the answer rests on")
+    withheld: dict[str, int] = Field(default_factory=dict, description="How many items wait for consent, by category")

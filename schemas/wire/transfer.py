@@ -12,6 +12,10 @@ from daicho.schemas.words import DEFAULT_DOMAIN, Extraction, ForgetCause, Memory
 Names = Annotated[list[Name], Field(max_length=2000)]
 Tally = Annotated[float, Field(ge=0, le=1e12)]
 Consented = Annotated[bool, Field(description="The owner allowed this sensitive text, and is not asked again")]
+Tokens = Annotated[
+    list[Annotated[str, Field(pattern="^[0-9a-f]{0,32}$")]],
+    Field(max_length=100_000, description="They tell masked addresses and numbers apart, and can't be read"),
+]
 
 
 class Part(BaseModel):
@@ -52,6 +56,7 @@ class Wording(Part):
     reason: AnyText | None = None
     written_at: Time
     consented: Consented = False
+    tokens: Tokens = []
 
 
 class MemoryLine(Wording):
@@ -91,6 +96,7 @@ class MessageLine(Part):
     extract: Extraction = Field("none", description="The extraction that was still to be done")
     forgotten: Forgetting | None = None
     consented: Consented = False
+    tokens: Tokens = []
 
 
 class DocumentLine(Part):
@@ -113,6 +119,7 @@ class DocumentLine(Part):
     last_name: DocumentName = Field(description="The name of its newest version")
     deleted: bool = False
     consented: Consented = False
+    tokens: Tokens = []
 
 
 class ConsentLine(Part):

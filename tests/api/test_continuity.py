@@ -198,7 +198,8 @@ def test_records_are_screened_and_their_writer_is_told(memory):
 
     assert [each.reasons for each in masked] == [["masked:email"]] * 2
     assert (refused.status, refused.decision) == ("rejected", None)
-    assert (held[1].status, held[1].proposal_id) == ("needs_consent", held[0].proposal_id)
+    assert (held[1].decision.why, held[1].reasons) == ("[WITHHELD]", ["sensitive:health"])
+    assert held[1].proposal_id == held[0].proposal_id == memory.proposals().proposals[0].id
     assert not any(text in memory.briefing().context for text in ("desk@", TOKEN, "asthma"))
 
 

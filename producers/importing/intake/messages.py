@@ -1,8 +1,9 @@
 """An exported message. It gets the id that ingest would give it, so the transcript can still be sent again."""
 
+from dataclasses import replace
 from datetime import datetime
 
-from daicho.producers.commands.messages import message_id
+from daicho.producers.commands.messages import message_id, own_id
 from daicho.producers.gate.limits import check_size
 from daicho.producers.gate.submission import Submission
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate, holds, with_events
@@ -23,10 +24,13 @@ def steps(context: Context, line: MessageLine) -> list[Step]:
     is_new = False
 
     def store(working_set: WorkingSet, now: datetime) -> Outcome:
-        nonlocal is_new
-        if holds(working_set.state, id):
+        nonlocal id, is_new
+        state = working_set.state
+        id = line.id if holds(state, line.id) else own_id(state, submission.asked.item_id, payload)
+        if holds(state, id):
             return duplicate(id)
-        verdict, decision = context.judge(working_set, now, submission, line.consented)
+        asked = submission.asked.model_copy(update={"item_id": id})
+        verdict, decision = context.judge(working_set, now, replace(submission, asked=asked), line.consented)
         if verdict and decision and line.forgotten and verdict.status == "stored":
             is_new = True
             decision = with_events(decision, context.forgetting(working_set.state, id, line.forgotten).events)

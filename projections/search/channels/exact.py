@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pydantic import JsonValue
 
 from daicho.projections.search.corpus.entry import Entry
+from daicho.text.masks import count_masks, with_tokens
 from daicho.text.tokens import is_weak
 
 _LONGEST_VALUE = 200
@@ -15,11 +16,15 @@ _PUNCTUATION = "\"'`()[]{}<>,.;:!?「」、。"
 
 
 def labels_of(entry: Entry) -> list[str]:
-    """The entry's key, its attributes' text values, and each attribute with its path."""
+    """The entry's key, its attributes' text values, each attribute with its path, and the tokens of its masks."""
     labels = [_spelling(entry.key)] if entry.key else []
     if entry.attributes:
         labels += attribute_labels(entry.attributes)
         labels += [_spelling(value) for value in attribute_texts(entry.attributes)]
+    if entry.tokens:
+        labels += [_spelling(token) for token in set(entry.tokens) if token]
+        of_attributes = entry.tokens[max(0, len(entry.tokens) - count_masks(entry.attributes)) :]
+        labels += set(attribute_labels(with_tokens("", entry.attributes, of_attributes)[1])).difference(labels)
     return labels
 
 

@@ -29,6 +29,7 @@ class Entry:
     role: str | None = None
     cites: tuple[str, ...] = ()  # the ids of the messages that a memory rests on
     questions: tuple[str, ...] = ()  # questions that the text answers
+    tokens: tuple[str, ...] = ()  # those of its masked addresses and numbers
     since: datetime | None = None
     until: datetime | None = None
     weight: float = 0.0  # its standing: see `ranking_weight`

@@ -182,7 +182,7 @@ def test_a_session_or_a_domain_goes_whole_and_the_rest_stays(node, scope):
 
 def test_erasing_an_identity_takes_all_of_it_and_none_of_another(any_node):
     services, a, b = any_node.services, any_node.caller("a"), any_node.client("b")
-    gate = Gate(Screen(services.settings), services.settings)
+    gate = Gate(Screen(services.settings), services.settings, any_node.node.vault)
     many = [gate.submit(marked_statement(n), WriteProposed(item_id=new_id("mem"), kind="memory")) for n in range(1205)]
     services.writer.run_all(a, [gate.command(new_id("cmd"), each) for each in many])
     for n in range(3):

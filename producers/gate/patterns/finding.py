@@ -7,9 +7,10 @@ from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 
-from daicho.producers.gate.credentials import find_credentials
-from daicho.producers.gate.emails import find_emails
-from daicho.producers.gate.numbers import find_numbers
+from daicho.producers.gate.patterns.credentials import find_credentials
+from daicho.producers.gate.patterns.emails import find_emails
+from daicho.producers.gate.patterns.numbers import find_numbers
+from daicho.producers.gate.patterns.prose import find_in_prose
 
 _INVISIBLE = "\u200b"
 # Everything outside ASCII but kana and kanji, which never stand in for an ASCII character.
@@ -29,9 +30,13 @@ def find(text: str, rules: Container[str], label: str = "") -> list[Finding]:
     """Every match of these rules, by position and longest first. `label` is what the text is called, if anything."""
     lead = f"{label[-40:].replace('_', ' ')}: " if label else ""
     plain, gaps = _fold(lead + text)
+    spans = [*find_credentials(plain), *find_numbers(plain), *find_emails(plain)]
+    if named := list(find_in_prose(plain)):
+        shaped = {start for _, start, _ in spans}
+        spans += [span for span in named if span[1] not in shaped]
     found = [
         Finding(rule, max(0, start + bisect_right(gaps, start) - len(lead)), stop)
-        for rule, start, end in (*find_credentials(plain), *find_numbers(plain), *find_emails(plain))
+        for rule, start, end in spans
         if rule in rules and (stop := end + bisect_right(gaps, end - 1) - len(lead)) > 0
     ]
     found.sort(key=lambda finding: (finding.start, -finding.end))

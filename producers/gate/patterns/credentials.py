@@ -101,6 +101,11 @@ def is_placeholder(value: str) -> bool:
     return not value.strip() or (len(value) <= 80 and _PLACEHOLDER.search(value) is not None)
 
 
+def is_sample(value: str) -> bool:
+    """Whether the value is a placeholder, an example, or code that only names a secret."""
+    return is_placeholder(value) or bool(_SAMPLE.search(value) or (_CODE.fullmatch(value) and not value[0].isdigit()))
+
+
 def _is_blank(token: str) -> bool:
     """Stricter than `is_placeholder`, because a long random token can spell a short word by chance."""
     lower = token.lower()

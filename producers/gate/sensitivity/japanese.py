@@ -3,7 +3,7 @@
 Japanese leaves the subject out, so the verb, not a pronoun, shows that a person is meant.
 """
 
-from daicho.producers.gate.topic import topic
+from daicho.producers.gate.sensitivity.topic import topic
 
 _NEAR = "[^。!?]{0,12}"
 _MONEY = r"(?:[\d,.一二三四五六七八九十百千]+ ?(?:万|億|円|ドル)|¥\d)"

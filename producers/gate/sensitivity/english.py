@@ -1,6 +1,6 @@
 """The English wording of health, home addresses and personal finances."""
 
-from daicho.producers.gate.topic import topic
+from daicho.producers.gate.sensitivity.topic import topic
 
 _GAP = r"(?:[\w'-]+ ){0,3}"
 _SHORT_GAP = r"(?:[\w'-]+ ){0,2}"

@@ -9,11 +9,9 @@ import string
 import unicodedata
 from collections.abc import Iterable
 
-from daicho.producers.gate.sensitive_english import ENGLISH
-from daicho.producers.gate.sensitive_japanese import JAPANESE
-from daicho.producers.gate.topic import Topic
-
-CATEGORIES = ("health", "address", "finance", "listed")
+from daicho.producers.gate.sensitivity.english import ENGLISH
+from daicho.producers.gate.sensitivity.japanese import JAPANESE
+from daicho.producers.gate.sensitivity.topic import Topic
 
 MENTIONED = 0.3
 PERSONAL = 0.9

@@ -1,0 +1,146 @@
+"""Whether a sentence is a copy of a statement: a quotation, a close rewording, or a reply's echo of it.
+
+Correcting, superseding, forgetting and erasing all ask this. It is looser than `is_duplicate`: a copy may say more.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from daicho.text.english import FUNCTION_WORDS
+from daicho.text.masks import GAP
+from daicho.text.sentences import sentences
+from daicho.text.similarity import is_duplicate, normalise
+from daicho.text.tokens import terms
+
+_SHORTEST_QUOTATION = 12  # letters, or half as many kana and kanji; a shorter text turns up in unrelated messages
+_ECHOED_SHARE = 0.6
+_LONGEST_SENTENCE = 2000
+_WITHIN_A_WORD = r"(?<=[a-z0-9])(?=[a-z0-9])|(?<=[0-9])(?=[.,:][0-9])|(?<=[0-9][.,:])(?=[0-9])"
+_RESOLVED_DATE = re.compile(r" ?[\[(（][^\[\]()（）]{0,20}[0-9]{4}(?:-[0-9]{2}|年)[^\[\]()（）]{0,30}[\])）]")
+_CLAUSE_BREAK = re.compile(r"[:;,](?![0-9])|[、—「\"]| - |\b(?:that|and|but|so|because|since|remember|noted?)\b")
+_WORD = re.compile(r"[一-鿿々]+|[ァ-ヺー]+|[^\W_ぁ-ヿ一-鿿々]+(?:['.][^\W_ぁ-ヿ一-鿿々]+)*")
+# The speaker, however a memory or a reply names them.
+_SPEAKER = frozenset({"user", "ユーザー", "ユーザ", "私", "僕", "俺", "you'll", "now"})
+_PERSONAL = re.compile(r"\b(?:i|my|you|your|we|our|user)\b")
+# Small words that turn a statement into another.
+_NEGATION = re.compile(r"\b(?:not?|never|cannot|used to)\b|n't\b|な[いく]|なかっ|ません")
+_TURNS = re.compile(r"\b(?:off|before|after|from|over|under|up|down|if|unless|he|she|they|his|her|their)\b")
+_ANOTHER_TOPIC = re.compile(r"(?<![私僕俺])(?<!ユーザー)(?<=[^\Wぁ-ゖ])(?:さん|くん|ちゃん)?[はがもの]\Z")
+
+
+class _Word(NamedTuple):
+    stem: str
+    clause: int
+
+
+class _Reading(NamedTuple):
+    plain: str
+    clauses: tuple[str, ...]
+    words: tuple[_Word, ...]
+    stems: frozenset[str]
+
+
+def statements_in(wordings: Iterable[str]) -> list[str]:
+    """The sentences of a memory's wordings, without gaps, or the dates that extraction added in brackets."""
+    found = (_RESOLVED_DATE.sub("", each) for wording in wordings for each in sentences(GAP.sub("\n", wording)))
+    return list(dict.fromkeys(each for each in found if any(map(str.isalnum, each))))
+
+
+def anchors(statement: str) -> set[str]:
+    """Up to three search terms, of which a copy has two. A statement with only one has the empty term as another."""
+    words = [word.stem for word in _read(statement).words] or [statement]
+    chosen = (words[0], words[-1], max(words[1:-1] or words, key=len))
+    found = {max(terms(word) if not word.isascii() else [word], key=len, default="") for word in chosen}
+    return found if len(found) > 1 else found | {""}
+
+
+def is_copy(sentence: str, statement: str, *, echo: bool = False) -> bool:
+    """`echo` is for a reply to a turn that made the statement, where most of its words are enough."""
+    said, stated = _read(sentence), _read(statement)
+    if stated.plain in said.plain and _quotes(said.plain, stated.plain):
+        return True
+    if echo and _echoes(said, stated):
+        return True
+    if len(stated.stems - said.stems) > 1:
+        return False
+    return _rewords(said, stated) or is_duplicate(sentence, statement)
+
+
+def mentions(sentence: str, statement: str) -> bool:
+    """Whether the sentence has most of the statement's words, and so may give it away without being a copy."""
+    return _echoes(_read(sentence), _read(statement)) and len(_read(statement).stems) > 1
+
+
+def says_little(text: str) -> bool:
+    """Whether it is no more than "Got it" or "Thanks"."""
+    return len(_read(text).words) < 2
+
+
+def _read(sentence: str) -> _Reading:
+    return _cached(sentence) if len(sentence) <= _LONGEST_SENTENCE else _cached.__wrapped__(sentence)
+
+
+@lru_cache(maxsize=2048)
+def _cached(sentence: str) -> _Reading:
+    plain = normalise(sentence)
+    clauses = tuple(_CLAUSE_BREAK.split(plain))
+    words = tuple(
+        _Word(stem, number)
+        for number, clause in enumerate(clauses)
+        for word in _WORD.findall(clause)
+        for stem in ([word] if word >= "\u3000" else terms(word))
+        if stem not in FUNCTION_WORDS and stem not in _SPEAKER
+    )
+    return _Reading(plain, clauses, words, frozenset(word.stem for word in words))
+
+
+def _quotes(said: str, stated: str) -> bool:
+    """Finds a text whole, so that "the quota is 8" is not found in "the quota is 80"."""
+    if sum(1 if character < "\u3000" else 2 for character in stated) < _SHORTEST_QUOTATION:
+        return said == stated
+    found = re.finditer(rf"(?!{_WITHIN_A_WORD}){re.escape(stated)}(?!{_WITHIN_A_WORD})", said)
+    # Japanese leaves the speaker out, so 妹は in front of a statement makes it one about someone else.
+    return any(not _ANOTHER_TOPIC.search(said, max(0, each.start() - 10), each.start()) for each in found)
+
+
+def _echoes(said: _Reading, stated: _Reading) -> bool:
+    """A reply that gives another number says something new."""
+    numbers = {stem for stem in stated.stems if any(map(str.isdigit, stem))}
+    shared = stated.stems & said.stems
+    if not shared or not numbers <= shared:
+        return False
+    return len(shared) >= _ECHOED_SHARE * len(stated.stems) or sum(map(len, numbers)) >= 3
+
+
+def _rewords(said: _Reading, stated: _Reading) -> bool:
+    """The same words in order from the start of a clause, with one added or, in a longer statement, one left out."""
+    wanted = [word.stem for word in stated.words]
+    if not wanted or said.plain.endswith("?"):
+        return False
+    for at, word in enumerate(said.words):
+        if word.stem != wanted[0] or (at and said.words[at - 1].clause == word.clause):
+            continue
+        for length in (len(wanted), len(wanted) + 1, len(wanted) - 1):
+            run = said.words[at : at + length]
+            if run and _align([each.stem for each in run], wanted):
+                span = " ".join(said.clauses[word.clause : run[-1].clause + 1])
+                is_bare = len(wanted) == 1 and not (_PERSONAL.search(span) and len(_read(span).words) == 1)
+                if not is_bare and _sense(span) == _sense(stated.plain):
+                    return True
+    return False
+
+
+def _align(run: list[str], wanted: list[str]) -> bool:
+    shorter, longer = sorted((run, wanted), key=len)
+    if len(run) < len(wanted) < 4:
+        return False
+    return run == wanted or any(
+        longer[:at] + longer[at + 1 :] == shorter and not any(map(str.isdigit, longer[at]))
+        for at in range(1, len(longer) - 1)
+    )
+
+
+def _sense(plain: str) -> tuple[bool, set[str]]:
+    return _NEGATION.search(plain) is not None, set(_TURNS.findall(plain))

@@ -1,0 +1,1 @@
+"""The rules that find sensitive text by its wording, with no model."""
