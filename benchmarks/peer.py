@@ -10,7 +10,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 from benchmarks.datasets import Conversation, Turn
-from daicho.settings.recall import RecallSettings
+from daicho.settings.recall import ENGLISH_EMBEDDER
 
 _MODEL_FILES = ("onnx/model_quantized.onnx", "tokenizer_config.json", "special_tokens_map.json", "tokenizer.json")
 
@@ -28,7 +28,7 @@ class PeerRun:
 def run_mem0(
     python: Path, conversations: Sequence[Conversation], remembers: Sequence[str] = (), clients: int = 1
 ) -> PeerRun:
-    model = RecallSettings().embedder
+    model = ENGLISH_EMBEDDER
     for file in _MODEL_FILES:
         hf_hub_download(model, file)
     job = {

@@ -14,9 +14,10 @@ class RecallSettings(BaseModel):
     """The embedder and the tokenizer shape the read models; the rest can change from one start to the next."""
 
     embedder: str = Field(
-        ENGLISH_EMBEDDER,
+        MULTILINGUAL_EMBEDDER,
         min_length=1,
-        description="A model's hub name or folder, 'sentence-transformers:NAME', 'openai:NAME', or 'none'.",
+        description="A model's hub name or folder, 'sentence-transformers:NAME', 'openai:NAME', or 'none'. "
+        f"'{ENGLISH_EMBEDDER}' is smaller and faster, and reads only English.",
     )
     embedder_url: str = Field(
         "https://api.openai.com/v1", description="The base URL of the endpoint that an 'openai:' embedder calls."
@@ -26,8 +27,11 @@ class RecallSettings(BaseModel):
         None,
         description="The languages that the embedder knows, such as 'en,ja', or '*'. By default, judged by the model.",
     )
-    min_similarity: float = Field(
-        0.22, ge=-1, le=1, description="The cosine below which a text that shares no word with the query is no match."
+    min_similarity: float | None = Field(
+        None,
+        ge=-1,
+        le=1,
+        description="The cosine below which a text with no word of the query is no match. By default, the model's own.",
     )
     exact_search_items: int = Field(
         200_000, ge=0, description="An identity with more items is searched through the ANN index, not in memory."

@@ -24,6 +24,9 @@ _JAPANESE_GRAMMAR = re.compile(
     "[いきぎしちびみり]ま|[あな]り|[いえきけし]て|[きし]な|[やな]っ|うや|でき|たい|いう|こと|さん"
 )
 _CAMEL_PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+_OKURIGANA = re.compile(f"([{_HAN}])[いきぎしちびみりえけせねべめれっ](?=([{_HAN}]))")
+_HASH = re.compile(r"(?=.*\d)(?:[0-9a-f]{7}|(?=.*[a-f])[0-9a-f]{8,64})")
+_SHORT_HASH = 7
 _LONGEST_WORD = 80
 _stemmers = threading.local()  # a stemmer holds state, so threads cannot share one
 
@@ -69,7 +72,9 @@ def _run_terms(run: str) -> list[str]:
     if len(run) == 1:
         return [run]
     # A single Han character is often a word, such as 猫, so it is a term beside the pairs.
-    return [run[i : i + 2] for i in range(len(run) - 1)] + _HAN_CHARACTER.findall(run)
+    pairs = [run[i : i + 2] for i in range(len(run) - 1)]
+    # The kana inside a compound may be written or not, so 打ち合わせ also gives 打合, as 打合せ does.
+    return pairs + _HAN_CHARACTER.findall(run) + ["".join(compound) for compound in _OKURIGANA.findall(run)]
 
 
 @lru_cache(maxsize=100_000)
@@ -81,6 +86,8 @@ def _word_terms(word: str, stem: bool) -> tuple[str, ...]:
         return (lower, word) if named else (lower,)
     if word.endswith("'s"):
         return _word_terms(word[:-2], stem)
+    if _HASH.fullmatch(lower):  # a commit is known by any start of its hash, of seven digits or more
+        return tuple(dict.fromkeys((lower, lower[:_SHORT_HASH])))
     forms = [lower]
     if not word[1:].islower() and word.isalpha() and len(parts := _CAMEL_PART.findall(word)) > 1:
         forms += [part.lower() for part in parts]

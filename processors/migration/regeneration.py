@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError, Invalid, Unavailable
+from daicho.models.embedders.scales import scale_of
 from daicho.processors.migration.move import Answer, ask
 from daicho.processors.projector.generations import Generations
 from daicho.processors.projector.indexer import LoadEmbedder
@@ -124,7 +125,8 @@ class Regeneration:
             sides: dict[wire.Role, Generation | None] = {"live": live, self._generations.standby_role: standby}
             return [
                 wire.Generation(
-                    **dict(shape_of(side.manifest)),
+                    **dict(shape_of(side.manifest))
+                    | {"min_similarity": scale_of(side.manifest.embedder, side.manifest.min_similarity).floor},
                     name=side.name,
                     role=role,
                     created_at=side.manifest.created_at,
@@ -177,7 +179,7 @@ class Regeneration:
 def _reshaped(live: Shape, request: wire.CandidateRequest) -> Shape:
     changes = request.model_dump(exclude={"identity"}, exclude_none=True)
     if changes.get("embedder", live.embedder) != live.embedder:
-        changes.setdefault("embedder_languages", None)
+        changes = {"embedder_languages": None, "min_similarity": None} | changes  # each model has its own
     if changes.get("reranker") == "none":
         changes["reranker"] = None
     return live.model_copy(update=changes)

@@ -69,6 +69,7 @@ def _query(generation: Generation, caller: Caller, request: RecallRequest, now: 
     return Query(
         request.query,
         now,
+        min_relevance=request.min_relevance,
         domains=domains,
         as_of=request.as_of,
         attributes=request.attributes,
@@ -113,5 +114,7 @@ def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:
         key=entry.key,
         attributes=dict(entry.attributes),
         occurred_at=entry.at,
+        relevance=match.relevance,
+        weak=match.weak,
         explanation={name: round(part, 6) for name, part in match.parts.items()} if explain else None,
     )

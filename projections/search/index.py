@@ -59,7 +59,7 @@ class SearchIndex:
 
     def search(self, query: Query, accept: Callable[[Match], bool] | None = None) -> list[Match]:
         """The best matches that `accept` does not veto, best first, and the newer first in a tie."""
-        return select(self._corpus, rank(self._corpus, query, self._settings), query.limit, accept)
+        return select(self._corpus, rank(self._corpus, query, self._settings), query, accept)
 
     def _compact(self) -> None:
         if len(self._corpus.rows) > 2 * self._corpus.size + _SPARE_ROWS:

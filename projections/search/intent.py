@@ -3,13 +3,16 @@
 import re
 from dataclasses import dataclass
 
+from daicho.projections.search.corpus import traits
 from daicho.projections.search.corpus.corpus import Corpus
+from daicho.projections.search.corpus.rows import RowNumbers
 from daicho.projections.search.query import Query
 from daicho.text.dates import DateSpan, find_dates
 from daicho.text.english import FUNCTION_WORDS
 from daicho.text.tokens import telling_terms, terms, words
 
 _MAX_TERMS = 64
+_SHORTEST_REQUEST = 3  # terms; fewer are a look-up
 _FRAMING_WEIGHT = 0.2
 # Words that frame a request to a memory, and rarely say what it is about.
 _FRAMING_WORDS = """only many much kind type likely mention conversation chat discuss discussion summary summarize
@@ -22,19 +25,29 @@ _TIME = re.compile(
     r"|いつ(?!も)|何[年月日]",
     re.I,
 )
-_NAME = re.compile(
-    r"^\W*(in )?(where|who|which)\b|\bnames?\b|\bcalled\b"
-    r"|\bwhat (\w+ )?(cit[yi]|countr|state|place|compan|team|brand|book|film|movie|song|band|game)",
-    re.I,
-)
+_NAME = re.compile(r"^\W*(\w+ )?(where|who|which)\b|\bnames?\b|\bcalled\b|どこ|誰|だれ|名前", re.I)
+_FIGURE = re.compile(r"\bhow (many|much|old)\b|\bwhat time\b|いくら|いくつ|何[時歳人回個円分]", re.I)
+_ANSWER_TRAITS = ((_TIME, traits.TELLS_TIME), (_FIGURE, traits.FIGURES), (_NAME, traits.NAMES))
 _SELF = re.compile(r"\b(I|[Mm]y|me|[Ww]e|[Oo]ur)\b|私|僕")
 _ASSISTANT = re.compile(
-    r"\b(did|have|had) you\b|\byou (said|told|gave|wrote|\w+[^e]ed)\b|\byour (advice|answer|suggestion|recommendation)"
-    r"|\bassistant\b|\bsummar|\brecap\b|あなた|要約",
+    r"\b(did|have|had) you\b|\byou (said|told|gave|wrote|made|\w+[^e]ed)\b"
+    r"|\byour (advice|answer|suggestion|recommendation)"
+    r"|\bassistant\b|\bsummar|\brecap\b|\b(previous|last|earlier) (chat|conversation)"
+    r"|あなた|要約|[てで](くれた|もらった)",
     re.I,
 )
 _CAPITALISED = re.compile(r"\b([A-Z][a-z]+)\b(['’]s\b)?")
-_PAST = re.compile(r"\b(did|was|were|had|have (I|we)|how many|in order|summar\w+)\b|ました|でした", re.I)
+_PAST = re.compile(r"\b(did|was|were|had|have (I|we)|how many|summar\w+)\b|ました|でした", re.I)
+_QUESTION = re.compile(
+    r"[?？]|^\W*(wh(at|o|en|ere|y|ich)|how|list|tell me|summari[sz]e)\b"
+    r"|(?:[かのは]|っけ)[。\s]*$|教えて|挙げて|知りたい|確認したい",
+    re.I,
+)
+_ASKS_FOR_HELP = re.compile(
+    r"\b(can|could|would|will) you\b|\b(should|can|could) (I|we)\b|\b(suggest|recommend|idea|tip|advice)\w*"
+    r"|おすすめ|[てで](ください|くれ|もらえ|ほしい)|[ばら]いい",
+    re.I,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +55,14 @@ class Intent:
     """What the ranking needs to know of a query's text."""
 
     weights: dict[str, float]  # the terms that some entry holds, in the query's order
+    places: dict[str, RowNumbers]  # where each of those occurs
     telling: frozenset[str]  # the terms that make a passage a match; some may be held by none
     fragments: frozenset[str]  # the pairs of a katakana word, of which it takes two in a row to make a match
     topic: frozenset[str]  # the telling terms that name no speaker
     speakers: dict[str, list[str]]  # those named, in the query's order, with the terms that name them
     dates: list[DateSpan]
-    wants_time: bool
-    wants_name: bool
+    answer_trait: int  # what the answer is likely to hold: a time, a name or a figure
+    is_request: bool  # it asks for something to be done, not for something to be remembered
     about_self: bool
     about_assistant: bool
     about_past: bool
@@ -81,18 +95,22 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
     telling = telling_terms(every)
     unframed = telling.intersection(terms(_FRAMING_PHRASE.sub(" ", text), corpus.stem)) - _FRAMING
     telling = unframed or telling or frozenset(every)
-    held = [term for term in content if corpus.words.count(term)]
-    rarest = set(sorted(held, key=corpus.words.count)[:_MAX_TERMS])
+    held = {term: places for term in content if len(places := corpus.words.places(term))}
+    rarest = set(sorted(held, key=lambda term: len(held[term]))[:_MAX_TERMS])
+    is_question = bool(_QUESTION.search(text))
+    is_request = bool(_ASKS_FOR_HELP.search(text)) or (len(every) >= _SHORTEST_REQUEST and not is_question)
+    about_past = is_question and bool(_PAST.search(text))
     return Intent(
         weights={term: _FRAMING_WEIGHT if term in light else 1.0 for term in held if term in rarest},
+        places={term: places for term, places in held.items() if term in rarest},
         telling=telling,
         fragments=frozenset(terms(" ".join(_KATAKANA_WORD.findall(" ".join(words(text)))))),
         topic=telling.difference(*speakers.values()),
         speakers=speakers,
         dates=find_dates(text, query.as_of or query.now, lean="past"),
-        wants_time=bool(_TIME.search(text)),
-        wants_name=bool(_NAME.search(text)),
+        answer_trait=next((trait for asks, trait in _ANSWER_TRAITS if asks.search(text)), 0),
+        is_request=is_request and not about_past,
         about_self=bool(_SELF.search(text)),
         about_assistant=bool(_ASSISTANT.search(text)),
-        about_past=bool(_PAST.search(text)),
+        about_past=about_past,
     )

@@ -19,6 +19,7 @@ class Query:
     text: str
     now: datetime
     limit: int = 10
+    min_relevance: float = 0.0
     domains: frozenset[str] | None = None
     as_of: datetime | None = None
     attributes: Mapping[str, JsonValue] | None = None  # an entry must have them all
@@ -42,3 +43,5 @@ class Match:
     score: float
     channels: tuple[str, ...]
     parts: dict[str, float]
+    relevance: float = 1.0  # from 0 to 1, whatever else was found
+    weak: bool = False  # nothing but a slight likeness found it

@@ -1,187 +1,209 @@
-"""Scores every row for a query: the channels say which rows match, and all the signals say how well."""
+"""Scores the rows that the channels find, as a weighted sum of signals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
 
+from daicho.models.embedders.scales import Scale, scale_of
 from daicho.projections.search.channels.exact import labels_in
-from daicho.projections.search.channels.keywords import match_keywords
+from daicho.projections.search.channels.keywords import Keywords, totals
 from daicho.projections.search.channels.similarity import Similarity, exact_similarity, suggested_similarity
 from daicho.projections.search.corpus import traits
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.corpus.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.cues import by_named_speaker, cues
+from daicho.projections.search.expansion import expansion
 from daicho.projections.search.fusion import normalised
 from daicho.projections.search.intent import Intent, read_intent
 from daicho.projections.search.query import Query
 from daicho.projections.search.restating import covers
 from daicho.projections.search.scope import Scope
+from daicho.projections.search.weights import weights_for
 from daicho.settings.recall import Fusion, RecallSettings
 from daicho.text.languages import can_read
 
-WEIGHTS = {
-    "keyword": 0.9,
-    "neighbour": 1.1,
-    "all_terms": 1.2,
-    "phrase": 0.3,
-    "session": 0.35,
-    "key": 1.0,
-    "vector": 0.9,
-    "hyde": 0.4,
-    "neighbour_vector": 0.5,
-    "answer_vector": 0.2,
-    "speaker": 0.65,
-    "user": 0.8,
-    "date": 1.3,
-    "answer_type": 0.5,
-    "instruction": 0.8,
-    "preference": 0.8,
-    "lead": 0.45,
-    "first_person": 0.15,
-    "standalone": 0.2,
-    "substance": 0.15,
-    "standing": 1.0,
-}
-"""What each part of a score is worth at its best. docs/benchmarks.md says what each adds."""
-
 _OUTSTANDING = 4.0  # standard deviations
 _DOUBTED = -0.1  # a standing that takes bad feedback; disuse alone stays above it
+_BLAME = 1.5  # one bad report, a standing of -0.5, costs three quarters of what the query's match was worth
 _ALL_SEEN = 5  # so few matches need no lifting
-_MOST_LIFTED = 3
-_SLIGHT_BEARING = 0.2
+_LIFTED_FOR_REQUEST = 3
+_SLIGHT_BEARING = 0.1
 _NEAR_TIE = 6  # decimal places: summing in another order must not break a tie
+_DIRECT = ("keyword", "neighbour", "all_terms", "phrase", "key", "vector", "hyde")
 
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    """The rows that each channel found, and the weighted parts of every row's score."""
+    """The rows found, in rising order. Each array but the channels' masks has a value for each of those rows."""
 
+    rows: RowNumbers
     channels: dict[str, Mask]
-    parts: dict[str, Scores]
+    relevance: Scores
     asked: frozenset[str] = frozenset()  # the query's telling terms
+    weights: dict[str, float] = field(default_factory=dict)
+    parts: dict[str, Scores] = field(default_factory=dict)
 
     def add(self, name: str, signal: Scores | Mask) -> None:
-        self.parts[name] = np.multiply(signal, WEIGHTS[name], dtype=np.float64)
+        self.parts[name] = np.multiply(signal, self.weights[name], dtype=np.float64)
 
-    def found(self) -> Mask:
-        return reduce(np.logical_or, self.channels.values())
-
-    def total(self, size: int) -> Scores:
-        scores = np.zeros(size)
-        for part in self.parts.values():
-            scores += part
+    def total(self, names: tuple[str, ...] | None = None) -> Scores:
+        scores = np.zeros(len(self.rows))
+        for name, part in self.parts.items():
+            if names is None or name in names:
+                scores += part
         return scores
 
-    def best(self, corpus: Corpus, count: int) -> tuple[RowNumbers, Scores]:
-        """The best matching rows and their scores, the newer first in a tie."""
-        found = np.flatnonzero(self.found())
-        scores = self.total(len(corpus.rows))[found].round(_NEAR_TIE)
-        if len(found) > count:
+    def best(self, corpus: Corpus, count: int, min_relevance: float) -> tuple[RowNumbers, Scores]:
+        """The places in `rows` of the best, and their scores. The newer comes first in a tie."""
+        places = np.flatnonzero(self.relevance >= min_relevance)
+        scores = self.total()[places].round(_NEAR_TIE)
+        if len(places) > count:
             good = scores >= np.partition(scores, -count)[-count]
-            found, scores = found[good], scores[good]
-        order = np.lexsort((-corpus.rows.arrival[found], -corpus.rows.at[found], -scores))[:count]
-        return found[order], scores[order]
+            places, scores = places[good], scores[good]
+        rows = self.rows[places]
+        order = np.lexsort((-corpus.rows.arrival[rows], -corpus.rows.at[rows], -scores))[:count]
+        return places[order], scores[order]
 
 
 def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
     scope = Scope(corpus, query)
     if not (scope.count and query.text.strip()):
-        return Ranking({"key": scope.visible & bool(query.attributes)}, {})
+        rows = np.flatnonzero(selected := scope.visible & bool(query.attributes))
+        return Ranking(rows, {"key": selected}, np.ones(len(rows)))
     intent = read_intent(corpus, query)
-    ranking = Ranking({}, {}, intent.telling)
-    _by_keyword(ranking, scope, intent, settings.fusion)
-    _by_key(ranking, scope, query)
-    if intent.telling and can_read(query.languages, query.text):  # the vector of a query with no word is noise
-        _by_vector(ranking, scope, query, settings.fusion, settings.min_similarity)
-    for name, signal in cues(scope, intent):
+    keywords, keyed = Keywords(scope, intent), _keyed(scope, query)
+    meanings = _meanings(scope, query, intent, scale_of(settings.embedder, settings.min_similarity))
+    channels = _channels(scope, query, intent, keywords, keyed, meanings)
+    rows = np.flatnonzero(reduce(np.logical_or, channels.values()))
+    ranking = Ranking(rows, channels, np.zeros(len(rows)), intent.telling, weights_for(scope.count))
+    if not len(rows):
+        return ranking
+    words = _by_keyword(ranking, scope, keywords, settings.fusion)
+    ranking.add("key", reduce(np.maximum, (named[rows] / np.sqrt(named.sum()) for named in keyed), np.zeros(len(rows))))
+    _by_vector(ranking, scope, meanings, words, settings.fusion)
+    _judge_relevance(ranking, scope, meanings)
+    for name, signal in cues(scope, intent, rows):
         ranking.add(name, signal)
-    ranking.add("standing", _standing(ranking, scope))
-    if not intent.about_past:
-        _lift(ranking, scope, "instruction", traits.INSTRUCTS)
-        _lift(ranking, scope, "preference", traits.PREFERS)
+    standing = _standing(ranking, scope)
+    ranking.add("standing", standing * np.where(standing <= _DOUBTED, 1 + _BLAME * ranking.total(_DIRECT), 1))
+    trusted, vector = standing > _DOUBTED, query.vector if "vector" in meanings else None
+    asked = intent.telling if ranking.weights["related_words"] else None
+    for name, signal in expansion(scope, rows, ranking.total(), asked, vector):
+        ranking.add(name, signal * trusted)
+    if intent.is_request or not (intent.about_past or intent.speakers):
+        # A plain question is governed by a rule only if the rule is clearly on its subject.
+        most, bears = (_LIFTED_FOR_REQUEST, trusted) if intent.is_request else (1, trusted & (ranking.relevance >= 0.5))
+        for name, trait in (("instruction", traits.INSTRUCTS), ("preference", traits.PREFERS)):
+            _lift(ranking, scope, name, scope.having(trait, rows) & bears, most)
     return ranking
 
 
-def _by_keyword(ranking: Ranking, scope: Scope, intent: Intent, fusion: Fusion) -> None:
-    found = match_keywords(scope, intent)
-    holds = found.holds
-    if intent.speakers and (intent.dates or not intent.topic):
-        holds = holds | (by_named_speaker(scope, intent) > 0) & scope.visible  # "What did Ana say?"
-    ranking.channels["keyword"] = holds & ~scope.messages
-    ranking.channels["message"] = holds & scope.messages
-    ranking.channels["neighbour"] = found.beside & ~holds
-    score = normalised(found.score, fusion, found.unit)
-    own = score * found.own / np.maximum(found.score, 1e-9)
+def _keyed(scope: Scope, query: Query) -> list[Mask]:
+    """For each key or value that the query spells out, the rows that have it."""
+    labels = scope.corpus.labels
+    held = (rows for label in sorted(labels_in(query.text) if labels else ()) if len(rows := labels.rows(label)))
+    return [named for rows in held if (named := scope.entries_at(rows) & scope.visible).any()]
+
+
+def _meanings(scope: Scope, query: Query, intent: Intent, scale: Scale) -> dict[str, Similarity]:
+    meanings = {}
+    if intent.telling and can_read(query.languages, query.text):  # the vector of a query with no word is noise
+        if query.nearest is not None:
+            meanings["vector"] = suggested_similarity(scope, query.nearest, scale)
+        elif query.vector is not None:
+            meanings["vector"] = exact_similarity(scope, query.vector, scale)
+        if query.hyde is not None:
+            meanings["hyde"] = exact_similarity(scope, query.hyde, scale)
+    return meanings
+
+
+def _channels(
+    scope: Scope, query: Query, intent: Intent, keywords: Keywords, keyed: list[Mask], meanings: dict[str, Similarity]
+) -> dict[str, Mask]:
+    holds = keywords.holds
+    if intent.speakers and (intent.dates or not intent.topic):  # "What did Ana say?"
+        visible = np.flatnonzero(scope.visible)
+        holds = holds | scope.mask(visible[by_named_speaker(scope, intent, visible) > 0])
+    channels = {
+        "keyword": holds & ~scope.messages,
+        "message": holds & scope.messages,
+        "neighbour": keywords.beside & ~holds,
+        "key": scope.visible if query.attributes else reduce(np.logical_or, keyed, np.zeros(scope.size, np.bool_)),
+    }
+    channels |= {name: similarity.near() for name, similarity in meanings.items()}
+    if intent.is_request and (similarity := meanings.get("vector")):
+        # A rule has little likeness to the requests that it governs, and rules are few, so chance is no worry.
+        rules = np.flatnonzero(scope.having(traits.INSTRUCTS | traits.PREFERS) & similarity.present)
+        channels["vector"][rules[similarity.cosines[rules] >= similarity.scale.floor - similarity.scale.spread]] = True
+    return channels
+
+
+def _by_keyword(ranking: Ranking, scope: Scope, keywords: Keywords, fusion: Fusion) -> Scores:
+    """Returns the score of each row's own words."""
+    rows = ranking.rows
+    lent = keywords.with_neighbours(rows)
+    score = normalised(lent, fusion, keywords.unit(lent.max()))
+    own = score * keywords.own(rows) / np.maximum(lent, 1e-9)
     ranking.add("keyword", own)
     ranking.add("neighbour", score - own)
-    # A query of a word or two is a look-up, and no cue should put a passage that lacks them first.
-    ranking.add("all_terms", found.complete / max(len(intent.topic), 1))
-    ranking.add("phrase", found.phrases / (found.phrases + 1))
-    ranking.add("session", found.session)
+    ranking.relevance[:] = keywords.coverage(rows)
+    # No cue should put a passage that lacks the words of a look-up before one that has them all.
+    ranking.add("all_terms", ranking.relevance**3)
+    phrases = keywords.phrases(rows)
+    ranking.add("phrase", phrases / (phrases + 1))
+    ranking.add("session", keywords.sessions(rows))
+    return own
 
 
-def _by_key(ranking: Ranking, scope: Scope, query: Query) -> None:
-    labels = scope.corpus.labels
-    scores = np.zeros(scope.size)
-    for label in sorted(labels_in(query.text) if labels else ()):
-        if labels.count(label) and (named := scope.entries_at(labels.rows(label)) & scope.visible).any():
-            # A value that many entries share, such as "high", is a word like any other.
-            scores = np.maximum(scores, named / np.sqrt(np.count_nonzero(named)))
-    ranking.channels["key"] = scope.visible if query.attributes else scores > 0
-    ranking.add("key", scores)
-
-
-def _by_vector(ranking: Ranking, scope: Scope, query: Query, fusion: Fusion, floor: float) -> None:
-    similarity: Similarity | None = None
-    if query.nearest is not None:
-        similarity = suggested_similarity(scope, query.nearest, floor)
-    elif query.vector is not None:
-        similarity = exact_similarity(scope, query.vector, floor)
-    if similarity:
-        own = normalised(similarity.score, fusion, _OUTSTANDING)
-        before, after = own[scope.before], own[scope.after]
-        around = np.maximum(np.maximum(before, after), np.maximum(before[scope.before], after[scope.after]))
-        ranking.channels["vector"] = similarity.near
+def _by_vector(ranking: Ranking, scope: Scope, meanings: dict[str, Similarity], words: Scores, fusion: Fusion) -> None:
+    rows = ranking.rows
+    if similarity := meanings.get("vector"):
+        own = normalised(similarity.score(rows), fusion, _OUTSTANDING)
         # Until a passage is embedded, its words stand in, so that the newest text is not ranked last.
-        ranking.add("vector", np.where(similarity.pending, 0.5 * ranking.parts["keyword"], own))
-        ranking.add("neighbour_vector", np.maximum(around - own, 0))
-        ranking.add("answer_vector", before * scope.having(traits.ASKS)[scope.before])
-    if query.hyde is not None:
-        imagined = exact_similarity(scope, query.hyde, floor)
-        ranking.channels["hyde"] = imagined.near
-        ranking.add("hyde", normalised(imagined.score, fusion, _OUTSTANDING))
+        ranking.add("vector", np.where(similarity.present[rows], own, 0.25 + 0.5 * words))
+        before, after = scope.before(rows), scope.after(rows)
+        near = (
+            similarity.score(np.array([rows, before, after, scope.before(before), scope.after(after)])) / _OUTSTANDING
+        )
+        answered = np.maximum(near[1] - 0.25, 0) * scope.having(traits.ASKS, before)
+        ranking.add("neighbour_vector", near.max(axis=0) - near[0] + 0.75 * answered)
+    if imagined := meanings.get("hyde"):
+        ranking.add("hyde", normalised(imagined.score(rows), fusion, _OUTSTANDING))
+
+
+def _judge_relevance(ranking: Ranking, scope: Scope, meanings: dict[str, Similarity]) -> None:
+    """Unlike a score, relevance does not depend on the other hits: it is how much of the query a row itself meets."""
+    rows, channels = ranking.rows, ranking.channels
+    held = (channels["keyword"][rows] | channels["message"][rows]) * (0.3 + 0.65 * ranking.relevance)
+    lent = 0.5 * np.maximum(totals(rows, scope.after(rows), held), totals(rows, scope.before(rows), held))
+    likeness = reduce(np.maximum, (each.likeness(rows) for each in meanings.values()), np.zeros(len(rows)))
+    met = 1 - (1 - np.maximum(held, lent)) * (1 - likeness)
+    ranking.relevance[:] = np.where(channels["key"][rows], np.maximum(met, 0.9), met).round(4)
 
 
 def _standing(ranking: Ranking, scope: Scope) -> Scores:
     """A memory's weight. A bad one passes to the message that says the same, which would otherwise take its place."""
-    corpus, weight = scope.corpus, scope.rows.weight[: scope.size]
-    doubted = np.flatnonzero((weight <= _DOUBTED) & scope.rows.alive[: scope.size]).tolist()
-    if not doubted:
-        return weight
-    found, standing = ranking.found(), weight.copy()
+    corpus, standing = scope.corpus, scope.rows.weight[ranking.rows]
+    doubted = np.flatnonzero((scope.rows.weight[: scope.size] <= _DOUBTED) & scope.rows.alive[: scope.size]).tolist()
     for memory in map(corpus.entry, doubted):
         for row in (row for id in memory.cites for row in corpus.spans.get(id, ())):
-            if found[row] and covers(corpus, ranking.asked, memory.text, corpus.passage(row)):
-                standing[row] = min(standing[row], memory.weight)
+            place = ranking.rows == row
+            if place.any() and covers(corpus, ranking.asked, memory.text, corpus.passage(row)):
+                standing[place] = np.minimum(standing[place], memory.weight)
     return standing
 
 
-def _lift(ranking: Ranking, scope: Scope, name: str, trait: int) -> None:
+def _lift(ranking: Ranking, scope: Scope, name: str, liftable: Mask, count: int) -> None:
     """A standing instruction or preference shares few words with the requests that it governs, so it would go unseen.
 
     The few that bear most on the query close part of their gap to the best hit, which they therefore cannot pass.
-    One with bad feedback is not lifted.
     """
-    if not (liftable := scope.having(trait)).any():
-        return
-    found = ranking.found()
-    rows = np.flatnonzero(liftable & found & (ranking.parts["standing"] > _DOUBTED))
-    if len(rows) and np.count_nonzero(found) > _ALL_SEEN:
-        bearing = sum(ranking.parts[part][rows] for part in ("keyword", "vector") if part in ranking.parts)
-        bearing = np.round(bearing, _NEAR_TIE)
-        most = np.lexsort((-scope.rows.arrival[rows], -scope.rows.at[rows], -bearing))[:_MOST_LIFTED]
-        rows, bearing = rows[most], bearing[most]
-        scores, lift = ranking.total(scope.size), np.zeros(scope.size)
-        lift[rows] = (scores[found].max() - scores[rows]) * bearing / max(bearing[0], _SLIGHT_BEARING)
+    places = np.flatnonzero(liftable)
+    if len(places) and len(ranking.rows) > _ALL_SEEN:
+        rows, bearing = ranking.rows[places], ranking.total(("keyword", "vector", "contrast"))[places].round(_NEAR_TIE)
+        most = np.lexsort((-scope.rows.arrival[rows], -scope.rows.at[rows], -bearing))[:count]
+        places, bearing = places[most], bearing[most]
+        scores, lift = ranking.total(), np.zeros(len(ranking.rows))
+        lift[places] = (scores.max() - scores[places]) * bearing / max(bearing[0], _SLIGHT_BEARING)
         ranking.add(name, lift)

@@ -4,38 +4,43 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from daicho.projections.search.corpus.corpus import Corpus
-from daicho.projections.search.query import Match
+from daicho.projections.search.query import Match, Query
 from daicho.projections.search.ranking import Ranking
 from daicho.projections.search.restating import covers, restates
 
+_BY_LIKENESS = frozenset({"vector", "hyde"})
+_SLIGHT = 0.5
 
-def select(corpus: Corpus, ranking: Ranking, limit: int, accept: Callable[[Match], bool] | None) -> list[Match]:
+
+def select(corpus: Corpus, ranking: Ranking, query: Query, accept: Callable[[Match], bool] | None) -> list[Match]:
     """Each entry's best accepted passage, in order, up to the limit."""
     taken: dict[str, Match] = {}
-    for row, score in _in_order(corpus, ranking, 4 * limit) if limit > 0 else ():
+    for place, score in _in_order(corpus, ranking, query) if query.limit > 0 else ():
+        row, relevance = ranking.rows.item(place), ranking.relevance.item(place)
         if corpus.entry(row).id in taken:
             continue
         channels = _channels(ranking, row)
-        parts = {name: value for name, part in ranking.parts.items() if (value := part.item(row))}
-        found = Match(corpus.entry(row), corpus.passage(row), score, channels, parts)
+        parts = {name: value for name, part in ranking.parts.items() if (value := part.item(place))}
+        weak = relevance < _SLIGHT and _BY_LIKENESS.issuperset(channels)
+        found = Match(corpus.entry(row), corpus.passage(row), score, channels, parts, relevance=relevance, weak=weak)
         for match in (*_stand_ins(corpus, ranking, found), found):
             if _is_told(corpus, ranking, match, taken):
                 break
             if accept is None or accept(match):
                 taken[match.entry.id] = match
                 break
-        if len(taken) == limit:
+        if len(taken) == query.limit:
             break
     return list(taken.values())
 
 
-def _in_order(corpus: Corpus, ranking: Ranking, count: int) -> Iterator[tuple[int, float]]:
+def _in_order(corpus: Corpus, ranking: Ranking, query: Query) -> Iterator[tuple[int, float]]:
     """Sorts only as many rows as are asked for."""
-    done = 0
+    done, count = 0, 4 * query.limit
     while True:
-        rows, scores = ranking.best(corpus, count)
-        yield from zip(rows[done:].tolist(), scores[done:].tolist(), strict=True)
-        if len(rows) < count:
+        places, scores = ranking.best(corpus, count, query.min_relevance)
+        yield from zip(places[done:].tolist(), scores[done:].tolist(), strict=True)
+        if len(places) < count:
             return
         done, count = count, count * 8
 

@@ -37,7 +37,7 @@ class Shape(BaseModel):
     embedder_languages: str | None = _DEFAULT.embedder_languages
     fusion: Fusion = _DEFAULT.fusion
     reranker: str | None = _DEFAULT.reranker
-    min_similarity: float = _DEFAULT.min_similarity
+    min_similarity: float | None = _DEFAULT.min_similarity
 
     def stores_like(self, other: "Shape") -> bool:
         """Whether files built for one can serve the other."""

@@ -1,9 +1,10 @@
 """Recall."""
 
-from datetime import datetime
+import re
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from daicho.schemas.wire.fields import AnyText, Domains, IdentityName, JsonObject, Name, PageSize, Reply, Request, Time
 from daicho.schemas.words import DEFAULT_DOMAIN, ItemKind, MemoryType
@@ -20,7 +21,8 @@ class RecallRequest(Request):
     kind: ItemKind | None = None
     session_id: Name | None = None
     since: Time | None = None
-    until: Time | None = None
+    until: Time | None = Field(None, description="Only from before this time. A date alone includes that whole day")
+    min_relevance: float = Field(0.0, ge=0, le=1, description="Leave out hits of less `relevance`; 0.5 drops the weak")
     after: Name | None = Field(None, description="A position that the read must include")
     form: Literal["full", "index"] = Field("full", description="`index` gives ids and one-line summaries")
     explain: bool = Field(False, description="Show the parts of each hit's score")
@@ -29,6 +31,12 @@ class RecallRequest(Request):
     identities: Annotated[list[IdentityName], Field(min_length=1, max_length=20)] | None = Field(
         None, description="Search exactly these identities, each of which needs a grant, and merge the hits"
     )
+
+    @field_validator("until", mode="wrap")
+    @classmethod
+    def _to_the_end_of_a_day(cls, given: object, read: ValidatorFunctionWrapHandler) -> object:
+        is_day = re.fullmatch(r"\d{4}-\d\d-\d\d", str(given))
+        return read(read(given) + timedelta(days=1) if is_day else given)
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:
@@ -50,6 +58,8 @@ class Hit(Reply):
     key: str | None
     attributes: dict[str, Any]
     occurred_at: datetime
+    relevance: float = Field(1.0, description="From 0 to 1: how much of the query it meets, whatever else was found")
+    weak: bool = Field(False, description="Nothing but a slight likeness found it")
     explanation: dict[str, float] | None = None
     identity: str | None = Field(None, description="The identity that holds it")
 

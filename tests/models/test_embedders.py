@@ -13,12 +13,7 @@ from daicho.models.embedders.loading import load_embedder
 from daicho.settings.recall import RecallSettings
 
 
-@pytest.fixture(scope="module")
-def embedder():
-    return load_embedder(RecallSettings())
-
-
-def test_the_default_model_puts_like_texts_together(embedder):
+def test_the_english_model_puts_like_texts_together(embedder):
     vectors = embedder.embed(["I own a dog", "Backups run at night", "", "long " * 100_000])
     assert (vectors.shape, vectors.dtype, embedder.languages) == ((4, 384), np.float32, {"en"})
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
@@ -33,7 +28,7 @@ def test_a_vector_does_not_depend_on_its_batch_mates(embedder):
 def test_a_cached_model_loads_with_no_network(embedder, monkeypatch):
     calls = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: calls.append(address) or [])
-    assert load_embedder(RecallSettings()).dimensions == embedder.dimensions
+    assert load_embedder(RecallSettings(embedder=embedder.name)).dimensions == embedder.dimensions
     assert calls == []
 
 

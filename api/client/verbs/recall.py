@@ -25,6 +25,7 @@ class RecallVerbs:
         session_id: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        min_relevance: float | None = None,
         after: str | None = None,
         form: Literal["full", "index"] | None = None,
         explain: bool | None = None,

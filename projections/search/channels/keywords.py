@@ -1,7 +1,6 @@
 """The full-text channel: BM25 over passages, over the turns round them, and over whole sessions."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,121 +13,117 @@ from daicho.projections.search.scope import Scope
 _SATURATION, _LENGTH_EFFECT = 1.0, 0.6  # BM25's k1 and b
 _LENT_FORWARD = (0.25, 0.3, 0.1)  # the share of a turn's terms that the next three turns get
 _LENT_BACK = (0.25, 0.2, 0.05)
+_SHARES = np.array([1.0, *_LENT_FORWARD, *_LENT_BACK])[:, None]
 _LENT_TO_ANSWER = 0.75
 _PHRASE_GAP = 3
+_ROW = (1 << ROW_SHIFT) - 1
 
 
-@dataclass(frozen=True, slots=True)
-class KeywordScores:
-    """How each row meets the query's terms."""
+class Keywords:
+    """Where the query's terms occur. The work is in line with their occurrences, not with the number of rows.
 
-    score: Scores  # BM25, counting the terms that neighbours lend
-    own: Scores  # BM25 without them
-    unit: float  # the score of a very good match
-    session: Scores  # BM25 of the row's whole session, as a share of the best session's
-    phrases: Scores  # how many pairs of the query's terms stand together in the row
-    holds: Mask  # the row holds a telling term
-    complete: Mask  # the row holds every term of the topic
-    beside: Mask  # a neighbour holds one
+    A cell is a term in a row. The scoring methods take rows in rising order, and give a score for each.
+    """
 
+    def __init__(self, scope: Scope, intent: Intent) -> None:
+        self._scope, self._intent = scope, intent
+        places = np.concatenate([np.zeros(0, np.int64), *intent.places.values()])
+        term = np.repeat(np.arange(len(intent.places)), [len(found) for found in intent.places.values()])
+        seen = scope.visible[places >> ROW_SHIFT]
+        self._places, self._place_term = places, term = places[seen], term[seen]
+        cell = (term << ROW_SHIFT) | (places >> ROW_SHIFT)  # sorted, with a repeat for each further occurrence
+        starts = np.flatnonzero(np.diff(cell, prepend=-1))
+        self._term, self._row = term[starts], cell[starts] & _ROW
+        self._frequency = np.diff(starts, append=len(cell))
+        self._weights = np.array(list(intent.weights.values()))
+        self._rarity = self._weights * rarity(np.bincount(self._term, minlength=len(self._weights)), scope.count)
+        self._total_length = float(scope.rows.length[: scope.size].sum(where=scope.visible))
+        self._reached = self._neighbours()
+        self.holds = scope.mask(places[self._telling()] >> ROW_SHIFT)
+        """The row holds a telling term."""
+        self.beside = scope.mask(self._reached[:, self.holds[self._row]].ravel()) & scope.visible
+        """It or a neighbour does."""
 
-def match_keywords(scope: Scope, intent: Intent) -> KeywordScores:
-    size, count = scope.size, len(intent.weights)
-    if not count:
-        nothing, nowhere = np.zeros(size), np.zeros(size, np.bool_)
-        return KeywordScores(nothing, nothing, 1.0, nothing, nothing, nowhere, nowhere, nowhere)
-    lists = [scope.corpus.words.places(term) for term in intent.weights]
-    places = np.concatenate(lists)
-    term = np.repeat(np.arange(count), [len(found) for found in lists])
-    seen = scope.visible[places >> ROW_SHIFT]
-    places, term = places[seen], term[seen]
-    row = places >> ROW_SHIFT
-    cell = term * size + row  # sorted, with a repeat for each further occurrence
-    distinct = np.ones(len(cell), np.bool_)
-    distinct[1:] = cell[1:] != cell[:-1]
-    weights = np.array(list(intent.weights.values()))
-    rarity = weights * _rarity(np.bincount(term[distinct], minlength=count), scope.count)
-    telling = _telling(intent, term, places)
-    topical = np.array([asked in intent.topic for asked in intent.weights])
-    held = np.bincount(row[distinct & topical[term]], minlength=size)
+    def own(self, rows: RowNumbers) -> Scores:
+        """BM25."""
+        return totals(rows, self._row, self._gain(self._term, self._row, self._frequency))
 
-    reached, shares = _lend(scope, row)
-    table = _totals((term * size + reached).ravel(), shares.ravel(), count * size)
-    cells = np.flatnonzero(table > 0)
-    cell_term, cell_row = np.divmod(cells, size)
-    relative_length = scope.length / max(float(scope.length.sum(where=scope.visible)) / scope.count, 1)
-    gain = rarity[cell_term] * _saturated(table[cells], relative_length[cell_row])
-    own_gain = rarity[term[distinct]] * _saturated(np.bincount(np.cumsum(distinct))[1:], relative_length[row[distinct]])
-    score = _totals(cell_row, gain, size) * scope.visible
-    return KeywordScores(
-        score=score,
-        own=_totals(row[distinct], own_gain, size),
-        # Between the best score and that of a unique term, so that the best of several poor matches is not perfect.
-        unit=math.sqrt(score.max() * math.log1p((scope.count - 0.5) / 1.5)) or 1.0,
-        session=_sessions(scope, term, row, weights),
-        phrases=_phrases(size, places, term, weights == 1),
-        holds=scope.mask(row[telling]),
-        complete=held == max(len(intent.topic), 1),
-        beside=scope.mask(reached[:, telling].ravel()) & scope.visible,
-    )
+    def with_neighbours(self, rows: RowNumbers) -> Scores:
+        """BM25, counting the terms that nearby turns lend."""
+        lent = _SHARES * self._frequency
+        lent[1] *= np.where(self._scope.having(ASKS, self._row), _LENT_TO_ANSWER / _SHARES[1], 1)
+        linked = self._reached > 0
+        cells, which = np.unique(((self._term << ROW_SHIFT) | self._reached)[linked], return_inverse=True)
+        row = cells & _ROW
+        return totals(rows, row, self._gain(cells >> ROW_SHIFT, row, np.bincount(which, lent[linked])))
 
+    def unit(self, best: float) -> float:
+        """The score of a very good match. It leans on a unique term's, so the best of a poor lot is not perfect."""
+        return math.sqrt(best * math.log1p((self._scope.count - 0.5) / 1.5)) or 1.0
 
-def _telling(intent: Intent, term: RowNumbers, places: RowNumbers) -> Mask:
-    """Which occurrences make a match. パスタ and パスワード share a pair of characters, and nothing else."""
-    telling: Mask = np.array([asked in intent.telling for asked in intent.weights])[term]
-    if intent.fragments:
-        fragment = np.array([asked in intent.fragments for asked in intent.weights])[term]
-        at = places[fragment]
-        telling[fragment] &= np.isin(at + 1, at) | np.isin(at - 1, at)
-    return telling
+    def coverage(self, rows: RowNumbers) -> Scores:
+        """The share of the query's topic that each row holds, a rare term counting for more."""
+        topical = np.array([term in self._intent.topic for term in self._intent.weights], np.bool_)
+        worth = self._rarity * topical
+        absent = (len(self._intent.topic) - np.count_nonzero(topical)) * math.log1p(self._scope.count / 1.5)
+        return totals(rows, self._row, worth[self._term] / max(worth.sum() + absent, 1e-9))
 
+    def phrases(self, rows: RowNumbers) -> Scores:
+        """How many pairs of the query's terms stand together in each row."""
+        counted = self._weights == 1
+        kept = counted[self._place_term]
+        order = np.argsort(places := self._places[kept])
+        places, term = places[order], np.cumsum(counted, dtype=np.int64)[self._place_term[kept][order]]
+        pairs = np.flatnonzero((places[1:] - places[:-1] <= _PHRASE_GAP) & (term[1:] - term[:-1] == 1))
+        distinct = np.unique((term[pairs] << ROW_SHIFT) | (places[pairs] >> ROW_SHIFT))
+        return totals(rows, distinct & _ROW, np.ones(len(distinct)))
 
-def _lend(scope: Scope, row: RowNumbers) -> tuple[RowNumbers, Scores]:
-    """For each occurrence, its own row and those of its neighbours, and what it counts for in each."""
-    reached = [row]
-    for links, lent in ((scope.after, _LENT_FORWARD), (scope.before, _LENT_BACK)):
-        step = row
-        for _ in lent:
-            step = links[step]
-            reached.append(step)
-    shares = np.repeat(np.array([1.0, *_LENT_FORWARD, *_LENT_BACK])[:, None], len(row), axis=1)
-    shares[1, scope.having(ASKS)[row]] = _LENT_TO_ANSWER
-    return np.array(reached), shares
+    def sessions(self, rows: RowNumbers) -> Scores:
+        """BM25 of each row's whole session, as a share of the best session's."""
+        scope, thread = self._scope, self._scope.rows.thread[: self._scope.size]
+        spoken = scope.visible & scope.messages & (thread > 0)
+        lengths = np.bincount(thread[spoken], scope.rows.length[: scope.size][spoken], thread.max() + 1)
+        said, sessions = spoken[self._row], int(np.count_nonzero(lengths))
+        cells, which = np.unique(((self._term << ROW_SHIFT) | thread[self._row])[said], return_inverse=True)
+        term, session = cells >> ROW_SHIFT, cells & _ROW
+        worth = self._weights * rarity(np.bincount(term, minlength=len(self._weights)), sessions)
+        relative_length = lengths[session] * sessions / max(lengths.sum(), 1)
+        gain = worth[term] * _saturated(np.bincount(which, self._frequency[said]), relative_length)
+        scores = np.bincount(session, gain, len(lengths))
+        # What stands outside any conversation loses nothing by that.
+        return np.where(lengths[thread[rows]] == 0, 1.0, scores[thread[rows]] / max(scores.max(), 1e-9))
 
+    def _gain(self, term: RowNumbers, row: RowNumbers, frequency: Scores | RowNumbers) -> Scores:
+        relative_length = self._scope.rows.length[row] / max(self._total_length / self._scope.count, 1)
+        return np.asarray(self._rarity[term] * _saturated(frequency, relative_length))
 
-def _sessions(scope: Scope, term: RowNumbers, row: RowNumbers, weights: Scores) -> Scores:
-    thread = scope.rows.thread[: scope.size].astype(np.intp)
-    spoken = scope.visible & scope.messages & (thread > 0)
-    lengths = _totals(thread, scope.length * spoken, 0)
-    sessions = int(np.count_nonzero(lengths))
-    if not sessions:
-        return np.zeros(scope.size)
-    said = spoken[row]
-    table = np.bincount(term[said] * len(lengths) + thread[row[said]], minlength=len(weights) * len(lengths))
-    cells = np.flatnonzero(table > 0)
-    cell_term, cell_thread = np.divmod(cells, len(lengths))
-    rarity = weights * _rarity(np.bincount(cell_term, minlength=len(weights)), sessions)
-    gain = rarity[cell_term] * _saturated(table[cells], lengths[cell_thread] * sessions / lengths.sum())
-    scores = _totals(cell_thread, gain, len(lengths))
-    scores /= max(scores.max(), 1e-9)
-    scores[lengths == 0] = 1  # what stands outside any conversation loses nothing by that
-    return scores[thread]
+    def _telling(self) -> Mask:
+        """Which occurrences make a match. パスタ and パスワード share a pair of characters, and nothing else."""
+        intent = self._intent
+        telling: Mask = np.array([term in intent.telling for term in intent.weights], np.bool_)[self._place_term]
+        if intent.fragments:
+            fragment = np.array([term in intent.fragments for term in intent.weights], np.bool_)[self._place_term]
+            at = self._places[fragment]
+            telling[fragment] &= np.isin(at + 1, at) | np.isin(at - 1, at)
+        return telling
 
-
-def _phrases(size: int, places: RowNumbers, term: RowNumbers, counted: Mask) -> Scores:
-    places, term = places[counted[term]], np.cumsum(counted, dtype=np.intp)[term[counted[term]]]
-    order = np.argsort(places)
-    places, term = places[order], term[order]
-    pairs = np.flatnonzero((places[1:] - places[:-1] <= _PHRASE_GAP) & (term[1:] - term[:-1] == 1))
-    distinct = set((term[pairs] * size + (places[pairs] >> ROW_SHIFT)).tolist())
-    return np.bincount(np.fromiter(distinct, np.intp) % size, minlength=size).astype(np.float64)
+    def _neighbours(self) -> RowNumbers:
+        """For each cell, its own row and those that it lends to, in the order of `_SHARES`."""
+        reached = [self._row]
+        for step, lent in ((self._scope.after, _LENT_FORWARD), (self._scope.before, _LENT_BACK)):
+            row = self._row
+            reached += [row := step(row) for _ in lent]
+        return np.array(reached)
 
 
-def _totals(bins: RowNumbers, amounts: Scores, size: int) -> Scores:
-    return np.bincount(bins, amounts, size).astype(np.float64, copy=False)
+def totals(rows: RowNumbers, where: RowNumbers, amounts: Scores) -> Scores:
+    """For each of the rows, which are in rising order, the sum of the amounts that fall on it."""
+    place = np.minimum(np.searchsorted(rows, where), len(rows) - 1)
+    return np.bincount(place, amounts * (rows[place] == where), len(rows)).astype(np.float64, copy=False)
 
 
-def _rarity(holders: RowNumbers, among: int) -> Scores:
+def rarity(holders: RowNumbers, among: int) -> Scores:
+    """BM25's inverse document frequency."""
     return np.asarray(np.log1p((among - holders + 0.5) / (holders + 0.5)))
 
 

@@ -7,48 +7,63 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from daicho.projections.search.corpus.rows import Mask, Scores
-from daicho.projections.search.corpus.traits import INSTRUCTS, PREFERS
+from daicho.models.embedders.scales import Scale
+from daicho.projections.search.corpus.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.scope import Scope
 
-_USUAL_SPREAD = 0.1  # of one query's cosines
 _PRIOR_ROWS = 10
-_CHANCE_PER_DECADE = 0.04
+_MOST_FOUND = 2000
+_FEW_ROWS = 20
+_FAR_BEHIND = 3  # standard deviations
 
 
 @dataclass(frozen=True, slots=True)
 class Similarity:
-    """`score` is in standard deviations above the mean cosine, and 0 below it."""
+    """One query's cosine with each row, and the mean and spread of those."""
 
-    score: Scores
-    near: Mask
-    pending: Mask  # the rows that have no vector yet
+    cosines: Scores
+    present: Mask  # the visible rows that have a vector
+    mean: float
+    spread: float
+    scale: Scale
+
+    def score(self, rows: RowNumbers) -> Scores:
+        """In standard deviations, counted from one below the mean."""
+        return np.asarray(np.maximum((self.cosines[rows] - self.mean) / self.spread + 1, 0) * self.present[rows])
+
+    def likeness(self, rows: RowNumbers) -> Scores:
+        """From 0 for an unrelated text to 1, whatever else is stored. Below a half, it is slight."""
+        unrelated, close = self.scale.unrelated, self.scale.close
+        return np.asarray(
+            np.clip((self.cosines[rows] - unrelated) / (close - unrelated) / 2, 0, 1) * self.present[rows]
+        )
+
+    def near(self) -> Mask:
+        """The rows that nearness alone finds."""
+        near = self.present & (self.cosines >= self.scale.floor)
+        passed = self.cosines[near]
+        if len(passed) > _MOST_FOUND:
+            near &= self.cosines >= np.partition(passed, -_MOST_FOUND)[-_MOST_FOUND]
+        elif len(passed) and np.count_nonzero(self.present) <= _FEW_ROWS:  # or every recall would return them all
+            near &= self.cosines >= min(passed.max() - _FAR_BEHIND * self.scale.spread, self.scale.close)
+        return near
 
 
-def exact_similarity(scope: Scope, vector: NDArray[np.float32], floor: float) -> Similarity:
+def exact_similarity(scope: Scope, vector: NDArray[np.float32], scale: Scale) -> Similarity:
     cosines, present = scope.corpus.vectors.cosines(vector, scope.size)
     present &= scope.visible
-    near = present & (cosines >= _beyond_chance(scope, floor))
-    near |= present & scope.having(INSTRUCTS | PREFERS) & (cosines >= floor)  # they are few, so chance is no worry
     sample = cosines[present]
     # A few rows have no distribution to speak of, so imagined unrelated ones steady it.
     rows = len(sample) + _PRIOR_ROWS
-    mean = (sample.sum() + _PRIOR_ROWS * (floor - 2 * _USUAL_SPREAD)) / rows
-    spread = math.sqrt((np.square(sample - mean).sum() + _PRIOR_ROWS * _USUAL_SPREAD**2) / rows)
-    score = np.maximum(cosines - mean, 0) * present / spread
-    return Similarity(score, near, ~present)
+    mean = (float(sample.sum()) + _PRIOR_ROWS * scale.unrelated) / rows
+    spread = math.sqrt((np.square(sample - mean).sum() + _PRIOR_ROWS * scale.spread**2) / rows)
+    return Similarity(cosines, present, mean, spread, scale)
 
 
-def suggested_similarity(scope: Scope, nearest: Mapping[str, float], floor: float) -> Similarity:
+def suggested_similarity(scope: Scope, nearest: Mapping[str, float], scale: Scale) -> Similarity:
     """From an ANN index's best cosines. They are all outliers, so they cannot give the mean or the spread."""
     cosines = np.full(scope.size, -1.0)
     for id, cosine in nearest.items():
         if span := scope.corpus.spans.get(id):
             cosines[span.start : span.stop] = cosine
-    score = np.maximum(cosines - floor, 0) * scope.visible / _USUAL_SPREAD
-    return Similarity(score, scope.visible & (cosines >= _beyond_chance(scope, floor)), cosines == -1)
-
-
-def _beyond_chance(scope: Scope, floor: float) -> float:
-    """The more rows there are, the nearer the nearest unrelated one is."""
-    return floor + _CHANCE_PER_DECADE * math.log10(scope.count)
+    return Similarity(cosines, scope.visible & (cosines > -1), scale.unrelated + scale.spread, scale.spread, scale)

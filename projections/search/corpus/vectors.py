@@ -31,6 +31,12 @@ class Vectors:
         self._present[rows] = False
         return matrix
 
+    def of(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
+        """These rows' vectors, with zeros where there is none."""
+        found, held = np.zeros((len(rows), self._matrix.shape[1]), np.float32), rows < len(self._matrix)
+        found[held] = self._matrix[rows[held]]
+        return found
+
     def cosines(self, vector: NDArray[np.float32], size: int) -> tuple[Scores, Mask]:
         """Each row's cosine with the vector, and which rows have a vector at all."""
         cosines, present = np.zeros(size), np.zeros(size, np.bool_)

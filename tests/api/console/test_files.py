@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 
 from daicho.api import console
-from daicho.projections.search.ranking import WEIGHTS
+from daicho.projections.search.weights import WEIGHTS
 
 STATIC = Path(console.__file__).parent / "static"
 SCRIPTS = "\n".join(path.read_text() for path in sorted(STATIC.rglob("*.js")))

@@ -4,7 +4,7 @@ import pytest
 
 from daicho.cli.migration_text import diff_lines
 from daicho.models.embedders.loading import load_embedder
-from daicho.settings.recall import RecallSettings
+from daicho.settings.recall import ENGLISH_EMBEDDER, RecallSettings
 from tests.processors.migration.driving import reaches, under_load
 from tests.support.nodes import eventually
 
@@ -45,7 +45,7 @@ ENGLISH = {
 
 @pytest.mark.timeout(900)
 def test_the_move_runs_under_load_and_its_diff_shows_the_gain_on_japanese(start_node):
-    node = start_node(embedder=RecallSettings().embedder)
+    node = start_node(embedder=ENGLISH_EMBEDDER)
     operator, users = node.client("admin", "operator"), [(node.client("ja"), JAPANESE), (node.client("en"), ENGLISH)]
     for user, answers in users:
         for text in answers.values():

@@ -38,8 +38,8 @@ def test_an_imagined_answer_is_a_channel_of_its_own(start_node, with_vectors):
     with read_models.current(caller.subject) as generation:
         plain = recall_from(generation, caller, request, read_models.clock())
         imagined = recall_from(generation, caller, request, read_models.clock(), "The staging server is reset nightly")
-    assert plain.hits == []
-    assert [hit.channels for hit in imagined.hits] == [["hyde"]]
+    assert all(hit.weak for hit in plain.hits)
+    assert [("hyde" in hit.channels, hit.weak) for hit in imagined.hits] == [(True, False)]
 
 
 def test_no_channel_presents_a_superseded_fact_as_current(start_node, with_vectors):

@@ -24,7 +24,7 @@ def message(id, text, **fields):
 
 
 def index_of(*entries, embedder=None, **settings):
-    index = SearchIndex(RecallSettings(**settings))
+    index = SearchIndex(RecallSettings(embedder=embedder.name if embedder else "none", **settings))
     for entry in entries:
         file(index, entry, embedder)
     return index

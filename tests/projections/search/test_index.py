@@ -197,6 +197,8 @@ ENTRIES = st.builds(message, IDS, TEXTS, speaker=st.sampled_from(["Ana", None]),
 class Letters:
     """A stand-in embedder: the counts of a few letters."""
 
+    name = "letters"
+
     def embed(self, texts):
         counts = np.array([[text.count(letter) + 0.1 for letter in "taepx"] for text in texts], np.float32)
         return counts / np.linalg.norm(counts, axis=1, keepdims=True)
