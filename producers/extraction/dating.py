@@ -23,12 +23,13 @@ _SINCE = re.compile(r"\bsince $")
 _STILL = re.compile(r"(?:から|以来|以降).*[てで]い?(?:ます|る)")
 # A date that the verb only arranges: "booked flights for 12 September", 「9月12日の便を予約した」.
 _ARRANGED_FOR = re.compile(
-    r"\b(?:for|to)(?: the)? $|\b(?:(?:book|reserv|regist|enroll|plann|invit|postpon)\w*|(?:re)?schedul\w+|tickets?"
-    r"|signed up|due)\b.* (?:for|on|in|until|from)(?: the)? $"
+    r"\b(?:for|to)(?: the)? $|\b(?:start|begin|leave|end|arrive)s? (?:on|in)(?: the)? $"
+    r"|\b(?:(?:book|reserv|regist|enroll|plann|invit|postpon|extend|delay)\w*|(?:re)?schedul\w+|tickets?|deposit"
+    r"|signed up|due|(?:decided|agreed|promised|arranged) to)\b.* (?:for|on|in|by|until|from)(?: the)? $"
 )
 _ARRANGED = re.compile(
-    r"(?:の|から|分|発).*(?:予約|申し?込|チケット|航空券|を取|を押さ|を入れ|手配|エントリー)|に(?:延期|変更|決ま|決め|なり|なっ|ずれ|予約)"
-    r"|まで|.*(?:予定|こと(?:に|が))"
+    r".*(?:予約|申し?込|チケット|航空券|手配|エントリー|予定|こと[にが])|(?:の|から|分|発).*を(?:取|押さ|入れ)"
+    r"|に(?:延期|変更|決ま|決め|なり|なっ|ずれ)|まで"
 )
 
 

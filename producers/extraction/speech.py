@@ -34,7 +34,8 @@ _INTRODUCES_A_PASTE = re.compile(
     r"|reads|sent (?:me |us )?(?:this|the following)|(?:got|received|found|pasting|forwarding) this|what \w+ sent"
     r"|(?:e-?mail|message|letter|memo|article|post)(?= from| below| I (?:got|received))"
     r"|(?:this|following|an?|the|his|her|their) (?:e-?mail|message|letter|memo|article|post)(?=:))"
-    r"\b[^\n:]{0,60}:(?=\s)|^\W{0,20}(?:begin )?(?:forwarded|original) message|^on .{6,160} wrote:"
+    r"\b(?:(?![.!?] )[^\n:]){0,60}:(?=\s)|^\W{0,20}(?:begin )?(?:forwarded|original) message"
+    r"|^on .{6,160} wrote:"
     rf"|^{_MAIL_HEADER}.*\n(?:{_MAIL_HEADER}|subject:|件名)|^(?:subject|件名) ?[:：]"
     r"|(?<=\n)(?:dear|hi|hello|hey) [\w .]{1,30},[ \r]*$|^.{0,20}各位[ \r]*$"
     r"|(?:以下|次)の?[^\n。]{0,20}(?:翻訳|要約|校正|添削|訳)して|(?:転送し|貼り付け|貼り)ます"
@@ -92,8 +93,8 @@ def _without_headed_lists(text: str) -> str:
     kept: list[str] = []
     block = None
     lines = text.split("\n")
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        if heading := _recalled_heading(line, following):
+    for at, line in enumerate(lines):
+        if heading := _recalled_heading(line, "\n".join(lines[at + 1 : at + 3])):
             block = heading
         elif block and _ITEM.match(line):
             block = "list"

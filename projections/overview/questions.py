@@ -24,7 +24,7 @@ _CUES: dict[Whole, re.Pattern[str]] = {
         r"\b(?:to-?dos?|to[- ]do (?:list|items?)|tasks?|(?:action|open) items?|reminders|errands|chores|loose ends"
         r"|outstanding|pending|unfinished|on my (?:plate|list)|(?:'s|is|anything) (?:still )?(?:left|open)(?: to do)?"
         r"|(?:needs?|have|got|supposed|meant|left|remains) to (?:do|get done|be done|finish|take care of|deal with)"
-        r"|needs doing|should i (?:be doing|do next|work on))\b"
+        r"|needs doing|should i (?:be doing|do next|(?:be )?work\w* on)|haven't i done|you to remind me)\b"
         r"|to ?-?do|タスク|やること|(?:やる|す|する)べきこと|やり残し(?:たこと|て)?|宿題|用事|未(?:完了|対応)"
         r"|残(?:作業|件|ってい?る(?:こと|作業|仕事))|(?:やら|し)な(?:いと|きゃ|ければ|くちゃ|くては)(?:いけな|ならな|だめ)?"
     ),
@@ -32,13 +32,14 @@ _CUES: dict[Whole, re.Pattern[str]] = {
         r"\b(?:last|previous|latest|most recent|earlier|prior) (?:time|conversation|chat|session|talk|discussion)\b"
         rf"|\b(?:we|i) (?:leave|left|stop\w*) (?:things |it )?off\b|\bwhere were we\b|\b(?:we|i) last {_TALK}"
         rf"|\b(?:we|i) {_TALK}(?: about| on)? (?:last|before|earlier|previously|most recently|the other day)\b(?! \w)"
-        rf"|\blast thing (?:we|i) {_TALK}|\bwere we (?:just )?{_TALK}"
+        rf"|\blast thing (?:we|i) {_TALK}|\bwere we (?:just )?{_TALK}|\bcatch me up\b"
         r"|前回|(?:この前|この間|こないだ|さっき|先日|前に?|最後に|直近)(?=.*(?:話|相談|やり[と取]り|チャット|セッション))"
         r"|(?:最後|前)の(?:会話|セッション|チャット)|どこまで(?:話|進|や)"
     ),
     "profile": re.compile(
         r"\b(?:about|on|of|describe|summari[sz]e) (?:me|myself|us|(?:the|this|my|our) (?:user|project|person|life))\b"
-        r"|\bwho (?:am i|i am|is (?:the|this) user)\b|\b(?:my|user|user's|project) (?:profile|background)\b|\bknow me\b"
+        r"|\bwho (?:am i|i am|is (?:the|this) user)\b|\b(?:my|user|user's|project) (?:profile|background)\b"
+        r"|\b(?:know|remember) me\b|\bof person am i\b"
         r"|\b(?:what|everything|all)(?: (?:do|have|did|else|that))* you(?:'ve| have)? "
         r"(?:know|remember|learn|stored|saved)\w*\b(?! (?:about|of) (?:it|this|that))|\bin your memory\b"
         r"|(?:私|わたし|僕|ぼく|俺|自分|ユーザー?|プロジェクト)(?:について|に関し?|のこと|の情報"
@@ -49,14 +50,14 @@ _CUES: dict[Whole, re.Pattern[str]] = {
 _ASKS_OF_A_PERIOD = re.compile(
     r"\b(?:what|anything|how (?:was|did|has|is)|summar|recap|overview|review|highlights|events|tell me|catch me"
     r"|(?:walk|take) me|fill me|show me|remind me)"
-    r"|何|なに|どんな|どう|まとめ|要約|振り返|出来事|できごと|予定|教えて|こと"
+    r"|何|なに|どんな|どう|まとめ|要約|振り返|出来事|できごと|予定|教えて|こと|内容"
 )
 _AHEAD = re.compile(
     r"\b(?:coming up|upcoming|plan\w*|schedul\w+|agenda|calendar|will|(?:'s|is) happening|am i doing|do i have)\b"
     r"|予定|スケジュール|ある"
 )
 _UNDATED = re.compile(
-    r"\b(?P<ahead>coming up|upcoming)\b|\b(?:lately|recently)\b|(?P<ja_ahead>(?:今後|これから|この先)の予定)"
+    r"\b(?P<ahead>coming up|upcoming|next on my \w+)\b|\b(?:lately|recently)\b|(?P<ja_ahead>(?:今後|これから|この先)の予定)"
     r"|最近(?=.*(?:あっ|出来事|話))"
 )
 # These ask for one detail, or about someone else, whatever else the question holds.
@@ -71,7 +72,7 @@ store save keep gather everything anything something thing stuff fact detail inf
 event highlight news conversation session far now currently current still already actually really exactly again
 quick quickly brief briefly short full whole main key important notable interesting big new much well hey hi ok okay
 let like want need open remaining left due plan schedule agenda calendar come work life back look together around
-month week time user thanks since until u"""
+month week time user thanks since until u decide change place next state status kind sort person earlier yet"""
 _ENGLISH = frozenset(terms(_ASKING)) | FUNCTION_WORDS
 _ASKING_IN_JAPANESE = """
 私 わたし 僕 ぼく 俺 自分 私たち あなた 君 ユーザー この 今 現在 今まで これまで まだ 全部 全て すべて 何 なに
@@ -81,12 +82,14 @@ _ASKING_IN_JAPANESE = """
 ある や やる し する され いる い ついて 関する ください 下さい ほしい 欲しい くれ くれる もらえ お願い ます
 ました です でした でしょう だ だっ っ っけ は が を に の で と も か な ね よ て た る り ん から まで けど
 ねえ さて
+け くらい ぐらい 決め 決ま 変わ 進め
 """
 _JAPANESE = re.compile("|".join(sorted(_ASKING_IN_JAPANESE.split(), key=len, reverse=True)))
 _BOUND = re.compile(
     r"(?P<since>\bsince |以降|以来|から)|(?<!day )(?:(?P<after>\bafter )|(?P<before>\bbefore ))"
     r"|(?P<until>\buntil |(?<!これ)まで)"
 )
+_BARE_SEASON = re.compile(r"\b(?:the|my) (?=(?:spring|summer|autumn|fall|winter|weekend)\W*$)")
 _BARE_MONTH = re.compile(
     r"(?<!\bin )\b(?=(?:january|february|march|april|may|june|july|august|september|october|november|december)\b\W*"
     r"(?:$|go\b|for me|like))"
@@ -115,7 +118,7 @@ def read_overview(question: str, now: datetime) -> Overview | None:
     text = _folded(question)
     lean: Literal["future", "past"] = "future" if _AHEAD.search(text) and " did " not in text else "past"
     if not (dates := find_dates(text, now, lean=lean)):
-        text = _BARE_MONTH.sub("in ", text)
+        text = _BARE_SEASON.sub("this ", _BARE_MONTH.sub("in ", text))
         dates = find_dates(text, now, lean=lean)
     rest = text
     for span in reversed(dates):

@@ -65,6 +65,7 @@ _POINTS_ELSEWHERE = _pattern(
     r"|evening|summer|winter|spring|fall|autumn|weekend|\w+day|project|repo|repository|codebase|team|app|service)))\b"
     r"|^(?:that|here|the user|user)\b|\b(?:like|love|hate|prefer|enjoy) (?:that|how|what)\b"
 )
+_RULE_IN_PASSING = _pattern(r"(?:,? but|, and|;) (?=(?:please )?(?:don't|do not|never|always) \S+ \S)")
 _OF_THE_SPEAKER = _pattern(r"(?:I|we|my|our)\b(?!.*\b(?:you|your|never want)\b)")
 _HAS_A_SUBJECT = _pattern(r"\b(?:I|we|my|our|is|are|was|were|has|have)\b")
 _SECOND_CLAUSE = _pattern(r"(?:,|,? (?:and|but|so)) (?=(?:I|we|it|he|she|they|the|my|that|which)\b)")
@@ -88,7 +89,11 @@ def read(sentence: str, requested: bool = False) -> Reading | None:
         text = _ASIDE.sub("", text)
     if " " not in text or text.rstrip("!").endswith(("?", ":")) or _QUESTION.match(text):
         return None
-    return _kind(_tidy(text), requested)
+    reading = _kind(_tidy(text), requested)
+    if reading and reading.type == "instruction" and (rule := _RULE_IN_PASSING.search(text)):
+        # "Fix the bug, but don't touch legacy/": the first half is for one reply, unless it says something lasting.
+        return reading if _kind(text[: rule.start()], requested) else _kind(_tidy(text[rule.end() :]), requested)
+    return reading
 
 
 def _kind(text: str, requested: bool) -> Reading | None:

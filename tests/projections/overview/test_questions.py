@@ -68,6 +68,7 @@ def test_a_question_is_about_a_whole_only_if_it_names_no_topic(whole):
         ("What happened between June and August?", "2026-06-01", "2026-09-01"),
         ("What has been going on since October?", "2026-10-01", None),
         ("What do I have planned in February?", "2027-02-01", "2027-03-01"),
+        ("What did I do over the summer?", "2026-06-01", "2026-09-01"),
         ("What's coming up?", "2026-12-25", None),
         ("What have I been up to lately?", "2026-11-25", "2026-12-26"),
         ("9月に何があった？", "2026-09-01", "2026-10-01"),
