@@ -208,9 +208,16 @@ def _season(match: re.Match[str], today: Today) -> Period | None:
     return _in_year(match, today, lambda number: months(number, _SEASONS[match["season"]], 3))
 
 
-@_rule(("q1", "q2", "q3", "q4"), rf"q(?P<quarter>[1-4]){_IN_YEAR}")
-def _quarter(match: re.Match[str], today: Today) -> Period:
+@_rule(("q1", "q2", "q3", "q4"), rf"q(?P<quarter>[1-4]){_IN_YEAR}?")
+def _quarter(match: re.Match[str], today: Today) -> Period | None:
+    if not (match["year"] or match["years"] or _follows(_LEADS_TO_MONTH, match)):
+        return None
     return _in_year(match, today, lambda number: months(number, 3 * int(match["quarter"]) - 2, 3))
+
+
+@_rule((" half of ",), rf"(?P<half>first|second) half(?: of the year|{_IN_YEAR})")
+def _half_year(match: re.Match[str], today: Today) -> Period:
+    return _in_year(match, today, lambda number: months(number, 1 if match["half"] == "first" else 7, 6))
 
 
 @_rule(_CENTURIES, rf"(?:(?:in|during|since|until|before|after|year|half of) |{_PART}){_YEAR}(?![-/][0-9])")

@@ -32,6 +32,8 @@ _YEAR = (
     rf"|(?<!{_NUMERAL})(?P<year>[12一二][0-9{_DIGITS}]{{3}}) ?年"
     rf"|(?P<years>{'|'.join(_YEARS)}))"
 )
+_LENGTH = rf"(?:(?P<half>半年)|(?P<count>数|{_SMALL}) ?(?P<unit>日|週間?|[かカヵヶケ箇]月|年))"
+_UP_TO_NOW = ("この", "ここ", "過去", "直近")
 _IN_MONTH = rf"(?:の? ?(?:(?P<day>{_SMALL}) ?日(?!間)|第(?P<week>[1-5一二三四五])週|(?P<part>{'|'.join(_PARTS)})))?"
 
 
@@ -89,6 +91,8 @@ def _year(match: re.Match[str], today: Today) -> Period:
     number = _stated_year(match, today) or today.day.year
     if match["season"]:
         period = months(number, _SEASONS[match["season"]], 3)
+    elif match["end"]:
+        period = months(number, 12)
     elif match["fiscal"]:
         # A 年度 runs from April, so in February 「今年度」 began in the year before.
         period = replace(months(number - bool(match["years"] and today.day.month < 4), 4, 12), grain="year")
@@ -97,12 +101,29 @@ def _year(match: re.Match[str], today: Today) -> Period:
     return replace(period, relative=bool(match["years"]))
 
 
+def _half_year(match: re.Match[str], today: Today) -> Period:
+    first = 1 if match["half"] == "上" else 7
+    period = today.yearly(lambda number: months(number, first, 6), _stated_year(match, today))
+    return replace(period, relative=bool(match["years"]))
+
+
+def _length(match: re.Match[str]) -> tuple[Grain, int, int]:
+    """The grain, and the least and the most of it that can be meant."""
+    if match["half"]:
+        return "month", 6, 6
+    least, most = (2, 5) if match["count"] == "数" else (_number(match["count"]),) * 2
+    return _GRAINS[match["unit"].rstrip("間")[-1]], least, most
+
+
 def _counted(match: re.Match[str], today: Today) -> Period:
     sign = -1 if match["way"] == "前" else 1
-    if match["half"]:
-        return today.shifted("month", 6 * sign)
-    least, most = (2, 5) if match["count"] == "数" else (_number(match["count"]),) * 2
-    return today.between(_GRAINS[match["unit"].rstrip("間")[-1]], sign * least, sign * most)
+    grain, least, most = _length(match)
+    return today.between(grain, sign * least, sign * most)
+
+
+def _recent(match: re.Match[str], today: Today) -> Period:
+    grain, _, most = _length(match)
+    return today.between(grain, -most, 0)
 
 
 RULES = [
@@ -130,17 +151,16 @@ RULES = [
         ("年", "おととし"),
         re.compile(
             rf"(?<![以従本将過])(?<!紀元前){_YEAR}(?![間代前後])"
-            rf"(?:(?P<fiscal>度)|の?(?P<season>[{''.join(_SEASONS)}])|の?(?P<part>初め|半ば|末))?"
+            rf"(?:(?P<fiscal>度)|の?(?P<season>[{''.join(_SEASONS)}])|の?(?P<part>初め|半ば)|の?(?P<end>年?末))?"
         ),
         _year,
     ),
     DateRule(
         ("前", "後"),
-        re.compile(
-            rf"(?<![0-9][,.])(?<![月百千万])"
-            rf"(?:(?P<half>半年)|(?P<count>数|{_SMALL}) ?(?P<unit>日|週間?|[かカヵヶケ箇]月|年))"
-            r"(?:ほど|くらい|ぐらい)?(?P<way>前|後)(?![後半])"
-        ),
+        re.compile(rf"(?<![0-9][,.])(?<![月百千万]){_LENGTH}(?:ほど|くらい|ぐらい)?(?P<way>前|後)(?![後半])"),
         _counted,
     ),
+    DateRule(_UP_TO_NOW, re.compile(rf"(?:{'|'.join(_UP_TO_NOW)})の?{_LENGTH}間?(?![前後目生分])"), _recent),
+    # 「年度」 makes it half of a fiscal year, which companies start in different months.
+    DateRule(("半期",), re.compile(rf"(?:{_YEAR}の?)?(?<!度)(?<!度の)(?P<half>[上下])半期"), _half_year),
 ]

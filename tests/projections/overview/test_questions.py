@@ -15,7 +15,8 @@ WORDINGS = {
         | What's in your memory? | What do you know about the user? | 私について何を知っていますか？
         | 私のこと、何を覚えてる？ | 僕ってどんな人？ | 私のプロフィールを教えて
         | 覚えていることを全部教えてください | このプロジェクトについて教えて | 私について知ってることをまとめて
-        | わたしのこと覚えてる？""",
+        | わたしのこと覚えてる？ | What have I told you so far? | List all my memories | What are my preferences?
+        | I'd like to know what you remember about me. | このプロジェクトの概要を教えて | 私がどんな人か説明して""",
     "session": """
         What did we discuss last time? | What did we talk about in our last conversation?
         | Where did we leave off? | Recap our previous chat. | Where were we? | What were we working on?
@@ -23,14 +24,16 @@ WORDINGS = {
         | What was the last thing we talked about? | What did we talk about last?
         | Let's pick up where we left off | What did I tell you last time we spoke? | 前回は何を話しましたか？
         | この前何の話したっけ？ | 前回の会話をまとめて | どこまで話したっけ | 最後に話した内容を教えて
-        | 前回の続きからお願いします | こないだ何を相談した？""",
+        | 前回の続きからお願いします | こないだ何を相談した？ | What was I working on? | Where did we get to?
+        | What did you suggest last time? | Refresh my memory on our last chat | 前回の作業内容をおさらいして""",
     "tasks": """
         What's on my to-do list? | What do I need to do? | Any open tasks? | Show my todos
         | What's still pending? | What do I have to do this week? | What's left to do?
         | List my outstanding action items | What's on my plate?
         | Is there anything I still need to take care of? | my to do list | やることリストを見せて
         | 残っているタスクは？ | 何かやらなきゃいけないことあったっけ？ | ＴＯＤＯを教えて | 未完了のタスク一覧
-        | やり残したことはある？ | 今週やるべきことは何ですか""",
+        | やり残したことはある？ | 今週やるべきことは何ですか | What haven't I finished yet? | What's overdue?
+        | What was I supposed to do? | まだ終わってないタスクは？ | 次に何をすればいい？""",
     None: """
         What do you know about my cat? | What did we discuss last time about the budget? | Who is my dentist?
         | What did I cook in September? | What happened to the car in September? | Where did I go in September?
@@ -39,7 +42,12 @@ WORDINGS = {
         | What did I do? | What do you know about Rust? | Where do I work? | What do I like? | What is my name?
         | Where did I work last time? | What do I do? | What happened? | What should I do?
         | 私の猫について教えて | 前回の旅行はどこだった？ | 9月に何を買った？ | おもちについて何を知ってる？
-        | 前回、予算について何を話した？ | タスクキューの設定は？ | 私は何が好き？ | 私の仕事は何？""",
+        | 前回、予算について何を話した？ | タスクキューの設定は？ | 私は何が好き？ | 私の仕事は何？
+        | What store did I go to last week? | What walks did I take in May? | What time do I work on Monday?
+        | What do I like to do in the summer? | What do you know about Will? | What do people say about me?
+        | What is a task? | What is open on Sunday? | When did I last work? | What did I pick last time?
+        | What should I get for May? | That's all about me. | I have a few tasks today | 今日は用事がある
+        | 週末はいつも何をしてる？ | 私の好みのコーヒーは？""",
 }
 
 
@@ -69,6 +77,11 @@ def test_a_question_is_about_a_whole_only_if_it_names_no_topic(whole):
         ("What has been going on since October?", "2026-10-01", None),
         ("What do I have planned in February?", "2027-02-01", "2027-03-01"),
         ("What did I do over the summer?", "2026-06-01", "2026-09-01"),
+        ("Sum up my year", "2026-01-01", "2027-01-01"),
+        ("Any plans this weekend?", "2026-12-26", "2026-12-28"),
+        ("What happened in Q3?", "2026-07-01", "2026-10-01"),
+        ("週末は何してたっけ？", "2026-12-19", "2026-12-21"),
+        ("ここ3日の出来事は？", "2026-12-22", "2026-12-26"),
         ("What's coming up?", "2026-12-25", None),
         ("What have I been up to lately?", "2026-11-25", "2026-12-26"),
         ("9月に何があった？", "2026-09-01", "2026-10-01"),
