@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import IO, TextIO
 
@@ -26,7 +27,7 @@ _MARKS = (
 _NOISE = re.compile(r"\x1b\[[\d;]*m|[\0\x1a]")
 _CONTROL = re.compile("\0+|[\x01-\x08\x0e-\x19\x1c-\x1f]")
 _PLAIN = re.compile("[\n -~]")
-_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff][@-\xff]?)+")
+_WORD_BEYOND_ASCII = re.compile(rb"(?<![@-\xff])[@-~]*+[\x80-\xff][@-\xff]*")
 # Bytes that Western words lack: a long run beyond ASCII, a kana, or two kanji that are not the quotes of “I’m”.
 _NOT_WESTERN = re.compile(
     rb"[\x80-\xff]{4}|[\x81-\x83][@-\xff]|[\xa4\xa5][\xa1-\xf6]|(?![\x91\x93].\x92[a-z])(?:[\x88-\x98][@-\xff]){2}"
@@ -81,14 +82,25 @@ def detect_encoding(stream: IO[bytes], stated: str | None = None) -> str:
 
 
 def _legacy(sample: bytes) -> str:
-    """charset-normalizer is given only the bytes beyond ASCII: amid much English it takes kanji for accents."""
-    runs = _BEYOND_ASCII.findall(sample)
-    evidence = [run for run in runs if _NOT_WESTERN.search(run)]
-    if len(evidence) * 3 <= len(runs):
+    """charset-normalizer is given only the words beyond ASCII: amid much English it takes kanji for accents.
+
+    One damaged byte makes it rule an encoding out, so the words are judged in several lots.
+    """
+    words = _WORD_BEYOND_ASCII.findall(sample)[:200]
+    if sum(bool(_NOT_WESTERN.search(word)) for word in words) * 3 <= len(words):
         return "cp1252"
-    if match := from_bytes(b" ".join(evidence[:100]), cp_isolation=["cp932", "euc_jp"]).best():
-        return match.encoding
+    lots = min(9, len(words), 1 + sum(map(len, words)) // 40)
+    for encoding, votes in Counter(_guess(b" ".join(words[at::lots])) for at in range(lots)).most_common():
+        if encoding and votes * 2 >= lots:
+            return encoding
     raise Invalid("the encoding is not UTF-8, UTF-16, Shift_JIS, EUC-JP or Windows-1252: name it with --encoding")
+
+
+def _guess(words: bytes) -> str | None:
+    """Most EUC-JP is also valid Shift_JIS, as half-width kana, but Shift_JIS is seldom valid EUC-JP."""
+    matches = from_bytes(words, cp_isolation=["euc_jp", "cp932", "cp1252"], threshold=1)
+    fitting = [match.encoding for match in matches]
+    return "euc_jp" if "euc_jp" in fitting else next(iter(fitting), None)
 
 
 def _is_binary(text: str) -> bool:

@@ -39,9 +39,10 @@ def test_encodings_and_line_endings_change_nothing(name):
     ("encoding", "text"),
     [
         *(("cp932", text) for text in ("締め日は20日です", "会議室予約", "①髙橋さんの表")),
-        ("euc_jp", "締め日は20日です"),
+        *(("cp932", text) for text in ("ｻｰﾊﾞｰ再起動", "「了解」", "完了。", "Ask 田中 first")),
+        *(("euc_jp", text) for text in ("締め日は20日です", "APIの仕様", "猫が好き", "山田太郎")),
         ("iso2022_jp", "締め日は20日です"),
-        *(("cp1252", text) for text in ("Le café préféré", "It’s “done” – €5", "Größe ändern", "I’m in")),
+        *(("cp1252", text) for text in ("Le café préféré", "It’s “done” – €5", "Größe ändern", "I’m in", "“X—Y”")),
     ],
 )
 def test_legacy_encodings_are_recognised_even_after_much_plain_ascii(encoding, text):
@@ -63,9 +64,11 @@ def test_a_stray_nul_does_not_make_a_file_utf16():
         assert texts(read("n.md", f"- Use npm.{end}")) == ["Use npm."]
 
 
-def test_a_damaged_byte_costs_one_line():
-    items = read("n.csv", "text\n締め日は20日\n".encode() + b"bad \xff byte\nlast\n")
-    assert (texts(items), bad_lines(items)) == (["締め日は20日", "last"], [3])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp932", "euc_jp"])
+def test_a_damaged_byte_costs_one_line(encoding):
+    rows = ["経費の締め日は毎月20日です", "請求書は経理部に送ってください"]
+    items = read("n.csv", "\n".join(["text", *rows, ""]).encode(encoding) + b"bad \x81 byte\nlast\n")
+    assert (texts(items), bad_lines(items)) == ([*rows, "last"], [4])
 
 
 @pytest.mark.parametrize(
