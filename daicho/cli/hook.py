@@ -41,7 +41,7 @@ def claude_code(
 ) -> None:
     """Set a repository up for Claude Code: the MCP server and the hooks, on one memory. Other settings are kept.
 
-    With no --data or --url, the memory is in ~/.daicho.
+    It covers all the worktrees that the repository has now. With no --data or --url, the memory is in ~/.daicho.
     """
     root = _root(repo)
     if action == "uninstall":
@@ -51,7 +51,7 @@ def claude_code(
             session.data = Path(_HOME_DATA)
         shared = [*_place(session), *_given(domain=domain)]
         hooks = [*shared, *_given(max_tokens=max_tokens, threshold=None if threshold == _THRESHOLD else threshold)]
-        changed = set_up.set_up(root, hooks, [*shared, "--repo", str(root), "--text-only"])
+        changed = set_up.set_up(root, hooks, [*shared, "--text-only"])
     if session.as_json:
         return print(json.dumps({"changed": list(map(str, changed))}))
     for path in changed:
@@ -59,7 +59,7 @@ def claude_code(
     if not changed:
         print(f"nothing to change in {root}")
     elif action == "install":
-        print("Start a new session of Claude Code here. Both files name paths of this machine, so do not commit them.")
+        print("Start a new session of Claude Code here. The files name paths of this machine, so do not commit them.")
     return None
 
 

@@ -11,10 +11,12 @@ from daicho.api.client.endpoint import Endpoint, RemoteEndpoint
 from daicho.coding.briefing import fetch_brief
 from daicho.coding.hook import Event, Options, domain_of, failure, for_the_model
 from daicho.coding.repository import Repository
+from daicho.coding.set_up import lacks_server
 from daicho.runtime.local import LocalEndpoint
 
 _MOST_CHARACTERS = 10_000
 """Claude Code shows the model only the first 2 KB of a hook's context that is longer, counted in UTF-16."""
+_NO_TOOLS = "daicho: this worktree is newer than the set-up and has no tools: run `daicho claude-code install` again"
 
 
 def main() -> None:
@@ -40,12 +42,13 @@ def _endpoint(options: Options) -> Endpoint:
 def _brief(event: Event, options: Options, endpoint: Endpoint, identity: str | None) -> dict[str, Any]:
     domains = [options.domain] if options.domain else []
     repository, budget = Repository.holding(Path(event.folder)), options.max_tokens
+    warning = {"systemMessage": _NO_TOOLS} if repository and lacks_server(repository) else {}
     while True:
         brief = fetch_brief(endpoint, identity, repository, domains, budget)
         guide = f"This is your briefing from Daicho. Give its tools the domain {json.dumps(brief.domains[0])}."
         text = "\n".join(filter(None, [guide, brief.reply["context"], brief.drift]))
         if (length := len(text.encode("utf-16-le")) // 2) <= _MOST_CHARACTERS or not brief.reply["tokens"]:
-            return for_the_model(event, text)
+            return for_the_model(event, text) | warning
         budget = int(0.97 * brief.reply["tokens"] * _MOST_CHARACTERS / length)
 
 

@@ -36,6 +36,20 @@ class Repository:
             name = str((self.home / origin).resolve())
         return "repo:" + name.rstrip("/").removesuffix(".git").rstrip("/")[-_LONGEST_NAME:]
 
+    def worktrees(self) -> list[Path]:
+        """This one, and the others that are on disk."""
+        lines = _git(self.root, "worktree", "list", "--porcelain").split("\n")
+        others = (Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
+        return list(dict.fromkeys([self.root, *(path for path in others if (path / ".git").exists())]))
+
+    def exclude_file(self) -> Path:
+        """The patterns that git ignores in this clone alone."""
+        return (self.root / _git(self.root, "rev-parse", "--git-path", "info/exclude")).resolve()
+
+    def staged(self, path: Path) -> bytes:
+        """The file as `git restore` would write it, or nothing if git does not have it."""
+        return _output(self.root, "cat-file", "--filters", f":{path.relative_to(self.root).as_posix()}")
+
     def commit(self) -> str | None:
         return _git(self.root, "rev-parse", "--quiet", "--verify", "HEAD") or None
 
@@ -75,10 +89,14 @@ class Repository:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    """Its output, or nothing if it fails."""
+    return _output(folder, *arguments).decode(errors="replace").rstrip("\n")
+
+
+def _output(folder: Path, *arguments: str) -> bytes:
+    """What git prints, or nothing if it fails."""
     command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
     except (OSError, ValueError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace").rstrip("\n") if done.returncode == 0 else ""
+        return b""
+    return done.stdout if done.returncode == 0 else b""

@@ -1,6 +1,7 @@
 """One command sets a repository up, and the MCP server and the hooks that it names then share one memory."""
 
 import json
+import shutil
 import subprocess
 
 import anyio
@@ -9,7 +10,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from daicho.coding import set_up
 from daicho.errors import DaichoError
-from tests.coding.repositories import git
+from tests.coding.repositories import commit, git
 from tests.support.nodes import DAICHO, environment, run_cli
 
 
@@ -38,8 +39,8 @@ def called(words, folder, *calls):
 def test_the_server_and_the_hooks_share_a_domain_and_each_worktree_keeps_its_branch(memory, place, repo, tmp_path):
     memory.remember("The kiln is in Mashiko.")
     git(repo, "worktree", "add", "-b", "walrus", worktree := tmp_path / "walrus")
+    assert run_cli("claude-code", "install", *place, cwd=repo).returncode == 0
     for folder, summary in ((repo, "Heron work."), (worktree, "Walrus work.")):
-        assert run_cli("claude-code", "install", *place, cwd=folder).returncode == 0
         server = json.loads((repo / ".mcp.json").read_text())["mcpServers"]["daicho"]
         calls = ("handoff", {"summary": summary, "domain": ""}), ("recall", {"query": "kiln", "max_tokens": 200})
         (_, recalled), _ = called([server["command"], *server["args"]], folder, *calls)
@@ -50,6 +51,11 @@ def test_the_server_and_the_hooks_share_a_domain_and_each_worktree_keeps_its_bra
     assert found == [(branch, git(repo, "rev-parse", "HEAD")) for branch in ("walrus", "main")]
     texts = briefed(repo), briefed(worktree)
     assert [("Heron work." in text, "Walrus work." in text) for text in texts] == [(True, False), (False, True)]
+    assert not any("systemMessage" in text or "Uncommitted" in text for text in texts)
+
+    git(repo, "worktree", "add", later := tmp_path / "later")
+    shutil.copytree(repo / ".claude", later / ".claude")  # Claude Code reads the main worktree's
+    assert "daicho claude-code install" in json.loads(briefed(later))["systemMessage"]
 
 
 def test_a_server_set_up_by_hand_follows_the_hooks_beside_it_and_is_silent(repo, tmp_path):
@@ -82,6 +88,27 @@ def test_the_users_own_servers_and_settings_are_kept(tmp_path):
     assert list(servers["mcpServers"]) == settings["enabledMcpjsonServers"] == ["db", "daicho"]
     set_up.undo(tmp_path)
     assert {path: json.loads(path.read_bytes()) for path in own} == own
+
+
+def test_undoing_in_any_worktree_leaves_every_file_as_git_has_it(repo, tmp_path):
+    (repo / ".mcp.json").write_bytes(b'{\r\n\t"mcpServers": {"db": {"command": "db", "args": ["-q"]}}\r\n}')
+    (exclude := repo / ".git" / "info" / "exclude").write_text("*.log")
+    git(repo, "add", ".mcp.json")
+    commit(repo)
+    git(repo, "worktree", "add", worktree := tmp_path / "walrus")
+
+    set_up.set_up(repo, [], [])
+    assert [git(each, "status", "--porcelain").split() for each in (repo, worktree)] == [["M", ".mcp.json"]] * 2
+    set_up.undo(worktree)
+    assert [git(each, "status", "--porcelain", "--ignored") for each in (repo, worktree)] == ["", ""]
+    assert exclude.read_text() == "*.log"
+
+
+def test_a_server_that_was_once_turned_down_is_turned_on(tmp_path):
+    (path := tmp_path / ".claude" / "settings.local.json").parent.mkdir()
+    path.write_text(json.dumps({"disabledMcpjsonServers": ["daicho", "db"]}))
+    set_up.set_up(tmp_path, [], [])
+    assert json.loads(path.read_text())["disabledMcpjsonServers"] == ["db"]
 
 
 @pytest.mark.parametrize("text", ["{,}", '{"mcpServers": []}', '{"mcpServers": {"daicho": {"url": "http://x/mcp"}}}'])

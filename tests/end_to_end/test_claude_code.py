@@ -98,11 +98,9 @@ def test_five_sittings_resume_with_no_server_running(home, repo, install, sit):
     )
     assert "Nothing is stored" in briefing_of(one)
     floats = json.loads(one.tool_results()[0])["decision"]["id"]
-    place = ("--data", home / ".daicho", "--identity", "me")
-    eventually(lambda: "legacy/" in run_cli("brief", *place, cwd=repo).stdout, 60)
 
     git(repo, "worktree", "add", "-b", "invoices", worktree := home / "invoices")
-    install(folder=worktree)
+    install()
     commit(worktree)
     two = sit(
         "Start on the invoices.",
@@ -180,6 +178,13 @@ def test_a_remote_node_is_reached_with_the_key_from_the_environment(node, repo, 
     model = sit("Work.", tool("handoff", summary="Half done."), tool("briefing"), DAICHO_KEY=key)
     assert "Nothing is stored" in briefing_of(model)
     assert "Half done." in model.tool_results()[1]
+
+
+def test_a_worktree_that_claude_code_makes_has_the_tools_and_a_branch_of_its_own(node, install, sit):
+    install()
+    sit("Work.", tool("handoff", summary="Half done."), options=("--worktree", "heron"))
+    [handoff] = node.client("me").handoffs(domain=DOMAIN).handoffs
+    assert "heron" in handoff.branch
 
 
 def test_after_uninstalling_the_model_gets_nothing_of_daicho(repo, install, sit):
