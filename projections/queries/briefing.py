@@ -130,11 +130,11 @@ class _Holdings:
         ]
 
     def _changes(self, items: Sequence[Memory | Document]) -> dict[str, str]:
-        """Lines that were imported together were all true together, so none of them outdates another."""
+        """A file's lines are all true together, as are those of one import, so none of them outdates another."""
         memories = {item.id: item for item in items if isinstance(item, Memory)}
-        imports = {id: memory.statement.request_id for id, memory in memories.items() if is_imported(memory)}
+        imports = {id: {each.statement.request_id, *each.files} for id, each in memories.items() if is_imported(each)}
         changes = changes_among(self._working_set, list(memories.values()))
-        return {older: newer for older, newer in changes.items() if imports.get(older, older) != imports.get(newer)}
+        return {old: new for old, new in changes.items() if imports.get(old, set()).isdisjoint(imports.get(new, ()))}
 
     def _issues(self, handoff: Handoff, max_tokens: int) -> list[str]:
         """Those of the handoff's own branch come first."""

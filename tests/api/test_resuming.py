@@ -126,6 +126,15 @@ def test_a_long_rules_file_gives_its_bans_and_its_top_in_order_and_crowds_out_no
     assert "outdated" not in context
 
 
+def test_a_line_added_to_a_file_outdates_none_of_its_others(memory, tmp_path):
+    path = tmp_path / "CLAUDE.md"
+    for versions in ([14], [14, 16]):
+        path.write_text("".join(f"- Test every migration on PostgreSQL {version}.\n" for version in versions))
+        import_files(lambda: memory, [path], Options())
+    context = memory.briefing().context
+    assert (context.count("PostgreSQL"), "outdated" in context) == (2, False)
+
+
 def test_what_a_later_memory_appears_to_change_comes_after_it_and_is_marked(memory):
     memory.remember("The staging database is PostgreSQL 14.")
     memory.remember("The staging database is PostgreSQL 16.")

@@ -41,6 +41,13 @@ _ORDER = re.compile(r"\W*(always|never|do not|don't)\b|必ず", re.IGNORECASE)
 
 _NAMES_WHAT_FOLLOWS = re.compile(r"\b(these|following|below)\b|以下|下記|次の|これら", re.IGNORECASE)
 _POINTS_UP = re.compile(r"\bthe above\b|上記|以上[のは]", re.IGNORECASE)
+_GOES_ON = re.compile(
+    r"\W*(?:(?:also|and|nor|likewise|(?:this|that) includes|the same)\b|また|さらに|同様|以下も)", re.I
+)
+_TAG = re.compile(r"<[^<>]*>")
+_NAMING_TAG = re.compile(r"<(?!(?:br|hr|p|div|details)>)([a-z][\w-]*)>")
+# A <summary>, or a tag such as <forbidden>, labels what follows it, up to a closing tag.
+_ONLY_MARKUP = re.compile(r"(?:<summary>.{0,400}?</summary>|</?[a-z][\w-]*(?: open)?>|\s)++", re.DOTALL)
 
 
 @dataclass
@@ -142,7 +149,9 @@ class _Outline:
             return ""
         start = list_start = len(self._blocks)
         above: list[str] = []  # the paragraphs since the last list
-        lead_in = _lead_in([], *self._inherited.values())
+        outer = list(self._inherited.values())
+        lead_in = last_lead_in = _lead_in([], *outer)
+        label = ""  # the paragraph just above this node, or above its run of code, if it ends with a colon
         for node, following in zip(nodes, [*nodes[1:], None], strict=False):
             text = self._source(node)
             if node.type in (*_LISTS, "table"):
@@ -150,28 +159,37 @@ class _Outline:
                     list_start = len(self._blocks)
                     # A table explains itself by its header, so only words that point to it govern it.
                     governing = above if node.type in _LISTS else list(filter(_points_down, above))
-                    lead_in, above = _lead_in(governing, *self._inherited.values()), []
+                    lead_in = _lead_in(governing, *([last_lead_in] if _GOES_ON.match(above[0]) else outer))
+                    above, last_lead_in = [], lead_in
                 if node.type == "table":
                     self._table(node, lead_in)
-                for item in node.children if node.type in _LISTS else ():
-                    self._item(item, lead_in)
+                else:
+                    self._list(node, lead_in)
+                label = ""
+                continue
+            if node.type == "html_block" and _ONLY_MARKUP.fullmatch(text):
+                if words := _TAG.sub("", text).strip() or "".join(_NAMING_TAG.findall(text)[-1:]):
+                    above.append(label := f"{words}:")
+                elif "</" in text:
+                    above, lead_in, label = [], _lead_in([], *outer), ""
+                start = len(self._blocks)
                 continue
             if node.type in ("paragraph", "blockquote"):
                 if not above and _POINTS_UP.search(text) and not _points_down(text):
                     for block in self._blocks[list_start:]:
                         block.lead_in = _lead_in([text], block.lead_in)
                 above.append(text)
-                lead_in = _lead_in([], *self._inherited.values())
-            elif (
-                node.type in _CODE and above and not (_NAMES_WHAT_FOLLOWS.search(above[-1]) or _ORDER.match(above[-1]))
-            ):
+                lead_in = _lead_in([], *outer)
+            elif node.type in _CODE and above and not _announces(above[-1]):
                 above.pop()  # it introduced the code
             if following and following.type in (*_LISTS, "table") and _only_introduces(node, text):
                 continue
             if len(self._blocks) > start and (_WHY.match(text) or _illustrates(node)):
                 self._blocks[-1].text += f"\n{text}"
             else:
-                self._add(node, text)
+                self._add(node, text, _lead_in([label]))
+            if node.type not in _CODE or not (following and following.type in _CODE):
+                label = text if node.type == "paragraph" and _ends_with_colon(text) else ""
         return _lead_in(above[-1:]) if above and nodes[-1].type == "paragraph" and _points_down(above[-1]) else ""
 
     def _is_one_decision(self) -> bool:
@@ -181,6 +199,16 @@ class _Outline:
         *above, (level, title) = self._headings
         logged = (self._decisions and level > 1) or any(_DECISIONS.fullmatch(heading) for _, heading in above)
         return logged and not _DECISIONS.fullmatch(title) and not _DAY.fullmatch(title)
+
+    def _list(self, node: SyntaxTreeNode, lead_in: str) -> None:
+        """A bullet such as "Never do these:" governs those after it, which its writer did not indent."""
+        inner = lead_in
+        for item, following in zip(node.children, [*node.children[1:], None], strict=True):
+            text = self._unmarked(item)
+            if following and "\n" not in text and _ends_with_colon(text) and _announces(text):
+                inner = _lead_in([text], lead_in)
+            else:
+                self._item(item, inner)
 
     def _item(self, item: SyntaxTreeNode, lead_in: str) -> None:
         """A bullet keeps its sub-bullets, unless they have check boxes of their own."""
@@ -235,14 +263,22 @@ def _lead_in(paragraphs: list[str], *outer: str) -> str:
     return " > ".join(filter(None, [*outer, " ".join(texts).strip("*_:： ").rstrip(".。")]))
 
 
+def _ends_with_colon(text: str) -> bool:
+    return text.rstrip("*_").endswith((":", "："))
+
+
+def _announces(text: str) -> bool:
+    return bool(_NAMES_WHAT_FOLLOWS.search(text) or _ORDER.match(text))
+
+
 def _points_down(text: str) -> bool:
-    is_label = text.rstrip("*_").endswith((":", "：")) or (text.startswith("**") and text.endswith("**"))
+    is_label = _ends_with_colon(text) or (text.startswith("**") and text.endswith("**"))
     return is_label or bool(_NAMES_WHAT_FOLLOWS.search(text))
 
 
 def _only_introduces(node: SyntaxTreeNode, text: str) -> bool:
     """Such a paragraph says nothing without its list, so it is no memory of its own."""
-    is_label = text.rstrip("*_").endswith((":", "：")) or len(sentences(text)) == 1
+    is_label = _ends_with_colon(text) or len(sentences(text)) == 1
     return node.type == "paragraph" and len(text) <= 200 and is_label and _points_down(text)
 
 

@@ -90,6 +90,19 @@ def test_a_line_that_introduces_a_list_stays_with_each_bullet():
         ),
         ("- Force push\n\nNever do the above.\n", ["Never do the above: Force push", "Never do the above."]),
         ("Avoid:\n- sudo\n\nBuild it so:\n```\nmake\n```\n- Use npm\n", ["Use npm"]),
+        ("- Never do these:\n- Force push\n", ["Never do these: Force push"]),
+        ("- Owner:\n- Use npm\n", ["Owner:", "Use npm"]),
+        ("Never:\n- sudo\n\nAlso:\n- Force push\n", ["Never > Also: Force push"]),
+        ("**Never:**\n\nForce push.\n\nUse npm.\n", ["Never: Force push.", "Use npm."]),
+        (
+            "Never run:\n```\nsudo\n```\n```\ngit reset\n```\nUse npm.\n",
+            ["Never run:\n```\ngit reset\n```", "Use npm."],
+        ),
+        (
+            "<details>\n<summary><b>Never</b></summary>\n\n- Force push\n\n</details>\n\n- Use npm\n",
+            ["Never: Force push", "Use npm"],
+        ),
+        ("<forbidden>\n\n- Force push\n\n</forbidden>\n", ["forbidden: Force push"]),
         ("> Forbidden here\n\n- Force push\n", ["Forbidden here: Force push"]),
         (
             f"Do none of it. {'It went badly once. ' * 30}Ask Noor.\n- Force push\n",
