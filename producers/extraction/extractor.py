@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from daicho.auth.callers import Caller, processor
 from daicho.errors import Invalid
-from daicho.models.llm.client import Llm, LlmFailed, LlmRefused
+from daicho.models.llm.client import Llm, LlmFailed, LlmRefused, LlmUnusable
 from daicho.producers.commands.keys import record_action
 from daicho.producers.extraction import backlog, recording
 from daicho.producers.extraction.backlog import Batch, Session
@@ -26,6 +26,7 @@ from daicho.schemas.words import ALL_DOMAINS
 from daicho.settings.all import Settings
 
 _JOBS_AT_ONCE = 1000
+_MOST_UNUSABLE_REPLIES = 8
 
 
 class Extractor:
@@ -40,6 +41,8 @@ class Extractor:
         # One of the model's slots is left for the writes and recalls that somebody is waiting on.
         self._calls = ThreadPoolExecutor(max(1, settings.llm_concurrency - 1), "daicho-llm")
         self._failures: dict[str, Counter[Session]] = {}
+        self._unusable: Counter[str] = Counter()
+        """By the id of a pending batch's first message."""
 
     def extract_pending(self, subject: str) -> bool:
         """Deal with the next batch of an identity's messages; False if there was none.
@@ -59,14 +62,15 @@ class Extractor:
         caller = processor("extraction", subject)
         try:
             candidates, reader = self._read(batch), self.name
-        except LlmRefused as refusal:
-            self._note_failure(caller, batch, refusal)
-            unread = [message for message in batch.messages if message.extracted_by is None]
-            candidates, reader = extract_by_rules(_turns(unread)), "rules"
         except LlmFailed as failure:
             self._note_failure(caller, batch, failure)
-            raise
+            if not self._is_final(batch, failure):
+                raise
+            unread = [message for message in batch.messages if message.extracted_by is None]
+            candidates, reader = extract_by_rules(_turns(unread)), "rules"
         self._record(caller, batch, candidates, reader)
+        for message in batch.messages:
+            self._unusable.pop(message.id, None)
         return True
 
     def reextract(self, caller: Caller, request: ReextractRequest) -> Reextracting:
@@ -152,6 +156,12 @@ class Extractor:
             submission = self._gate.submit(statement, asked, self._gate.screen.check(text, raw=True).categories)
         id = self._writer.vault.command_id("extract", caller.subject, batch.epoch, source.revision, candidate.content)
         return recording.proposing(id, self._gate, submission, candidate, cited)
+
+    def _is_final(self, batch: Batch, failure: LlmFailed) -> bool:
+        """A model that declines in prose, as local ones do, is known only by its doing so every time."""
+        if isinstance(failure, LlmUnusable):
+            self._unusable[batch.messages[0].id] += 1
+        return isinstance(failure, LlmRefused) or self._unusable[batch.messages[0].id] >= _MOST_UNUSABLE_REPLIES
 
     def _note_failure(self, caller: Caller, batch: Batch, failure: LlmFailed) -> None:
         """Recorded once for each batch and cause, however often it is retried."""

@@ -122,6 +122,7 @@ def test_a_reply_whose_schema_was_not_enforced_is_discarded(connect):
     [
         ("openai", reply({"choices": [{"message": {"content": None, "refusal": "No."}}]})),
         ("openai", error("The response was filtered.", code="content_filter")),
+        ("openai", reply({"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]})),
         ("anthropic", reply({"content": [], "stop_reason": "refusal"})),
     ],
 )

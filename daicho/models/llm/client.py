@@ -36,7 +36,11 @@ class LlmFailed(Unavailable):
     """A model gave no usable reply. The message quotes neither the prompt, the reply nor a key."""
 
 
-class LlmCutOff(LlmFailed):
+class LlmUnusable(LlmFailed):
+    """The model was reached and gave no answer of the shape asked for. It may have declined in its own words."""
+
+
+class LlmCutOff(LlmUnusable):
     """The question or its reply reached a token limit, so a smaller question may succeed."""
 
 
@@ -164,16 +168,17 @@ class HttpLlm:
         if completion.ending == "refused":
             raise self._refusal()
         if completion.ending == "unfit":
-            raise self._failure("sent JSON that does not fit the schema")
+            raise self._failure("sent JSON that does not fit the schema", LlmUnusable)
         text = _WRAPPING.sub("", completion.text).strip()
         if not text:
-            raise self._failure("sent an empty reply")
+            raise self._failure("sent an empty reply", LlmUnusable)
         try:
             return shape.model_validate_json(text)
         except ValidationError as error:
             broken = error.errors()[0]["type"] == "json_invalid"
         # Raised outside the handler, because pydantic's error quotes the reply.
-        raise self._failure("sent cut-off or invalid JSON" if broken else "sent JSON that does not fit the schema")
+        cause = "sent cut-off or invalid JSON" if broken else "sent JSON that does not fit the schema"
+        raise self._failure(cause, LlmUnusable)
 
     def _advice(self, status: int) -> str:
         if status in (401, 403):
@@ -187,8 +192,8 @@ class HttpLlm:
     def _names(self, *settings: str) -> str:
         return " and ".join(f"DAICHO_LLM_{self._role.upper()}_{name}" for name in settings)
 
-    def _failure(self, cause: str) -> LlmFailed:
-        return LlmFailed(f"The {self._role} model {cause}.", max(1.0, self._connection.pause))
+    def _failure(self, cause: str, kind: type[LlmFailed] = LlmFailed) -> LlmFailed:
+        return kind(f"The {self._role} model {cause}.", max(1.0, self._connection.pause))
 
     def _refusal(self) -> LlmRefused:
         with self._lock:

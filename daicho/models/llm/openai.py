@@ -28,7 +28,7 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message | None = None  # a filter may withhold it
     finish_reason: str | None = None
 
 
@@ -68,12 +68,14 @@ class OpenAiWire:
     def completion(self, response: bytes) -> Completion:
         parsed = _Response.model_validate_json(response)
         choice, usage = parsed.choices[0], parsed.usage or _Usage()
-        content = choice.message.content
+        is_filtered = (choice.finish_reason or "").startswith("content_filter")  # Gemini adds its reason
+        message = choice.message or _Message()
+        content = message.content
         parts = content if isinstance(content, list) else [_Part(text=content)]
         ending: Ending = "complete"
         if choice.finish_reason == "length":
             ending = "cut off"
-        elif choice.finish_reason == "content_filter" or choice.message.refusal or "refusal" in (p.type for p in parts):
+        elif is_filtered or message.refusal or "refusal" in (p.type for p in parts):
             ending = "refused"
         text = "".join(part.text or "" for part in parts if part.type == "text")
         return Completion(text, ending, usage.prompt_tokens or 0, usage.completion_tokens or 0)

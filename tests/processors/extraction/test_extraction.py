@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from daicho.errors import Forbidden, Invalid
+from daicho.producers.extraction import extractor
 from daicho.schemas.events import CandidateChecked, ExtractionCompleted, ExtractionFailed
 from tests.producers.extraction.replies import checks, draft, drafts, labels
 from tests.support.nodes import eventually, run_cli
@@ -285,3 +286,12 @@ def test_what_the_model_refuses_is_read_by_the_rules_and_its_session_goes_on(mod
     assert contents(client) == ["I prefer tea.", "CI runs on Buildkite."]
     assert len(model.calls_for("Facts")) == 2
     assert ["refused" in event.cause for event in recorded(modelled, ExtractionFailed)] == [True]
+
+
+def test_a_model_that_keeps_declining_in_prose_is_not_asked_for_ever(model, modelled, monkeypatch):
+    monkeypatch.setattr(extractor, "_MOST_UNUSABLE_REPLIES", 2)
+    client = modelled.client()
+    model.script("Facts", Http(503), Text("I can't help with that."))
+    client.ingest("s", [user("I prefer tea.")])
+    eventually(lambda: contents(client) == ["I prefer tea."])
+    assert len(model.calls_for("Facts")) == 3
