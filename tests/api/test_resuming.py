@@ -42,7 +42,7 @@ def test_each_branch_keeps_its_own_handoff_and_a_new_one_starts_from_the_latest(
     ]
     assert "heron" not in memory.briefing(branch="a").context.lower()
     assert ["another branch" in memory.briefing(branch=name).context for name in "ac"] == [False, True]
-    assert "Heron work." in memory.recall("heron work").hits[0].content
+    assert "Heron work." in memory.recall("heron work").context
     first = memory.handoffs(limit=1)
     listed = [*first.handoffs, *memory.handoffs(cursor=first.cursor).handoffs]
     assert [(each.summary, each.version) for each in listed] == [("Walrus work.", 2), ("Heron work.", 1)]
