@@ -25,6 +25,7 @@ from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.importing.intake.lines import Imports
 from daicho.producers.writer.writer import Writer
 from daicho.projections.queries.briefing import Briefings
+from daicho.projections.queries.changes import PossibleChanges
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
@@ -48,6 +49,7 @@ class Services:
     documents: Documents
     recalls: Recalls
     queries: Queries
+    possible_changes: PossibleChanges
     continuity: Continuity
     briefings: Briefings
     profiles: Profiles

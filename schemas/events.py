@@ -100,6 +100,15 @@ class SupersessionUndone(ItemEvent):
     """A superseded memory is current again."""
 
 
+class ChangeDismissed(ItemEvent):
+    """A memory stays true beside `by`, which only appeared to change it."""
+
+    by: str
+
+    def mentions(self) -> tuple[str, ...]:
+        return (self.item_id, self.by)
+
+
 class MemoryForgotten(ItemEvent):
     """A memory or message was hidden. A merged one names the memory that stands in for it."""
 

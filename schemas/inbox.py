@@ -50,7 +50,7 @@ class MemoryProposed(InboxEvent):
             raise Invalid("attributes: not valid JSON, or nested too deeply") from None
         fields = self.model_dump(exclude={"command_id", "session_id", "turn_id"})
         source = {"session_id": self.session_id, "turn_id": self.turn_id}
-        return parse(RememberRequest, fields | {"attributes": attributes, "source": source})
+        return parse(RememberRequest, fields | {"attributes": attributes, "source": source, "related": False})
 
 
 class ProposedMessage(BaseModel):

@@ -16,6 +16,7 @@ from daicho.schemas.wire.memories import (
     MemoryPage,
     Remembered,
     RememberRequest,
+    Restored,
     Updated,
     UpdateRequest,
 )
@@ -43,7 +44,7 @@ def get_memory(id: Name, caller: WhoByQuery, node: Node) -> Memory:
 
 @router.patch("/memories/{id}")
 def update_memory(id: Name, request: UpdateRequest, caller: Who, node: Node) -> Updated:
-    """Correct or pin a memory, or close a task. For a fact that has changed, remember the new one on its key."""
+    """Correct or pin a memory, close a task, or say which others it replaces."""
     return node.memories.update(caller, id, request)
 
 
@@ -71,8 +72,8 @@ def forget(
 
 
 @router.post("/memories/{id}/restore")
-def restore(id: Name, caller: WhoByQuery, node: Node, reason: Reason | None = None) -> Written:
-    """Undo a forget or a supersession."""
+def restore(id: Name, caller: WhoByQuery, node: Node, reason: Reason | None = None) -> Restored:
+    """Undo a forget or a supersession. On a key, the memory takes the place of the current one."""
     return node.memories.restore(caller, id, reason)
 
 

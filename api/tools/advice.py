@@ -51,7 +51,7 @@ def advice_on_verdict(status: str, reasons: list[str]) -> str | None:
 
 
 def advice_on_reply(reply: BaseModel) -> str | None:
-    """None unless the gate did something other than store all as written."""
+    """None unless the gate did something other than store all as written, or there is something to decide."""
     verdicts: list[tuple[str, str, list[str]]] = []
     if isinstance(reply, Remembered | Recorded):
         verdicts.append(("", reply.status, reply.reasons))
@@ -63,6 +63,11 @@ def advice_on_reply(reply: BaseModel) -> str | None:
     lines = [place + advice for place, status, reasons in verdicts if (advice := advice_on_verdict(status, reasons))]
     if len(lines) > _MOST_NOTICES:
         lines[_MOST_NOTICES:] = [f"The result lists {len(lines) - _MOST_NOTICES} more."]
+    if isinstance(reply, Remembered) and reply.memory and reply.related:
+        lines.append(
+            f"If this makes any memory in `related` untrue, call `supersede` with `id` {reply.memory.id} and that "
+            "memory's id as `supersedes`. If both can be true, do nothing."
+        )
     return "\n".join(lines) or None
 
 

@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, create_model
 from daicho.schemas.wire.continuity import BriefingRequest, Decision, HandoffRequest, Lines
 from daicho.schemas.wire.fields import Name, Reason, Text
 from daicho.schemas.wire.lifecycle import FeedbackRequest
-from daicho.schemas.wire.memories import ListRequest, Memory, Remembered, RememberRequest
+from daicho.schemas.wire.memories import Ids, ListRequest, Memory, Remembered, RememberRequest
 from daicho.schemas.wire.messages import IngestRequest
 from daicho.schemas.wire.profile import ProfileRequest
 from daicho.schemas.wire.recall import RecallRequest
@@ -33,6 +33,7 @@ _REJECTED = AliasChoices("rejected", "rejected_alternatives", "alternatives")
 
 RememberArguments = _arguments_of(
     RememberRequest,
+    "related",
     type=(Literal["fact", "event", "instruction", "task", "decision"], "fact"),
     why=(Text | None, Field(None, description="For a decision: the reasons, which are kept word for word")),
     rejected=(Lines, Field(validation_alias=_REJECTED, description="For a decision: the alternatives that lost")),
@@ -54,6 +55,12 @@ class GetArguments(_Arguments):
 
 
 class ForgetArguments(GetArguments):
+    reason: Reason | None = Field(None, description="Why, for the history")
+
+
+class SupersedeArguments(_Arguments):
+    id: Name = Field(description="The id of the memory that is true now")
+    supersedes: Ids = Field(description="The id of the memory that it replaces, or several")
     reason: Reason | None = Field(None, description="Why, for the history")
 
 

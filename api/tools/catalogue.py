@@ -13,7 +13,7 @@ from daicho.schemas.wire.continuity import Briefing, HandoffRecorded
 from daicho.schemas.wire.documents import Document
 from daicho.schemas.wire.fields import Written
 from daicho.schemas.wire.lifecycle import FeedbackTaken
-from daicho.schemas.wire.memories import Memory, MemoryPage
+from daicho.schemas.wire.memories import Memory, MemoryPage, Updated
 from daicho.schemas.wire.messages import Ingested, Message
 from daicho.schemas.wire.profile import Profile
 from daicho.schemas.wire.recall import Recalled
@@ -69,6 +69,10 @@ def _forget(fields: _Fields) -> Call[Written]:
     return Call("DELETE", f"/v1/memories/{segment(id)}", Written, fields)
 
 
+def _supersede(fields: _Fields) -> Call[Updated]:
+    return Call("PATCH", f"/v1/memories/{segment(fields.pop('id'))}", Updated, fields)
+
+
 def _feedback(fields: _Fields) -> Call[FeedbackTaken]:
     """A retry has a new request id, so the arguments stand in for one: for good with a recall, else for the hour."""
     retry_key = fields.pop("idempotency_key", None)
@@ -98,7 +102,8 @@ _TOOLS = (
         "Search memory",
         "Search the stored memories, decisions, handoffs and conversations, by a question, some words or exact "
         "`attributes`. Use it before you answer anything that an earlier session may have settled. `domain` `*` "
-        "searches every domain. To save tokens, ask for `form` `index`, then `get_memory` for what you need.",
+        "searches every domain. Where a hit is marked as outdated, trust the later one. To save tokens, ask for "
+        "`form` `index`, then `get_memory` for what you need.",
         arguments.RecallArguments,
         (Recalled,),
         lambda fields: Call("POST", "/v1/recall", Recalled, fields),
@@ -124,10 +129,20 @@ _TOOLS = (
         "Give a `key`, such as `ci.provider`, to what may change: the newer statement then replaces the older. A "
         "decision that replaces another `supersedes` its id. When a "
         "task is done, store an event that `supersedes` it. Guesses and secrets are refused, personal details are "
-        "masked or held for the user's consent, and a repeat is stored once: check `status`.",
+        "masked or held for the user's consent, and a repeat is stored once: check `status`. The result's "
+        "`related` lists older memories on the same subject: call `supersede` for any that is no longer true.",
         arguments.RememberArguments,
         (arguments.RememberResult,),
         _remember,
+    ),
+    Tool(
+        "supersede",
+        "Retire what has changed",
+        "Say that a memory replaces older ones, such as those in the `related` of `remember` that it makes untrue. "
+        "They become history. Leave alone any that can be true beside it.",
+        arguments.SupersedeArguments,
+        (Updated,),
+        _supersede,
     ),
     Tool(
         "handoff",

@@ -18,6 +18,7 @@ MODULES = {
     "cluster": ["node", "inbox"],
     "migrate": ["migrate"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
+    "possible_changes": ["possible-changes"],
     "recall": ["recall", "profile"],
     "sessions": ["sessions", "messages", "forget-session", "restore-session"],
     "brief": ["brief"],

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from daicho.cli.session import Attributes, Domain, Domains, DryRun, Session, json_object, with_session
+from daicho.cli.session import Attributes, Domain, Domains, DryRun, Session, json_object, say, with_session
 from daicho.errors import Invalid
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ Type = Annotated[Any, typer.Option(parser=str, metavar="TYPE", help="fact, event
 Topic = Annotated[str | None, typer.Option(help="Its key: a newer fact on a topic supersedes the older.")]
 OccurredAt = Annotated[str | None, typer.Option(help="When it happened or became true, in RFC 3339.")]
 ExpiresAt = Annotated[str | None, typer.Option(help="When it stops being recalled, in RFC 3339.")]
+Supersedes = Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")]
 Reason = Annotated[str | None, typer.Option(help="Why, for the history.")]
 
 
@@ -32,7 +33,7 @@ def remember(
     attributes: Attributes = None,
     occurred_at: OccurredAt = None,
     expires_at: ExpiresAt = None,
-    supersedes: Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")] = None,
+    supersedes: Supersedes = None,
     session_id: Annotated[str | None, typer.Option("--session", help="The conversation that it comes from.")] = None,
     turn_id: Annotated[str | None, typer.Option("--turn", help="The turn that it comes from.")] = None,
     reason: Reason = None,
@@ -54,6 +55,9 @@ def remember(
         dry_run=dry_run,
     )
     _show_verdict(session, reply)
+    if reply.memory and reply.related:
+        hints = [f"may replace {each.id}: {' '.join(each.content.split())}" for each in reply.related]
+        _remark(session, *hints, f"If it does, run `daicho update {reply.memory.id} --supersedes ID`.")
 
 
 @app.command("list")
@@ -109,10 +113,12 @@ def update(
     expires_at: ExpiresAt = None,
     pinned: Annotated[bool | None, typer.Option("--pin/--unpin", help="A pinned memory does not fade.")] = None,
     closed: Annotated[bool | None, typer.Option("--close/--reopen", help="For a task.")] = None,
+    supersedes: Supersedes = None,
+    if_version: Annotated[int | None, typer.Option(help="Fail unless the memory is still at this version.")] = None,
     reason: Reason = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Correct or pin a memory, or close a task."""
+    """Correct or pin a memory, close a task, or say which others it replaces."""
     changes = {
         "content": content,
         "type": type,
@@ -122,6 +128,8 @@ def update(
         "expires_at": expires_at,
         "pinned": pinned,
         "closed": closed,
+        "supersedes": supersedes,
+        "if_version": if_version,
         "reason": reason,
         "dry_run": dry_run,
     }
@@ -139,7 +147,9 @@ def forget(session: Session, id: Id, reason: Reason = None) -> None:
 @with_session
 def undo(session: Session, id: Id, reason: Reason = None) -> None:
     """Bring back a memory that was forgotten or superseded."""
-    session.show(session.client.restore(id, reason=reason), "restored")
+    reply = session.client.restore(id, reason=reason)
+    session.show(reply, "restored")
+    _remark(session, *(f"superseded {each}" for each in reply.superseded), *filter(None, [reply.note]))
 
 
 @app.command()
@@ -166,5 +176,12 @@ def _show_verdict(session: Session, reply: "Remembered | Updated") -> None:
     id = reply.memory.id if reply.memory else reply.proposal_id
     notes = [*reply.reasons, *([] if reply.position else ["dry run"])]
     session.show(reply, " ".join(filter(None, [reply.status, id, f"({', '.join(notes)})" if notes else None])))
+    _remark(session, *(f"superseded {each}" for each in reply.superseded))
     if reply.status == "rejected":
         raise typer.Exit(1)
+
+
+def _remark(session: Session, *lines: str) -> None:
+    """On standard error, so that a script still reads one line."""
+    if lines and not session.as_json:
+        say("\n".join(lines), err=True)

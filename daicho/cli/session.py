@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
@@ -122,9 +123,9 @@ def with_session(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def say(text: str) -> None:
+def say(text: str, *, err: bool = False) -> None:
     """Print text that may be a user's, with nothing in it that a terminal would obey."""
-    print(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")))
+    print(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")), file=sys.stderr if err else None)
 
 
 def json_object(text: str | None, option: str = "--attributes") -> dict[str, Any] | None:

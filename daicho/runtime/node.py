@@ -55,7 +55,9 @@ from daicho.producers.gate.screen import Screen
 from daicho.producers.importing.intake.lines import Imports
 from daicho.producers.inbox import Inbox
 from daicho.producers.writer.writer import Writer
+from daicho.projections.changes.related import Relations
 from daicho.projections.queries.briefing import Briefings
+from daicho.projections.queries.changes import PossibleChanges
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
@@ -159,7 +161,7 @@ class Node:
         keys = KeyAdmin(self.keys, authenticator, writer)
 
         # Writing and reading.
-        memories = Memories(writer, gate, settings)
+        memories = Memories(writer, read_models, gate, Relations(read_models), settings)
         messages = Messages(writer, gate, settings)
         documents = Documents(writer, gate, settings)
         recalls = Recalls(read_models, settings, self.llms, gate, authenticator)
@@ -229,6 +231,7 @@ class Node:
             documents=documents,
             recalls=recalls,
             queries=queries,
+            possible_changes=PossibleChanges(read_models),
             continuity=Continuity(documents, queries),
             briefings=Briefings(read_models),
             profiles=Profiles(read_models),

@@ -1,4 +1,4 @@
-"""The commands on memories: remember, update, forget and restore."""
+"""The commands on memories: remember, update, forget and restore, and settling which replaces which."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,18 +13,22 @@ from daicho.producers.gate import withholding
 from daicho.producers.gate.answers import answer_of, key_reused, screened_text
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_attributes, check_size
+from daicho.producers.gate.replacing import reinstating, replacing
 from daicho.producers.gate.submission import Submission
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
+from daicho.projections.changes.related import Relations
 from daicho.projections.fold.fact import Receipt
 from daicho.projections.fold.state import Memory, Message, State
 from daicho.projections.queries import views
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import is_id, new_id
 from daicho.schemas.payloads import Note, Statement
 from daicho.schemas.wire.fields import Written
-from daicho.schemas.wire.memories import Remembered, RememberRequest, SourceTurn, Updated, UpdateRequest
+from daicho.schemas.wire.memories import Remembered, RememberRequest, Restored, SourceTurn, Updated, UpdateRequest
+from daicho.schemas.wire.possible_changes import PairRequest
 from daicho.settings.all import Settings
 from daicho.text.masks import GAP
 
@@ -32,13 +36,23 @@ _CORRECTABLE = {"content", "type", "key", "attributes", "occurred_at", "expires_
 
 
 class Memories:
-    def __init__(self, writer: Writer, gate: Gate, settings: Settings) -> None:
+    def __init__(
+        self, writer: Writer, read_models: ReadModels, gate: Gate, relations: Relations, settings: Settings
+    ) -> None:
         self._writer = writer
-        self._read_models = writer.read_models
+        self._read_models = read_models
+        self._relations = relations
         self._gate = gate
         self._settings = settings
 
     def remember(self, caller: Caller, request: RememberRequest) -> Remembered:
+        with self._relations.writing():
+            reply = self._propose(caller, request)
+            if reply.memory and request.related:
+                reply.related = self._relations.of(caller.subject, reply.memory.id)
+        return reply
+
+    def _propose(self, caller: Caller, request: RememberRequest) -> Remembered:
         submission = self._submit(caller, request)
         command = self._gate.command(self._writer.command_id(caller, "remember"), submission)
         outcome = withholding.carry_out(self._writer, caller, command, submission.findings, request.dry_run)
@@ -49,12 +63,13 @@ class Memories:
                 raise key_reused()
             memory = state.memories.get(answer.item_id or "")
             view = views.memory_view(memory, self._read_models.now(state)) if memory else None
-        return Remembered(**answer._asdict(), memory=view, screened=screened_text(outcome))
+            superseded = _superseded(working_set, outcome, outcome.item_id or "")
+        return Remembered(**answer._asdict(), memory=view, screened=screened_text(outcome), superseded=superseded)
 
     def update(self, caller: Caller, id: str, request: UpdateRequest) -> Updated:
         """Correct a memory. Only what changes is screened, so its owner is not asked again about the rest."""
         caller.require("agent")
-        given = self._corrections(request)
+        given, supersedes = self._corrections(request), _ids(request.supersedes)
         screened, findings = self._gate.screen_fields(Statement, given | {"reason": request.reason})
         screened.setdefault("reason", None)
         authorship = {"author": caller.author, "request_id": caller.request_id, "written_at": None}
@@ -64,11 +79,14 @@ class Memories:
             memory = views.find(caller, working_set.state, working_set.state.memories, id, "memory")
             if memory.state(now) == "forgotten":
                 raise Conflict("this memory was forgotten; restore it first")
+            if request.if_version not in (None, memory.version):
+                raise Conflict(f"if_version: the memory has changed, and is now at version {memory.version}")
             changes = given | screened
             if "content" in changes:
                 changes |= {"summary": None, "questions": ()}
-            marks = _marks(memory, request, changes.get("type", memory.statement.type))
             proposed = memory.statement.model_copy(update=changes | authorship)
+            marks = [*_marks(memory, request, proposed.type)]
+            marks += replacing(working_set, replace(memory, statement=proposed), supersedes, now) if supersedes else ()
             submission = Submission(proposed, asked, findings, by_sentence=True)
             same_contacts = self._gate.keyed(working_set, submission).tokens == memory.statement.tokens
             if same_contacts and all(changes[name] == getattr(memory.statement, name) for name in given):
@@ -89,8 +107,35 @@ class Memories:
             view = views.memory_view(
                 views.find(caller, state, state.memories, id, "memory"), self._read_models.now(state)
             )
+            superseded = _superseded(working_set, outcome, id)
         stored = view if answer.status == "stored" else None
-        return Updated(**vars(view), **answer._asdict(), memory=stored, screened=screened_text(outcome))
+        return Updated(
+            **vars(view), **answer._asdict(), memory=stored, screened=screened_text(outcome), superseded=superseded
+        )
+
+    def confirm_change(self, caller: Caller, pair: PairRequest) -> Written:
+        """Say that the newer of two memories replaces the older."""
+        updated = self.update(caller, pair.newer, UpdateRequest(supersedes=pair.older, reason=pair.reason))
+        return Written(position=str(updated.position))
+
+    def dismiss_change(self, caller: Caller, pair: PairRequest) -> Written:
+        """Say that both of two memories are true."""
+        caller.require("agent")
+        note = self._note(caller, pair.reason)
+        if pair.older == pair.newer:
+            raise Invalid("newer: it is the same memory as `older`")
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            state = working_set.state
+            older, newer = (views.find(caller, state, state.memories, id, "memory") for id in (pair.older, pair.newer))
+            if older.succession and older.succession.by == newer.id:
+                raise Conflict("older: the newer memory has already superseded it; restore it to undo that")
+            if newer.id in older.unchanged_by:
+                return None
+            return Decision([events.ChangeDismissed(item_id=older.id, by=newer.id)], older.id, note)
+
+        command = Command(self._writer.command_id(caller, "dismiss", pair.older, pair.newer), decide)
+        return Written(position=str(self._writer.run(caller, command).position))
 
     def forget(self, caller: Caller, id: str, reason: str | None = None) -> Written:
         """Hide a memory or a message, keeping its history."""
@@ -106,7 +151,7 @@ class Memories:
         receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "forget", id), decide, "forced"))
         return Written(position=str(receipt.position))
 
-    def restore(self, caller: Caller, id: str, reason: str | None = None) -> Written:
+    def restore(self, caller: Caller, id: str, reason: str | None = None) -> Restored:
         """Undo a forget or, if there is none, a supersession."""
         caller.require("agent")
         note = self._note(caller, reason)
@@ -116,11 +161,21 @@ class Memories:
             if item.forgotten:
                 return Decision(dissolving(working_set.state, [id]) or [events.MemoryRestored(item_id=id)], id, note)
             if isinstance(item, Memory) and item.succession:
-                return Decision([events.SupersessionUndone(item_id=id)], id, note)
+                return Decision(reinstating(working_set, item, now), id, note)
             return None
 
+        with self._read_models.reading(caller.subject) as working_set:
+            before = working_set.state.memories.get(id)
+            was_replaced_by = before.succession.by if before and before.succession else None
+            had_replaced = {memory.id for memory in working_set.lookup.replaced_by(id)}
         receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "restore", id), decide))
-        return Written(position=str(receipt.position))
+        with self._read_models.as_folded(caller.subject) as working_set:
+            state = working_set.state
+            return Restored(
+                position=str(receipt.position),
+                superseded=[each for each in _superseded(working_set, receipt, id) if each not in had_replaced],
+                note=_why_not_sole(state, id, was_replaced_by, self._read_models.now(state)),
+            )
 
     def _submit(self, caller: Caller, request: RememberRequest) -> Submission[Statement]:
         caller.require("agent", request.domain)
@@ -141,17 +196,14 @@ class Memories:
         if source.session_id and source.turn_id:
             place = (request.domain, source.session_id, source.turn_id)
             cites.append(turn_token(self._writer.vault, caller.subject, self._writer.epoch(caller), *place))
-        supersedes = [request.supersedes] if isinstance(request.supersedes, str) else request.supersedes or []
-        if not all(map(is_id, supersedes)):
-            raise Invalid("supersedes: not the id of a memory")
         asked = events.WriteProposed(
-            item_id=new_id("mem"), kind="memory", supersedes=tuple(supersedes), cites=tuple(cites)
+            item_id=new_id("mem"), kind="memory", supersedes=_ids(request.supersedes), cites=tuple(cites)
         )
         return replace(self._gate.submit(statement, asked), by_sentence=True)
 
     def _corrections(self, request: UpdateRequest) -> dict[str, Any]:
         given = {name: getattr(request, name) for name in _CORRECTABLE & request.model_fields_set}
-        if not given and request.pinned is None and request.closed is None:
+        if not given and request.pinned is None and request.closed is None and request.supersedes is None:
             raise Invalid("body: name at least one field to change")
         for name in ("content", "type"):
             if given.get(name, "") is None:
@@ -162,6 +214,34 @@ class Memories:
 
     def _note(self, caller: Caller, reason: str | None) -> Note:
         return Note(content=self._gate.screen.mask(reason or "").text, author=caller.author)
+
+
+def _ids(supersedes: str | list[str] | None) -> tuple[str, ...]:
+    ids = (supersedes,) if isinstance(supersedes, str) else tuple(supersedes or ())
+    if not all(map(is_id, ids)):
+        raise Invalid("supersedes: not the id of a memory")
+    return ids
+
+
+def _superseded(working_set: WorkingSet, outcome: Receipt | Decision, by: str) -> list[str]:
+    """What a memory has replaced or, after a dry run, what it would."""
+    if isinstance(outcome, Decision):
+        return [each.item_id for each in outcome.events if isinstance(each, events.MemorySuperseded) and each.by == by]
+    return [memory.id for memory in working_set.lookup.replaced_by(by)]
+
+
+def _why_not_sole(state: State, id: str, was_replaced_by: str | None, now: datetime) -> str | None:
+    """Why a memory that has been restored is not the one current value."""
+    memory, rival = state.memories.get(id), state.memories.get(was_replaced_by or "")
+    if memory is None:
+        return None
+    if memory.state(now) == "expired":
+        return "It has expired. Change its `expires_at` to make it current."
+    if memory.succession and memory.state(now) == "superseded":
+        return f"It is still superseded by {memory.succession.by}. Restore it once more to undo that too."
+    if rival and rival.state(now) == "current" and not memory.succession:
+        return f"{rival.id} is current too, as the two share no key. Forget or supersede one if only the other is true."
+    return None
 
 
 def _recallable(caller: Caller, state: State, id: str) -> Memory | Message:

@@ -138,7 +138,8 @@ def _store(working_set: WorkingSet, now: datetime, submission: Submission[Item])
     if asked.revises:
         changes = succession.correction(working_set, working_set.state.memories[id], item)
         return id, [events.MemoryUpdated(item_id=id), *changes]
-    changes = succession.arrival(working_set, id, item, item.occurred_at or item.written_at or now, asked.supersedes)
+    since = item.occurred_at or item.written_at or now
+    changes = succession.arrival(working_set, id, item, since, asked.supersedes, now)
     changes += _copies_superseded(working_set, item, changes)
     changes += dissolving(working_set.state, asked.supersedes)
     return id, [events.MemoryStored(item_id=id, cites=asked.cites, derived_from=asked.derived_from), *changes]

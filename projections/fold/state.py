@@ -40,6 +40,8 @@ class Memory:
     version: int = 1
     earlier_wordings: tuple[str, ...] = ()
     succession: Succession | None = None
+    unchanged_by: tuple[str, ...] = ()
+    """The later memories that were found to leave it true."""
     forgotten: MemoryForgotten | None = None
     closed_at: datetime | None = None
     pinned: bool = False

@@ -2,9 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from daicho.auth.callers import Caller
+from daicho.errors import Invalid
+from daicho.projections.changes.comparer import Comparer
 from daicho.projections.fold.state import Memory
+from daicho.projections.queries import views
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
-from daicho.text.tokens import telling_terms, terms
+from daicho.schemas.wire.cursors import from_cursor, to_cursor
+from daicho.schemas.wire.possible_changes import ListPossibleChangesRequest, PossibleChange, PossibleChangePage
+
+_ROUTE = "possible-changes"
+_MEMORIES_A_PAGE = 500
 
 
 def changes_among(working_set: WorkingSet, memories: Sequence[Memory]) -> dict[str, str]:
@@ -13,13 +24,44 @@ def changes_among(working_set: WorkingSet, memories: Sequence[Memory]) -> dict[s
     The caller holds the working set, and passes a few hundred memories at most. It is a guess, so the caller hides
     nothing: it shows the later memory first, and says of the earlier that it may be outdated.
     """
-    arrival = working_set.state.arrival
-    stated = [memory for memory in memories if memory.statement.type != "task"]
-    stated.sort(key=lambda memory: (memory.since, arrival[memory.id]))
-    words = [telling_terms(terms(memory.statement.content)) for memory in stated]
-    return {
-        older.id: newer.id
-        for at, (older, ours) in enumerate(zip(stated, words, strict=True))
-        for newer, theirs in zip(stated[at + 1 :], words[at + 1 :], strict=True)
-        if older.statement.domain == newer.statement.domain and len(ours - theirs) == 1 and len(ours & theirs) > 2
-    }
+    if len(memories) < 2:
+        return {}
+    comparer = Comparer(working_set)
+    ids = {comparer.corpus.spans[memory.id].start: memory.id for memory in memories}
+    rows = comparer.statements(np.array(sorted(ids), np.intp))
+    return {ids[older]: ids[newer] for older in rows.tolist() if (newer := comparer.changed_by(older, rows))}
+
+
+class PossibleChanges:
+    def __init__(self, read_models: ReadModels) -> None:
+        self._read_models = read_models
+
+    def page(self, caller: Caller, request: ListPossibleChangesRequest) -> PossibleChangePage:
+        domains, before = caller.readable(request.domain), _arrival_in(request.cursor)
+        with self._read_models.current(caller.subject, request.after) as generation:
+            generation.await_vectors(caller.subject)
+            with generation.working_set(caller.subject).held() as working_set:
+                state, comparer = working_set.state, Comparer(working_set)
+                now, corpus = self._read_models.now(state), comparer.corpus
+                current = comparer.current_memories(now, domains)
+                changes: list[PossibleChange] = []
+                arrivals = corpus.rows.arrival[current]
+                left = current[np.argsort(-arrivals)][np.count_nonzero(arrivals >= before) :]
+                for count, row in enumerate(left.tolist()):
+                    if count == _MEMORIES_A_PAGE or len(changes) == request.limit:
+                        return PossibleChangePage(changes=changes, cursor=to_cursor(_ROUTE, str(before)))
+                    before = corpus.arrival(row)
+                    if later := comparer.changed_by(row, current):
+                        older, newer = (state.memories[corpus.entry(each).id] for each in (row, later))
+                        changes.append(
+                            PossibleChange(older=views.memory_view(older, now), newer=views.memory_view(newer, now))
+                        )
+        return PossibleChangePage(changes=changes, cursor=None)
+
+
+def _arrival_in(cursor: str | None) -> int:
+    if cursor is None:
+        return np.iinfo(np.int64).max
+    if not (state := from_cursor(_ROUTE, cursor)).isdecimal():
+        raise Invalid(f"cursor: not one that an earlier reply of /v1/{_ROUTE} gave")
+    return int(state)

@@ -3,12 +3,15 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from daicho.auth.callers import Caller
 from daicho.errors import DaichoError
+from daicho.projections.changes.following import corrections_first, follow_forward
+from daicho.projections.changes.history import asks_about_the_past, search_with_history
 from daicho.projections.fold.state import State
 from daicho.projections.overview.answers import overview
 from daicho.projections.queries.outdated import Outdated
@@ -43,7 +46,9 @@ def recall_from(
         outdated = Outdated(working_set, request.as_of or now, request.query)
         matches = overview(working_set, replace(query, limit=request.limit), outdated.accepts)
         if matches is None:
-            matches = working_set.search(query, outdated.accepts)
+            is_past = not request.as_of and asks_about_the_past(query.text)
+            search = partial(search_with_history, working_set) if is_past else working_set.search
+            matches = follow_forward(working_set, query, search(query, outdated.accepts), outdated.accepts)
         else:
             reranker = None
         matches = list(map(outdated.trimmed, matches))
@@ -52,7 +57,7 @@ def recall_from(
     if reranker:
         with suppress(DaichoError):  # the fused order still stands
             matches = reranked(matches, reranker.score(request.query, [text_to_rerank(m) for m in matches[:RERANKED]]))
-    del matches[request.limit :]
+    matches = corrections_first(matches)[: request.limit]
     hits = [_hit(match, turn_ids[match.entry.id], request.explain) for match in matches]
     context = build_context(matches, request.max_tokens, request.form, notice(withheld))
     return Recalled(
@@ -116,5 +121,6 @@ def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:
         occurred_at=entry.at,
         relevance=match.relevance,
         weak=match.weak,
+        outdated=match.outdated_by is not None,
         explanation={name: round(part, 6) for name, part in match.parts.items()} if explain else None,
     )

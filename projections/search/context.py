@@ -61,7 +61,8 @@ def _block(match: Match, text: str) -> str:
     """A hit starts a line, and its further lines are indented, so stored text cannot pose as another hit."""
     entry = match.entry
     source = (entry.speaker or entry.role or "message") if entry.kind == "message" else (entry.type or entry.kind)
-    said = "\n  ".join(f"{_summary(source)}: {text}".splitlines())
+    mark = f"[may be outdated by {match.outdated_by}] " if match.outdated_by else ""
+    said = "\n  ".join(f"{mark}{_summary(source)}: {text}".splitlines())
     return f"{entry.id} {entry.at.date().isoformat()} {defuse(said, _TAG)}\n"
 
 

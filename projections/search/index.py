@@ -34,6 +34,11 @@ class SearchIndex:
         """For reading, by queries that pick entries by their columns and do not search."""
         return self._corpus
 
+    @property
+    def embedder(self) -> str:
+        """The name of the model that its vectors are from."""
+        return self._settings.embedder
+
     def add(self, entry: Entry) -> None:
         """Adds or replaces an entry. A replacement keeps its place, and its vectors if they still fit its text."""
         self._corpus.add(entry)

@@ -22,6 +22,7 @@ class Query:
     min_relevance: float = 0.0
     domains: frozenset[str] | None = None
     as_of: datetime | None = None
+    ended: bool = False  # also what has been superseded or closed, or has expired; never what was forgotten
     attributes: Mapping[str, JsonValue] | None = None  # an entry must have them all
     types: frozenset[str] | None = None
     kinds: frozenset[str] | None = None
@@ -45,3 +46,5 @@ class Match:
     parts: dict[str, float]
     relevance: float = 1.0  # from 0 to 1, whatever else was found
     weak: bool = False  # nothing but a slight likeness found it
+    later: tuple[str, ...] = ()  # the ids of later matches that may change it, and so belong above it
+    outdated_by: str | None = None  # the one of those that appears to

@@ -38,6 +38,9 @@ class Lookup:
     def on_key(self, domain: str, key: str) -> list[Memory]:
         return self._memories(("key", domain, key))
 
+    def replaced_by(self, id: str) -> list[Memory]:
+        return self._memories(("replaced by", id))
+
     def in_file(self, file: str) -> list[Memory]:
         return self._memories(("file", file))
 
@@ -101,6 +104,7 @@ class Lookup:
                 *(("file", file) for file in memory.files),
                 *([("key", domain, key)] if key else []),
                 *_changed_labels(memory),
+                *([("replaced by", memory.succession.by)] if memory.succession else []),
             )
         if isinstance(item, DocumentPayload) and (document := self._state.documents.get(id)) and not document.deleted:
             return (("name", item.domain, item.collection, item.name),)

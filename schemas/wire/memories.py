@@ -16,10 +16,12 @@ from daicho.schemas.wire.fields import (
     Request,
     Text,
     Time,
+    Written,
 )
 from daicho.schemas.words import DEFAULT_DOMAIN, MemoryType, Origin, Verdict
 
 MemoryState = Literal["current", "superseded", "closed", "expired", "forgotten"]
+Ids = Name | Annotated[list[Name], Field(max_length=100)]
 
 
 class SourceTurn(BaseModel):
@@ -39,9 +41,8 @@ class RememberRequest(Request):
     attributes: JsonObject | None = None
     occurred_at: Time | None = Field(None, description="When it happened or became true; now, if not given")
     expires_at: Time | None = None
-    supersedes: Name | Annotated[list[Name], Field(max_length=100)] | None = Field(
-        None, description="The id of the memory that this one replaces, or several"
-    )
+    supersedes: Ids | None = Field(None, description="The id of the memory that this one replaces, or several")
+    related: bool = Field(True, description="Look for memories that it may replace. A bulk load is quicker without")
     source: SourceTurn | None = None
     reason: Reason | None = Field(None, description="Why, for the history")
     dry_run: bool = Field(False, description="Give the verdict and store nothing")
@@ -58,6 +59,8 @@ class UpdateRequest(Request):
     expires_at: Time | None = None
     pinned: bool | None = Field(None, description="A pinned memory does not fade")
     closed: bool | None = Field(None, description="Close or reopen a task")
+    supersedes: Ids | None = Field(None, description="The id of a memory that this one replaces, or several")
+    if_version: int | None = Field(None, ge=1, description="Fail with 409 unless this is still the memory's `version`")
     reason: Reason | None = Field(None, description="Why, for the history")
     dry_run: bool = False
 
@@ -108,6 +111,11 @@ class Memory(Reply):
     version: int
 
 
+class RelatedMemory(Reply):
+    id: str
+    content: str
+
+
 class Remembered(Reply):
     """The gate's verdict. `reasons` also names what was masked or withheld in a memory that was stored."""
 
@@ -117,6 +125,8 @@ class Remembered(Reply):
     proposal_id: str | None = Field(None, description="Names what was refused or held, if only some sentences")
     screened: str | None = Field(None, description="After a dry run: the text as it would be kept")
     position: str | None = Field(description="Null after a dry run")
+    related: list[RelatedMemory] = Field([], description="Up to three current memories that this one may replace")
+    superseded: list[str] = Field([], description="The ids of the memories that it did replace")
 
 
 class Updated(Memory):
@@ -128,6 +138,12 @@ class Updated(Memory):
     proposal_id: str | None = None
     screened: str | None = Field(None, description="After a dry run: the text as it would be kept")
     position: str | None
+    superseded: list[str] = Field([], description="The ids of the memories that it has replaced")
+
+
+class Restored(Written):
+    superseded: list[str] = Field([], description="The ids of the memories on its key whose place it has taken")
+    note: str | None = Field(None, description="Why it is not the one current value, if it is not")
 
 
 class MemoryPage(Reply):

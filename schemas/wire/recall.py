@@ -61,6 +61,7 @@ class Hit(Reply):
     relevance: float = Field(1.0, description="From 0 to 1: how much of the query it meets, whatever else was found")
     weak: bool = Field(False, description="Nothing but a slight likeness found it")
     explanation: dict[str, float] | None = None
+    outdated: bool = Field(False, description="A later item appears to change it. That item is a hit above it")
     identity: str | None = Field(None, description="The identity that holds it")
 
 

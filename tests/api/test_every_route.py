@@ -30,6 +30,8 @@ BODIES = {
     "POST /v1/recall": {"query": SECRET, "domain": "*"},
     "POST /v1/memories": {"content": "The lift is out.", "supersedes": "{memory}"},
     "PATCH /v1/memories/{id}": {"content": "The lift works."},
+    "POST /v1/possible-changes/confirm": {"older": "{memory}", "newer": "{document}"},
+    "POST /v1/possible-changes/dismiss": {"older": "{memory}", "newer": "{document}"},
     "POST /v1/ingest": {"session_id": "s", "messages": TURNS},
     "POST /v1/sessions/restore": {"session_id": "s"},
     "POST /v1/import": {"lines": [{"kind": "statement", "content": "The stairs are wet."}]},
@@ -54,6 +56,7 @@ QUERIES = {
 }
 TOOL_CALLS = {
     "remember": ("agent", BODIES["POST /v1/memories"]),
+    "supersede": ("agent", {"id": "{memory}", "supersedes": "{document}"}),
     "recall": ("reader", BODIES["POST /v1/recall"]),
     "forget": ("agent", {"id": "{memory}"}),
     "list_memories": ("reader", {"domain": "*"}),

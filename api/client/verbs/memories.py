@@ -8,9 +8,10 @@ from pydantic import BaseModel
 from daicho.api.client.calls import Call, When, given, segment, verb
 from daicho.schemas.wire.domains import DomainSummaries
 from daicho.schemas.wire.fields import Written
-from daicho.schemas.wire.memories import History, Memory, MemoryPage, Remembered, Updated
+from daicho.schemas.wire.memories import History, Memory, MemoryPage, Remembered, Restored, Updated
 from daicho.schemas.wire.message_shapes import plain_message
 from daicho.schemas.wire.messages import Ingested, Message
+from daicho.schemas.wire.possible_changes import PossibleChangePage
 from daicho.schemas.wire.status import Status
 from daicho.schemas.words import MemoryType
 
@@ -32,8 +33,12 @@ class MemoryVerbs:
         reason: str | None = None,
         dry_run: bool | None = None,
         idempotency_key: str | None = None,
+        related: bool | None = None,
     ) -> Call[Remembered]:
-        """Propose a memory. Look at `status`: the gate may find it a duplicate, refuse it, or hold it for consent."""
+        """Propose a memory. Look at `status`: the gate may find it a duplicate, refuse it, or hold it for consent.
+
+        If it replaces one of the reply's `related` memories, say so with `update(id, supersedes=...)`.
+        """
         return Call("POST", "/v1/memories", Remembered, given(locals()), idempotency_key=idempotency_key)
 
     @verb
@@ -92,7 +97,8 @@ class MemoryVerbs:
     def update(self, /, id: str, **changes: Any) -> Call[Updated]:
         """Change `content`, `type`, `key`, `attributes`, `occurred_at`, `expires_at`, `pinned` or `closed`.
 
-        None clears a key or a time, and `reason` goes into the history.
+        None clears a key or a time, and `reason` goes into the history. `supersedes` names memories that this one
+        replaces. With `if_version` it raises Conflict if the memory has changed since that version.
         """
         return Call("PATCH", f"/v1/memories/{segment(id)}", Updated, changes)
 
@@ -102,9 +108,31 @@ class MemoryVerbs:
         return Call("DELETE", f"/v1/memories/{segment(id)}", Written, given(locals(), "id"))
 
     @verb
-    def restore(self, id: str, *, reason: str | None = None) -> Call[Written]:
-        """Undo a forget or a supersession."""
-        return Call("POST", f"/v1/memories/{segment(id)}/restore", Written, query=given(locals(), "id"))
+    def restore(self, id: str, *, reason: str | None = None) -> Call[Restored]:
+        """Undo a forget or a supersession. On a key, the memory takes the place of the current one."""
+        return Call("POST", f"/v1/memories/{segment(id)}/restore", Restored, query=given(locals(), "id"))
+
+    @verb
+    def possible_changes(
+        self,
+        *,
+        domain: str | Sequence[str] | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+        after: str | None = None,
+    ) -> Call[PossibleChangePage]:
+        """A page of the memories that a later one appears to replace. Pass its `cursor` for the next."""
+        return Call("GET", "/v1/possible-changes", PossibleChangePage, given(locals()))
+
+    @verb
+    def confirm_change(self, older: str, newer: str, *, reason: str | None = None) -> Call[Written]:
+        """Say that the newer memory replaces the older. `restore(older)` undoes it."""
+        return Call("POST", "/v1/possible-changes/confirm", Written, given(locals()))
+
+    @verb
+    def dismiss_change(self, older: str, newer: str, *, reason: str | None = None) -> Call[Written]:
+        """Say that both memories are true, so that the newer no longer marks the older as outdated."""
+        return Call("POST", "/v1/possible-changes/dismiss", Written, given(locals()))
 
     @verb
     def status(self) -> Call[Status]:

@@ -75,7 +75,7 @@ class _Arrival:
         kept = [e for e in decision.events if not isinstance(e, events.MemorySuperseded | events.SupersessionUndone)]
         if memory is None:
             self._is_new = True
-            kept += [*self._among_rivals(working_set), *self._feedback()]
+            kept += [*self._among_rivals(working_set, now), *self._feedback()]
         return verdict, replace(decision, events=[*kept, *self._marks(state, memory)])
 
     def _twin(self, working_set: WorkingSet, now: datetime) -> Memory | None:
@@ -98,13 +98,13 @@ class _Arrival:
             known += [turn_token(*place, turn_id) for turn_id in line.turn_ids if turn_id not in known]
         return tuple(dict.fromkeys(known))
 
-    def _among_rivals(self, working_set: WorkingSet) -> list[events.Event]:
+    def _among_rivals(self, working_set: WorkingSet, now: datetime) -> list[events.Event]:
         """Where the key has memories that are not from this export, the newcomer takes its turn among them."""
         last = self._versions[-1].item
         on_key = working_set.lookup.on_key(last.domain, last.key or "")
         if sum(succession.takes_turns(memory.statement) for memory in on_key) <= self._line.earlier_on_key:
             return []
-        return succession.arrival(working_set, self._id, last, last.occurred_at or self._created_at, ())
+        return succession.arrival(working_set, self._id, last, last.occurred_at or self._created_at, (), now)
 
     def _feedback(self) -> list[events.Event]:
         totals = (self._line.helped, -self._line.harmed)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from daicho.ledger.clock import BEGINNING
 from daicho.projections.search.corpus.entry import Entry
 from daicho.projections.search.query import Query
 
@@ -118,7 +119,7 @@ class Rows:
         """The rows that pass the query's filters, attributes aside."""
         size = len(self)
         moment = (query.as_of or query.now).timestamp()
-        mask = self.alive[:size] & (self.until[:size] > moment)
+        mask = self.alive[:size] & (self.until[:size] > (BEGINNING.timestamp() if query.ended else moment))
         if query.as_of:
             mask &= self.since[:size] <= moment
         if query.since:

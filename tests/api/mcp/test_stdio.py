@@ -49,4 +49,4 @@ async def test_it_relays_to_a_running_node_with_a_default_domain(node):
 async def test_a_node_that_is_down_is_a_failed_call_and_not_a_dead_server():
     async with over_stdio("--url", f"http://127.0.0.1:{free_port()}", "--key", "daicho_x") as client:
         assert "send the same call again" in await refusal(client, "remember", content="It is up.")
-        assert len((await client.list_tools()).tools) == 10
+        assert len((await client.list_tools()).tools) == 11

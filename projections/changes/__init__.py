@@ -1,0 +1,1 @@
+"""Finds the later statements that appear to change earlier ones."""

@@ -1,0 +1,120 @@
+"""The small fitted model that says how likely a later statement is to replace an earlier one.
+
+`python -m dev.changes.fit` makes its weights: one set that reads the words alone, and one for each embedder whose
+vectors it has learnt to read too.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from daicho.projections.changes.features import features, words
+from daicho.projections.changes.wording import Wording
+from daicho.text.languages import Languages
+
+WORDS_ALONE = "none"
+Vector = NDArray[np.float32]
+
+_SAME_SUBJECT = -1.0
+_WORTH_ASKING = -1.8
+_REPLACES = 0.7
+
+
+class Said(NamedTuple):
+    """A statement, with its vector if it has one yet."""
+
+    wording: Wording
+    vector: Vector | None
+
+
+class Odds(NamedTuple):
+    """The log-odds that two statements are about the same thing, and that the later replaces the earlier if so."""
+
+    same_subject: float
+    replaces: float
+
+    @property
+    def is_worth_asking(self) -> bool:
+        """Likely enough to put to the writer, who knows what the words mean."""
+        return self.same_subject >= _WORTH_ASKING
+
+    @property
+    def is_change(self) -> bool:
+        """Likely enough to say so."""
+        return self.same_subject >= _SAME_SUBJECT and self.replaces >= _REPLACES
+
+    @property
+    def together(self) -> float:
+        """One figure to sort candidates by."""
+        return 0.75 * self.same_subject + 0.5 * self.replaces
+
+
+class Inputs(NamedTuple):
+    features: Vector
+    words: list[int]
+    vectors: Vector  # both, about the mean of all vectors; empty for a model of words alone
+
+
+@dataclass(frozen=True)
+class Model:
+    """`same_subject` is a logistic regression, and `replaces` a kernel ridge regression scaled to give log-odds.
+
+    Its kernel is Gaussian over the features, and linear in the words and the vectors.
+    """
+
+    features: dict[str, int]
+    words: dict[str, int]
+    languages: Languages
+    weights: dict[str, Vector]
+
+    @classmethod
+    def load(cls, file: Path) -> "Model":
+        with np.load(file) as held:
+            weights = dict(held)
+        names = [{name: at for at, name in enumerate(weights.pop(part).tolist())} for part in ("features", "words")]
+        return cls(names[0], names[1], frozenset(weights.pop("languages").tolist()), weights)
+
+    def save(self, file: Path) -> None:
+        names = {"features": list(self.features), "words": list(self.words), "languages": sorted(self.languages)}
+        np.savez_compressed(file, allow_pickle=False, **names, **self.weights)
+
+    def inputs(self, older: Said, newer: Said) -> Inputs:
+        found, vectors = features(older.wording, newer.wording), np.zeros(0, np.float32)
+        if "mean" in self.weights and older.vector is not None and newer.vector is not None:
+            pair = np.array([older.vector, newer.vector]) - self.weights["mean"]
+            pair /= np.sqrt(np.vecdot(pair, pair))[:, None]
+            found["cosine"], vectors = 4 * float(np.vecdot(*pair)), pair.ravel()
+        known = [self.words[word] for word in words(older.wording, newer.wording) if word in self.words]
+        return Inputs(np.array([found.get(name, 0) for name in self.features], np.float32), known, vectors)
+
+    def odds(self, older: Said, newer: Said) -> Odds:
+        # Not `@`, whose threads spin against the embedder's.
+        given, weights = self.inputs(older, newer), self.weights
+        point = given.features * weights["scale"]
+        distances = weights["squares"] - 2 * np.vecdot(weights["examples"], point) + np.vecdot(point, point)
+        replaces = np.vecdot(np.exp(-distances), weights["by_example"]) + weights["by_word"][given.words].sum()
+        replaces += np.vecdot(given.vectors, weights["by_vector"]) + weights["bias"][1]
+        same_subject = np.vecdot(given.features, weights["by_feature"]) + weights["bias"][0]
+        return Odds(float(same_subject), float(replaces))
+
+
+def judge(older: Said, newer: Said, embedder: str) -> Odds:
+    """By the words alone, unless both have vectors that a model has learnt to read."""
+    model = model_for(embedder) if older.vector is not None and newer.vector is not None else None
+    model = model or model_for(WORDS_ALONE)
+    assert model, "the weights are part of the package"
+    return model.odds(older, newer)
+
+
+def weights_of(embedder: str) -> Path:
+    """A model is known by the last part of its name, whichever program runs it."""
+    return Path(__file__).with_name("weights") / f"{Path(embedder.rpartition(':')[2]).name}.npz"
+
+
+@cache
+def model_for(embedder: str) -> Model | None:
+    return Model.load(file) if (file := weights_of(embedder)).is_file() else None

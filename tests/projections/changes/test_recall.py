@@ -1,0 +1,144 @@
+"""What recall, the briefing and the profile do when a fact changes and nobody says so."""
+
+import pytest
+
+from tests.support.nodes import Running
+
+MOVES = [
+    ("I live in Portland.", "I moved to Denver last week.", "Where do I live?"),
+    ("横浜に住んでいます。", "先週、福岡に引っ越しました。", "どこに住んでいますか？"),
+]
+RESTATED = [
+    ("The staging database is PostgreSQL 14.", "The staging database is PostgreSQL 16.", "staging database", "fact"),
+    ("Always answer in French.", "From now on, answer in English.", "Which language do I answer in?", "instruction"),
+]
+BOTH_TRUE = [
+    ("横浜に住んでいます。", "マンションに住んでいます。", "どこに住んでいますか？"),
+    ("I have a cat called Miso.", "I also have a dog called Bruno.", "What pets do I have?"),
+    ("The staging database is PostgreSQL 14.", "The staging database is backed up nightly.", "staging database"),
+]
+OLD, NEW = RESTATED[0][:2]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, with_multilingual):
+    node = Running(tmp_path_factory.mktemp("changes") / "data", **with_multilingual)
+    yield node
+    node.close()
+
+
+@pytest.fixture
+def memory(site, request):
+    memory = site.client(str(abs(hash(request.node.name))))
+    for other in ("The printer is on the second floor.", "会議は水曜日です。"):
+        memory.remember(other, occurred_at="2025-03-01T00:00Z")
+    site.settle()
+    return memory
+
+
+def remember_both(memory, older, newer, **options):
+    first = memory.remember(older, occurred_at="2025-01-01T00:00Z", **options)
+    return first.memory, memory.remember(newer, occurred_at="2025-06-01T00:00Z", **options)
+
+
+def marked(recalled):
+    return [(hit.content, hit.outdated) for hit in recalled.hits]
+
+
+@pytest.mark.parametrize(("older", "newer", "query", "type"), [*((*each, "fact") for each in MOVES), *RESTATED])
+def test_a_correction_comes_first_everywhere_and_its_writer_is_asked(site, memory, older, newer, query, type):
+    old, reply = remember_both(memory, older, newer, type=type)
+    site.settle()
+
+    assert [(each.id, each.content) for each in reply.related] == [(old.id, older)]
+    recalled = memory.recall(query)
+    assert marked(recalled)[:2] == [(newer, False), (older, True)]
+    assert marked(memory.recall(query, limit=1)) == [(newer, False)]
+    for context in (recalled.context, memory.briefing().context, memory.profile().context):
+        assert context.index(newer) < context.index(older)
+        assert "outdated" in context[context.index(newer) :]
+    assert marked(memory.recall(query, as_of="2025-02-01T00:00Z")) == [(older, False)]
+
+
+@pytest.mark.parametrize(("older", "newer", "query"), MOVES)
+def test_a_correction_comes_first_in_a_conversation(site, memory, older, newer, query):
+    for month, text in enumerate((older, newer), 1):
+        memory.ingest(
+            f"s{month}", [{"role": "user", "id": str(month), "content": text, "timestamp": f"2025-0{month}-09"}]
+        )
+    site.settle()
+
+    turns = [id for hit in memory.recall(query).hits for id in hit.turn_ids]
+    assert turns[0] == "2"
+
+
+@pytest.mark.parametrize(("older", "newer", "query"), BOTH_TRUE)
+def test_two_facts_that_are_both_true_stay_unmarked(site, memory, older, newer, query):
+    remember_both(memory, older, newer)
+    site.settle()
+
+    assert set(marked(memory.recall(query))) >= {(older, False), (newer, False)}
+    assert memory.possible_changes().changes == []
+
+
+def test_the_words_alone_find_a_restated_value(node):
+    memory = node.client()
+    old, reply = remember_both(memory, OLD, NEW)
+
+    assert [each.id for each in reply.related] == [old.id]
+    assert marked(memory.recall("Is staging on PostgreSQL 14?")) == [(NEW, False), (OLD, True)]
+    assert memory.remember("The staging database is PostgreSQL 17.", related=False).related == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"domain": "a"}, {"domain": "b"}),
+        ({"key": "db.blue"}, {"key": "db.green"}),
+        ({"attributes": {"region": "eu"}}, {"attributes": {"region": "us"}}),
+        ({}, {"occurred_at": "2999-01-01T00:00Z"}),
+        ({}, {"type": "task"}),
+    ],
+)
+def test_nothing_is_marked_by_what_its_writer_kept_apart_or_what_is_not_true_yet(node, first, second):
+    memory = node.client()
+    memory.remember(OLD, **first)
+    memory.remember(NEW, **second)
+
+    assert sorted(marked(memory.recall("staging database", domain="*"))) == [(OLD, False), (NEW, False)]
+    assert memory.possible_changes(domain="*").changes == []
+
+
+def test_a_correction_that_is_forgotten_or_filtered_out_is_not_brought_in(node):
+    memory = node.client()
+    _, reply = remember_both(memory, OLD, NEW)
+
+    assert marked(memory.recall("staging", until="2025-03-01T00:00Z")) == [(OLD, False)]
+    memory.forget(reply.memory.id)
+    assert marked(memory.recall("staging")) == [(OLD, False)]
+
+
+def test_one_speaker_does_not_outdate_another(node):
+    memory = node.client()
+    for month, (name, size) in enumerate([("Ana", 38), ("Ben", 44)], 1):
+        turn = {"role": "user", "name": name, "content": f"My shoe size is {size}.", "timestamp": f"2025-0{month}-01"}
+        memory.ingest(name, [turn], extract=False)
+
+    assert [hit.outdated for hit in memory.recall("shoe size").hits] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("cities", "now", "before"),
+    [
+        (["I live in Perth.", "I live in Hobart.", "Home is Darwin."], "Where do I live?", "Where did I live before?"),
+        (["札幌に住んでいる。", "那覇に住んでいる。", "家は松本だ。"], "どこに住んでいる？", "前はどこに住んでいた？"),
+    ],
+)
+def test_a_question_about_the_past_finds_what_was_superseded_below_what_replaced_it(node, cities, now, before):
+    memory = node.client()
+    ids = [memory.remember(city, key="home").memory.id for city in cities]
+
+    assert not set(cities[:2]) & {hit.content for hit in memory.recall(now).hits}
+    assert marked(memory.recall(before)) == [(cities[2], False), (cities[1], True), (cities[0], True)]
+    memory.forget(ids[0])
+    assert marked(memory.recall(before)) == [(cities[2], False), (cities[1], True)]
