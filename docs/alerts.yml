@@ -10,7 +10,7 @@ groups:
           summary: "{{ $labels.instance }} does not answer, or refuses the scrape's key."
 
       - alert: DaichoPartFailing
-        expr: daicho_failing == 1
+        expr: daicho_failing{part!~"small_model|large_model|embedder"} == 1
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -31,7 +31,7 @@ from daicho.processors.lifecycle.lifecycle import Lifecycle
 from daicho.processors.migration.inbound import Writes
 from daicho.processors.migration.stages import Migrations
 from daicho.processors.monitoring.metrics import Metrics
-from daicho.processors.monitoring.status import StatusBoard
+from daicho.processors.monitoring.status import MODELS, StatusBoard
 from daicho.processors.projector.generations import Generations
 from daicho.processors.projector.indexer import LoadEmbedder
 from daicho.processors.projector.projection import Projection
@@ -124,7 +124,7 @@ class Node:
         while True:
             status = self.services.board.status(processor("node", SYSTEM_SUBJECT))
             watch(status)
-            if status.idle or status.problems or time.monotonic() >= deadline:
+            if status.idle or status.problems.keys() - MODELS or time.monotonic() >= deadline:
                 break
             time.sleep(0.02)
         if status.pending_erasures:
@@ -192,7 +192,7 @@ class Node:
         recalls.observers.append(migrations.mirror.observe)
 
         # Saying how the node is doing.
-        board = StatusBoard(self.id, read_models, generations, self.workers)
+        board = StatusBoard(self.id, read_models, generations, self.workers, self.llms)
         metrics = Metrics(read_models, board, lifecycle, self.llms, migrations)
         generations.listeners.append(metrics.note)
 

@@ -106,6 +106,21 @@ def test_one_text_that_is_rejected_does_not_shrink_the_batches(endpoint):
     assert (len(server.seen), remote.problem) == (1, None)
 
 
+def test_an_endpoint_that_fails_a_query_shows_in_the_status_and_words_still_find(endpoint, start_node):
+    server, remote = endpoint
+    node = start_node(embedder=remote.name, embedders=lambda settings: remote)
+    memory = node.client()
+    memory.remember("The crate arrived")
+    node.settle()
+
+    server.spoiled = (401, "")
+    assert memory.recall("crate").hits[0].channels == ["keyword"]
+    assert "DAICHO_EMBEDDER_KEY" in memory.status().problems["embedder"]
+    server.spoiled = None
+    memory.recall("the crate")
+    assert memory.status().problems == {}
+
+
 def test_an_endpoint_that_asks_for_a_pause_gets_no_request_during_it(endpoint):
     server, remote = endpoint
     server.seen, server.spoiled, server.retry_after = [], (429, ""), "900"

@@ -34,6 +34,13 @@ class Yielding(Protocol):
         """Leave a core free for a moment, because requests are being served."""
 
 
+@runtime_checkable
+class Remote(Protocol):
+    """An embedder behind an endpoint. `problem` is why its last call failed, if it did."""
+
+    problem: str | None
+
+
 def languages_of(vocabulary_size: int) -> Languages:
     """The languages that a local model knows, judged by the size of its vocabulary."""
     return ENGLISH if vocabulary_size < _ENGLISH_VOCABULARY else EVERY_LANGUAGE

@@ -282,8 +282,9 @@ def test_what_the_model_refuses_is_read_by_the_rules_and_its_session_goes_on(mod
     client.ingest("s", [user("I prefer tea.")])
     modelled.settle()
     client.ingest("s", [user(MOVED)])
-    modelled.settle()
+    assert modelled.node.settle(60)
     assert contents(client) == ["I prefer tea.", "CI runs on Buildkite."]
+    assert "refused 1 request" in client.status().problems["small_model"]
     assert len(model.calls_for("Facts")) == 2
     assert ["refused" in event.cause for event in recorded(modelled, ExtractionFailed)] == [True]
 
