@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 
 from daicho.producers.extraction.rules.reading import Reading, classified
 
@@ -15,7 +16,8 @@ BARE_REQUEST = _pattern(r"(?:please )?(?:remember|don't forget) (?:this|that|the
 _NAME = r"(?-i:[A-Z])[\w-]*"
 _LEAD_IN = _pattern(
     r"(?:[-*•] |(?:oh|ok|okay|yes|yeah|yep|well|so|and|but|also|plus|anyways?|actually|btw|by the way|fyi|hey|hi"
-    r"|hello|thanks|personally|honestly|guess what|one more thing|heads[ -]up|(?:nice|good) to meet you)"
+    r"|hello|thanks|personally|honestly|guess what|one more thing|heads[ -]up|(?:nice|good) to meet you|lol|haha|ugh"
+    r"|just so you know|you should know(?: that)?)"
     r"[,:!]? (?:[-–—] )?){0,3}"
 )
 _REQUEST = _pattern(
@@ -48,6 +50,8 @@ _QUESTION = _pattern(
     r"(?:(?:do|does|did|am|is|are|was|were|have|has|can|could|should|would|will) (?:I|we|you|there)"
     r"|(?:what|where|when|why|how|who|which)(?:'s| is| are| was| do| does| did| can| should)|how \w+)\b"
 )
+_BECAUSE = _pattern(r"(?:since|as|because|given that|seeing as) (?=(?:I|we|my|our)\b[^,]*$)")
+_TELLS_BY_ASKING = _pattern(r"(?:did|have) I (?:ever )?(?:mention(?:ed)?|tell you|told you)(?: that)? (?=(?:I|we)\b)")
 _UNSURE = _pattern(
     r"\b(?:maybe|perhaps|probably|might|suppose|imagine|pretend|hypothetically|wish|kidding|not sure|I (?:think|guess)"
     r"|apparently|wondering|for example|let's say|(?:thinking|thought) (?:of|about) \w+ing|considering)\b"
@@ -68,7 +72,13 @@ _POINTS_ELSEWHERE = _pattern(
 _RULE_IN_PASSING = _pattern(r"(?:,? but|, and|;) (?=(?:please )?(?:don't|do not|never|always) \S+ \S)")
 _OF_THE_SPEAKER = _pattern(r"(?:I|we|my|our)\b(?!.*\b(?:you|your|never want)\b)")
 _HAS_A_SUBJECT = _pattern(r"\b(?:I|we|my|our|is|are|was|were|has|have)\b")
-_SECOND_CLAUSE = _pattern(r"(?:,|,? (?:and|but|so)) (?=(?:I|we|it|he|she|they|the|my|that|which)\b)")
+_SECOND_CLAUSE = _pattern(r"(?:,|,? (?:and|but|so)) (?=(?:I|we|it|he|she|they|the|my|that|which|\w+ly|now|still)\b)")
+_OWN_CLAUSE = _pattern(r"(?:,| ?[–—]| -|,? (?:and|but|so|because)) (?=(?:I|we|my|our)\b)")
+_MOST_CLAUSES = 3
+_SETS_A_SCENE = _pattern(
+    r"\b(?:if|unless|when|would|could|maybe|perhaps|might|suppose|imagine|pretend|hypothetically|wish|dream\w*|example"
+    r"|say|says|said|like|wr[io]te|story|game|play|act|translate|you're|you are)\b|[:\"“]"
+)
 _SPEAKER = _pattern(r"\b(?:I|we|my|our|me|us)\b")
 _DOUBT_IF_IMPERSONAL = 0.25
 _LONGEST_FRAGMENT = 6  # words
@@ -85,15 +95,29 @@ def read(sentence: str, requested: bool = False) -> Reading | None:
         return None if asks_only or not what else Reading(_tidy(what), "task")
     if request := _REQUEST.match(text):
         requested, text = True, text[request.end() :].rstrip("?" if request["asks"] else "")
-    elif "?" in text or "you" in text or "wondering" in text:
-        text = _ASIDE.sub("", text)
+    elif news := _TELLS_BY_ASKING.match(text):
+        text = text[news.end() :].rstrip("?!")
+    elif ("?" in text or "you" in text or "wondering" in text) and (aside := _ASIDE.search(text)):
+        reason = _BECAUSE.match(text, 0, aside.start())
+        text = text[reason.end() if reason else 0 : aside.start()]
     if " " not in text or text.rstrip("!").endswith(("?", ":")) or _QUESTION.match(text):
         return None
     reading = _kind(_tidy(text), requested)
     if reading and reading.type == "instruction" and (rule := _RULE_IN_PASSING.search(text)):
         # "Fix the bug, but don't touch legacy/": the first half is for one reply, unless it says something lasting.
         return reading if _kind(text[: rule.start()], requested) else _kind(_tidy(text[rule.end() :]), requested)
-    return reading
+    return reading or _by_a_later_clause(_tidy(text))
+
+
+def _by_a_later_clause(text: str) -> Reading | None:
+    """Small talk that runs on into a plain fact: "I think I told you, but I'm a dentist." It is kept whole."""
+    for start in islice(_OWN_CLAUSE.finditer(text), _MOST_CLAUSES):
+        if _SETS_A_SCENE.search(text, 0, start.start()):
+            break
+        reading = _kind(text[start.end() :], requested=False)
+        if reading and reading.is_plain_statement:
+            return replace(reading, text=text, topic=None)
+    return None
 
 
 def _kind(text: str, requested: bool) -> Reading | None:

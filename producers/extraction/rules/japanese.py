@@ -44,8 +44,11 @@ _TOPIC = re.compile(
 )
 _QUESTION = re.compile(r"[?？]|(?:[すたるいのん]か|かな|っけ|でしょう|かしら)[ねあぁ]?[。.]*$")
 _ASKS = re.compile(rf"[てで]{_PLEASE}{_END}|(?:お願い(?:します)?|知りたい(?:です)?){_END}")
+_UNDECIDED = re.compile(r"(?:迷って|悩んで|困って|と思って)[^、]*$")
 # What is said before a question or a request, as its background: 「猫を飼っているんですが、…」.
 _BACKGROUND = re.compile(r".{4,}?(?:(?<=[すだるたい])(?=(?:が|けど|けれども?|ので|から)、)|(?=なので))")
+# The same in the connective form, 「娘が受験生で、…」, which is judged as the sentence that it would be alone.
+_CONNECTIVE = re.compile(r"(?P<is>[^、]+[はが][^、]+(?<![のまいん]))で(?=、)|(?P<does>[^、]{3,}[てで])い?て(?=、)")
 _UNSURE = re.compile(
     r"もし(?![てたまろ])|かも|たぶん|多分|おそらく|らしい|そうで|とのこと|だろう|と思|気がする|例えば|たとえば|仮に|冗談|迷って"
 )
@@ -54,8 +57,8 @@ _FOR_ONE_REPLY = re.compile(r"今回|今日|明日|までに|とりあえず|い
 _OPENS_WITH_PRONOUN = re.compile(r"その|この子|彼女?は")
 _FRAGMENT = re.compile(r"名前は|[^はがを]{1,14}$")
 _ORDERS = re.compile(
-    r"[てで](?:ください|下さい|ほしい|欲しい|くれ|[ねよ]?(?:[、。.!！]|$))|(?:こと|ように)\W*$|お願い|[てで]いい|しよう"
-    r"|禁止|厳禁|だめ|ダメ|いけ(?:ない|ません)|NG|必須|ルール|決まり"
+    r"(?:て|(?<!の)で)(?:ください|下さい|ほしい|欲しい|くれ|[ねよ]?(?:[、。.!！]|$))|(?:こと|ように|ない)\W*$"
+    r"|お願い|[てで]いい|しよう|禁止|厳禁|だめ|ダメ|いけ(?:ない|ません)|NG|必須|(?:ルール|決まり)(?![がをのに])"
 )
 _POINTS_ELSEWHERE = re.compile(
     r"[^、]*?(?:それ(?!ぞれ)|これ(?!から|まで)|あれ(?!ば)|その|そこ|そちら|こちら|そっち|こっち|あなた)|ユーザーは"
@@ -78,7 +81,9 @@ def read(sentence: str, requested: bool = False) -> Reading | None:
         requested, text = True, request["after"] or request["before"]
     if _CALL_ME.match(text):
         return Reading(text, "instruction", "called")
-    return _kind(text, requested) or (_background(text) if _ASKS.search(text) else None)
+    if reading := _kind(text, requested):
+        return reading
+    return _background(text) if _ASKS.search(text) or _UNDECIDED.search(text) else None
 
 
 def is_spoken(text: str) -> bool:
@@ -87,8 +92,12 @@ def is_spoken(text: str) -> bool:
 
 
 def _background(text: str) -> Reading | None:
-    said = _BACKGROUND.match(text)
-    return _kind(said[0], requested=False) if said else None
+    if said := _BACKGROUND.match(text):
+        return _kind(said[0], requested=False)
+    if said := _CONNECTIVE.match(text):
+        reading = _kind(f"{said['is']}です" if said["is"] else f"{said['does']}います", requested=False)
+        return replace(reading, text=said[0], topic=None) if reading and reading.is_plain_statement else None
+    return None
 
 
 def _kind(text: str, requested: bool) -> Reading | None:

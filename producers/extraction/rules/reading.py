@@ -29,6 +29,11 @@ class Reading:
     continues: bool = False  # it goes with the sentence before it, if that was kept
     stands_alone: bool = True
 
+    @property
+    def is_plain_statement(self) -> bool:
+        """Whether it is sure enough to be kept on the strength of one clause."""
+        return self.type in ("fact", "event") and self.stands_alone and self.doubt < _DOUBT_OF_A_CLAUSE
+
 
 def classified(text: str, requested: bool, may_order: bool, opening: str | None) -> Reading | None:
     """The classifier's reading. What the speaker asked to have remembered is at least a fact.
