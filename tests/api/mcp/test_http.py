@@ -16,6 +16,7 @@ NAMES = {
     "recall",
     "forget",
     "list_memories",
+    "supersede",
     "get_memory",
     "ingest",
     "feedback",
