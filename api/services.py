@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from daicho.auth.api_keys import Authenticator
 from daicho.processors.cluster.cluster import Cluster
+from daicho.processors.erasure.eraser import Eraser
 from daicho.processors.integrity.operations import Operations
 from daicho.processors.lifecycle.lifecycle import Lifecycle
 from daicho.processors.migration.stages import Migrations
@@ -13,7 +14,6 @@ from daicho.producers.commands.audits import Audits
 from daicho.producers.commands.consent import Consent
 from daicho.producers.commands.continuity import Continuity
 from daicho.producers.commands.documents import Documents
-from daicho.producers.commands.erasures import Erasures
 from daicho.producers.commands.feedback import Feedback
 from daicho.producers.commands.keys import KeyAdmin
 from daicho.producers.commands.memories import Memories
@@ -59,7 +59,7 @@ class Services:
     cluster: Cluster
     lifecycle: Lifecycle
     consent: Consent
-    erasures: Erasures
+    eraser: Eraser
     keys: KeyAdmin
     refusals: Refusals
     identities: Identities

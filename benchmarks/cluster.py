@@ -71,7 +71,7 @@ def node_seconds(settings: Settings) -> float:
         started = time.perf_counter()
         node.start()
         with node.read_models.live() as generation:
-            generation.facts.commit()
+            generation.commit()
         return time.perf_counter() - started
 
 

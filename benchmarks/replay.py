@@ -113,8 +113,7 @@ def replay(settings: Settings) -> int:
     with Node(settings) as node:
         node.generations.start()
         with node.read_models.live() as generation:
-            count: int = generation.facts.query("SELECT count(*) FROM facts")[0][0]
-    return count
+            return sum(count for (count,) in generation.query("SELECT count(*) FROM records WHERE part = 0"))
 
 
 def timed(work: Callable[[Settings], int], settings: Settings) -> Run:

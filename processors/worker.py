@@ -29,23 +29,26 @@ def describe(error: BaseException) -> str:
 class Worker:
     """`step` returns the seconds to sleep, which `wake` cuts short. After a failure it is retried ever more slowly."""
 
-    def __init__(self, name: str, step: Callable[[], float]) -> None:
+    def __init__(self, name: str, step: Callable[[], float], woken: threading.Event | None = None) -> None:
+        """Whoever sets `woken`, such as a subscription, wakes it."""
         self.name = name
         self.problem: str | None = None
         self.stopping = threading.Event()
         self._step = step
-        self._woken = threading.Event()
+        self._woken = woken or threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"daicho-{name}", daemon=True)
 
     @classmethod
-    def every(cls, seconds: float, name: str, job: Callable[[], object]) -> "Worker":
+    def every(
+        cls, seconds: float, name: str, job: Callable[[], object], woken: threading.Event | None = None
+    ) -> "Worker":
         """A worker that does a job at the start, and then at an interval."""
 
         def step() -> float:
             job()
             return seconds
 
-        return cls(name, step)
+        return cls(name, step, woken)
 
     def start(self) -> None:
         self._thread.start()

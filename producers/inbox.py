@@ -13,6 +13,7 @@ from daicho.producers.commands.memories import Memories
 from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.refusals import Refusals
 from daicho.producers.writer.writer import Writer
+from daicho.projections.store.history import Selection
 from daicho.schemas import inbox
 from daicho.schemas.events import InboxCommandHandled
 from daicho.schemas.ids import is_id
@@ -20,8 +21,6 @@ from daicho.schemas.payloads import Note
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.cluster import InboxOutcome
 from daicho.schemas.wire.fields import parse
-
-_BY_COMMAND = "subject = $1 AND outcome = 'applied' AND command_hash = md5_number_lower($2) AND command_id = $2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +54,8 @@ class Inbox:
         try:
             kind, fields = inbox.decode_event(record.value)
             command_id = fields["command_id"]
-            with self.writer.read_models.reading(subject) as working_set:
-                if self._outcome_id(record.key_id, command_id) in working_set.receipts:
+            with self.writer.read_models.current(subject) as generation:
+                if generation.receipts(subject, [self._outcome_id(record.key_id, command_id)]):
                     return
             if credential is None:
                 raise NotFound("no key has the id that the topic names")
@@ -81,7 +80,7 @@ class Inbox:
             caller.require("owner" if credential.identity == caller.identity else "operator", "*")
         subject = self.authenticator.subject_of(credential.identity)
         with self.writer.read_models.current(subject) as generation:
-            facts = list(generation.facts.facts(_BY_COMMAND, [subject, self._outcome_id(key_id, command_id)]))
+            facts = list(generation.history.of(subject, Selection(command_id=self._outcome_id(key_id, command_id))))
         if not facts or not isinstance(handled := facts[0].events[0], InboxCommandHandled):
             raise NotFound("no node has handled an event with this command id yet")
         return InboxOutcome(

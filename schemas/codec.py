@@ -42,6 +42,15 @@ def _newest() -> dict[str, tuple[bytes, Any]]:
     return {schema["name"].removeprefix(_NAMESPACE): (header, schema) for header, schema in known_schemas().items()}
 
 
+@cache
+def first_fields(name: str) -> frozenset[str]:
+    """The fields that an event or a payload had in the first schema to hold it."""
+    for schema in known_schemas().values():
+        if record := schema["__named_schemas"].get(_NAMESPACE + name):
+            return frozenset(field["name"] for field in record["fields"])
+    raise KeyError(name)
+
+
 def encode(name: str, datum: dict[str, Any]) -> bytes:
     """Write a datum with the newest schema of that name."""
     header, schema = _newest()[name]

@@ -26,6 +26,7 @@ class Payload(BaseModel):
     model_config = ConfigDict(frozen=True)
     avro_name: ClassVar[str]
     """Its name in the released Avro schemas."""
+    content: str
 
     def compacted(self) -> Self:
         """For one that has all its fields and is to be kept: pydantic's own list of them is half of its memory."""

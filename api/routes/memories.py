@@ -65,7 +65,7 @@ def forget(
 ) -> Erased | Written:
     """Forget a memory or a message, which can be undone; or, as its owner, erase it for good."""
     if erase:
-        return node.erasures.erase(caller, EraseRequest(id=id, now=now, dry_run=dry_run))
+        return node.eraser.erase(caller, EraseRequest(id=id, now=now, dry_run=dry_run))
     if dry_run:
         raise Invalid("dry_run: only an erasure has one; a forget can be undone")
     return node.memories.forget(caller, id, reason)

@@ -49,13 +49,13 @@ def set_standing_consent(request: StandingConsentRequest, caller: Who, node: Nod
 @router.post("/erasures", dependencies=[known_options()])
 def erase(request: EraseRequest, caller: Who, node: Node) -> Erased:
     """As the owner, erase an item, a session, a domain or everything, for good. `dry_run` shows what would go."""
-    return node.erasures.erase(caller, request)
+    return node.eraser.erase(caller, request)
 
 
 @router.delete("/identity", dependencies=[known_options("dry_run", "now")])
 def erase_identity(caller: WhoByQuery, node: Node, dry_run: bool = False, now: bool = False) -> Erased:
     """As the owner, erase all that the identity holds, for good. Its keys go on working."""
-    return node.erasures.erase(caller, EraseRequest(everything=True, dry_run=dry_run, now=now))
+    return node.eraser.erase(caller, EraseRequest(everything=True, dry_run=dry_run, now=now))
 
 
 @router.get("/erasures")

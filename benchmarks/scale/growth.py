@@ -1,24 +1,16 @@
 """Latency, memory, restart time, replay time and disk at two sizes of ledger."""
 
 import argparse
-import random
 import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
-import lancedb
-import numpy as np
-
-from benchmarks.scale.population import IDENTITIES, LARGE, question, share
+from benchmarks.scale.population import IDENTITIES, LARGE
 from benchmarks.scale.site import Site, percentile_ms
-from benchmarks.scale.stand_in import WordSums
-from daicho.projections.store.vectors import VectorStore
 
 _SAMPLE = range(1, IDENTITIES, 20)
-_ANN_QUERIES = 100
 _MEGABYTE = 1_000_000
 
 
@@ -32,7 +24,6 @@ def filled(folder: Path, size: int) -> Site:
 
 def measure(site: Site) -> dict[str, float]:
     figures: dict[str, float] = {}
-    size = site.total
     figures["Restart, s"] = median(_start_seconds(site) for _ in range(3))
     with site.running():
         site.recall_seconds([IDENTITIES - 1])  # loads the libraries, which no identity's first recall should stand for
@@ -41,20 +32,9 @@ def measure(site: Site) -> dict[str, float]:
         figures["Small identity, warm recall p50, ms"] = percentile_ms(warm, 50)
         figures["Small identity, warm recall p95, ms"] = percentile_ms(warm, 95)
         figures["Large identity, cold recall, ms"] = percentile_ms(site.recall_seconds([LARGE]), 50)
-        figures["Large identity, exact search p95, ms"] = percentile_ms(site.recall_seconds([LARGE], 200), 95)
+        figures["Large identity, warm recall p95, ms"] = percentile_ms(site.recall_seconds([LARGE], 200), 95)
         site.recall_seconds([*range(1, IDENTITIES, 3), LARGE])  # more than the cache holds, at a million
     figures["Peak memory while filling and recalling, MB"] = site.peak_bytes / _MEGABYTE
-    vectors = next((site.data / "read-models").glob("*/vectors"))
-    with site.running(exact_search_items=share(LARGE, size) // 2):
-        site.recall_seconds([LARGE])
-        while not _has_ann_index(vectors):  # the node builds it, now that an identity needs it
-            time.sleep(1)
-        site.recall_seconds([LARGE], 20)
-        figures["Large identity, ANN search p95, ms"] = percentile_ms(site.recall_seconds([LARGE], 100), 95)
-    figures["Large identity, ANN recall@10, %"] = _ann_recall(
-        VectorStore(vectors), site.large_subject, share(LARGE, size)
-    )
-    figures["Peak memory, with the ANN index's build, MB"] = site.peak_bytes / _MEGABYTE
     for folder in ("ledger", "keys", "read-models"):
         figures[f"Disk, `{folder}/`, MB"] = _bytes_in(site.data / folder) / _MEGABYTE
     figures["Replay of the facts, s"] = _replay_seconds(site)
@@ -66,22 +46,6 @@ def measure(site: Site) -> dict[str, float]:
 def _start_seconds(site: Site) -> float:
     with site.running():
         return site.start_seconds
-
-
-def _has_ann_index(vectors: Path) -> bool:
-    return any("vector" in index.columns for index in lancedb.connect(vectors).open_table("vectors").list_indices())
-
-
-def _ann_recall(store: VectorStore, subject: str, held: int) -> float:
-    """The share of the exact ten nearest that the index also puts first."""
-    items = list(store.of(subject))
-    matrix = np.concatenate([item.matrix for item in items])
-    embedder, draw, found = WordSums(), random.Random(1), 0
-    for _ in range(_ANN_QUERIES):
-        vector = embedder.embed_query(question(LARGE, held, draw))
-        exact = {items[row].item_id for row in np.argsort(matrix @ vector)[-10:]}
-        found += len(exact & {id for id, _, _ in store.nearest(subject, vector)[:10]})
-    return 100 * found / (10 * _ANN_QUERIES)
 
 
 def _replay_seconds(site: Site) -> float:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,8 @@ import numpy as np
 import psutil
 
 import daicho
-from benchmarks.scale.population import IDENTITIES, LARGE, memory, question, share
+from benchmarks.scale.population import IDENTITIES, memory, question, share
 from benchmarks.served import Caller, Server
-from daicho.ledger.keys.sqlite import SqliteKeyStore
-from daicho.runtime.data_directory import DataDirectory
 from dev.process import free_port
 
 _TURNS = 4
@@ -46,8 +44,6 @@ class Site:
         self.total: int = notes.get("total", 0)
         self.peak_bytes: int = notes.get("peak_bytes", 0)
         """The most memory that any of its nodes has held."""
-        with closing(SqliteKeyStore(DataDirectory(self.data).keys)) as store:
-            self.large_subject = store.subject(f"identity-{LARGE}") or ""
 
     @contextmanager
     def running(self, **settings: object) -> Iterator[None]:

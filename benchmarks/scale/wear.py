@@ -68,7 +68,7 @@ def main() -> None:
             before = measure(site, writes)
             list(clients.map(writes.seconds, [_PROBES] * (count // _PROBES)))
             after = measure(site, writes)
-            files = len(list(site.data.glob("read-models/*/vectors/*/data/*")))
+            files = len(list(site.data.glob("read-models/*/shards/*/vectors/*/data/*")))
     print(f"| | At first | After {count:,} writes | Ratio |\n|---|---|---|---|")
     for name in before:
         print(f"| {name} | {before[name]:.1f} | {after[name]:.1f} | {after[name] / before[name]:.2f} |")

@@ -38,6 +38,7 @@ class DataDirectory:
         self.master_key = self.path / "keys" / "master.key"
         self.read_models = self.path / "read-models"
         self.migration = self.path / "migration"
+        self.damage = self.path / "damage.txt"
         self.node_id = self.path / "node-id"
         self.address_file = self.path / "node.json"
         self.process_file = self.path / "process.json"  # apart, since released clients refuse a longer node.json

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from datetime import timedelta
 from functools import partial
 from typing import Self
 
@@ -15,27 +16,35 @@ from daicho.auth.oauth import OAuthTokens
 from daicho.auth.subjects import Subjects
 from daicho.ledger.backup.restore import refuse_unfinished_restore
 from daicho.ledger.backup.snapshot import Backups
+from daicho.ledger.checkpoints import Checkpoints
 from daicho.ledger.clock import Clock, system_clock
 from daicho.ledger.genesis import bind_ledger
+from daicho.ledger.keys.signing import Signer
 from daicho.ledger.keys.vault import Vault
-from daicho.models.embedders.loading import load_embedder
 from daicho.models.llm.client import Llms
 from daicho.models.llm.judge import SensitivityJudge
+from daicho.models.slots import LoadEmbedder, Models
 from daicho.processors.cluster.cluster import Cluster
 from daicho.processors.cluster.registration import Registration, read_node_id
 from daicho.processors.erasure.eraser import Eraser
 from daicho.processors.erasure.retention import Retention
 from daicho.processors.extraction.loop import ExtractionLoop
+from daicho.processors.extraction.share import ExtractionShare
+from daicho.processors.integrity.checkpointer import Checkpointer
+from daicho.processors.integrity.damage import KnownDamage
 from daicho.processors.integrity.operations import Operations
+from daicho.processors.integrity.repair import Repairer
+from daicho.processors.integrity.replay import Replays
+from daicho.processors.integrity.verifier import Verifier
 from daicho.processors.lifecycle.lifecycle import Lifecycle
 from daicho.processors.migration.inbound import Writes
 from daicho.processors.migration.stages import Migrations
 from daicho.processors.monitoring.metrics import Metrics
 from daicho.processors.monitoring.status import MODELS, StatusBoard
+from daicho.processors.projector.choice import Choices
 from daicho.processors.projector.generations import Generations
-from daicho.processors.projector.indexer import LoadEmbedder
-from daicho.processors.projector.projection import Projection
 from daicho.processors.projector.projector import Progress
+from daicho.processors.projector.replacer import Replacer
 from daicho.processors.worker import Worker
 from daicho.producers.commands.audits import Audits
 from daicho.producers.commands.consent import Consent
@@ -44,6 +53,7 @@ from daicho.producers.commands.documents import Documents
 from daicho.producers.commands.erasures import Erasures
 from daicho.producers.commands.feedback import Feedback
 from daicho.producers.commands.keys import KeyAdmin
+from daicho.producers.commands.long_requests import LongRequests
 from daicho.producers.commands.memories import Memories
 from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.recalls import Recalls
@@ -63,6 +73,8 @@ from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
 from daicho.projections.queries.profile import Profiles
 from daicho.projections.queries.sessions import Conversations
+from daicho.projections.store.checks.quarantine import Quarantine
+from daicho.projections.store.generation import Sources
 from daicho.projections.store.manifest import Manifest, shape_of
 from daicho.projections.store.read_models import ReadModels
 from daicho.runtime.data_directory import DataDirectory, Occupied
@@ -80,7 +92,7 @@ class Node:
         settings: Settings,
         *,
         clock: Clock = system_clock,
-        embedders: LoadEmbedder = load_embedder,
+        embedders: LoadEmbedder | None = None,
         wait: float = 0,
     ) -> None:
         self.settings = settings
@@ -100,17 +112,21 @@ class Node:
             if self.registration:
                 opened.callback(self.registration.close)
             self.read_models = ReadModels(self.log, settings, clock)
-            self.generations = opened.enter_context(closing(self._generations(embedders)))
-            self.services = self._wire(embedders)
+            self._sources = Sources(
+                self.log, self.vault, settings, Quarantine(self.directory.read_models), Models(embedders)
+            )
+            self._choices = Choices(self.keys, settings, self.directory.path / "recall.json")
+            self.generations = opened.enter_context(closing(self._generations()))
+            self.services = self._wire()
             self._opened = opened.pop_all()
 
     def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> Self:
         """`keep_settings` serves the read models as they were built, even if the settings name another embedder."""
-        self.services.operations.before_start()
+        self._checkpoints.check_length()
         if self.settings.kafka and not self.directory.read_models.exists():
             self.services.cluster.nodes.announce()
         self.generations.start(progress, keep_settings=keep_settings)
-        self.services.operations.repairer.repair_known_rows()
+        self.repairer.repair_known_rows()
         if self.settings.kafka:
             self.services.cluster.nodes.join()
         for worker in self.workers:
@@ -120,9 +136,9 @@ class Node:
     def settle(self, timeout: float, watch: Callable[[Status], None] = lambda status: None) -> bool:
         """Wait until the node is idle, unless something is failing, and carry out its erasures."""
         deadline = time.monotonic() + timeout
-        self.services.operations.repairer.repair()
+        self.repairer.repair()
         while True:
-            status = self.services.board.status(processor("node", SYSTEM_SUBJECT))
+            status = self.services.board.as_it_stands(processor("node", SYSTEM_SUBJECT))
             watch(status)
             if status.idle or status.problems.keys() - MODELS or time.monotonic() >= deadline:
                 break
@@ -148,14 +164,15 @@ class Node:
     def __exit__(self, *failure: object) -> None:
         self.close()
 
-    def _wire(self, embedders: LoadEmbedder) -> Services:
+    def _wire(self) -> Services:
         settings, read_models, generations, llm = self.settings, self.read_models, self.generations, self.llms.small
+        feed, models, quarantine = self._sources.feed, self._sources.models, self._sources.quarantine
 
         # Who is calling, and the one way into the ledger.
         subjects = Subjects(self.keys, self.vault.command_id)
         oauth = OAuthTokens(settings, self.vault, subjects).authenticate if settings.oauth_issuer else None
         authenticator = Authenticator(self.keys, subjects, oauth)
-        writer = Writer(self.log, self.vault, read_models, settings)
+        writer = Writer(self.log, self.vault, read_models, self._sources.own_writes, settings)
         gate = Gate(Screen(settings, SensitivityJudge(llm) if llm else None), settings, self.vault)
         refusals = Refusals(writer)
         keys = KeyAdmin(self.keys, authenticator, writer)
@@ -164,50 +181,53 @@ class Node:
         memories = Memories(writer, read_models, gate, Relations(read_models), settings)
         messages = Messages(writer, gate, settings)
         documents = Documents(writer, gate, settings)
-        recalls = Recalls(read_models, settings, self.llms, gate, authenticator)
         queries = Queries(read_models)
 
         # Drawing memories from messages.
         extractor = Extractor(writer, gate, llm, settings)
-        extraction = ExtractionLoop(extractor, read_models, settings.llm_concurrency)
-        generations.listeners.append(extraction.notice)
+        share = ExtractionShare.of(settings) if settings.kafka else None
+        extraction = ExtractionLoop(extractor, read_models, feed, share, settings.llm_concurrency)
 
         # Erasing, on request or when something's time is up.
         erasures = Erasures(writer)
-        self.eraser = Eraser(self.id, writer, erasures, self.keys, generations, settings.purge_seconds)
-        erasures.purge_now = self.eraser.purge_now
+        self.eraser = Eraser(
+            self.id, writer, read_models, erasures, self.keys, generations, feed, settings.purge_seconds
+        )
         self.retention = Retention(read_models, erasures, settings)
 
         # Learning from use.
-        lifecycle = Lifecycle(writer, gate, llm, settings)
+        lifecycle = Lifecycle(writer, feed, gate, llm, settings)
         recall_log = lifecycle.recall_log
-        recalls.observers.append(recall_log.observe)
-        generations.listeners.append(lifecycle.note)
         feedback = Feedback(writer, recall_log, clustered=bool(settings.kafka))
 
         # Moving to another generation, or from another system.
         writes = Writes(gate, memories, erasures, authenticator.subject_of, settings)
-        migrations = Migrations(self.id, self.directory.migration, generations, writer, writes, self.keys, embedders)
-        recalls.revise = migrations.takeover.answer
-        recalls.observers.append(migrations.mirror.observe)
-
-        # Saying how the node is doing.
-        board = StatusBoard(self.id, read_models, generations, self.workers, self.llms)
-        metrics = Metrics(read_models, board, lifecycle, self.llms, migrations)
-        generations.listeners.append(metrics.note)
+        migrations = Migrations(self.id, self.directory.migration, generations, writer, writes, self.keys, feed, models)
+        replacer = Replacer(generations, self._choices, models, settings)
+        observers = [recall_log.observe, migrations.mirror.observe]
+        recalls = Recalls(read_models, settings, self.llms, gate, authenticator, migrations.takeover.answer, observers)
 
         # Sharing work with other nodes.
         inbox = Inbox(self.keys, authenticator, writer, refusals, memories, messages, feedback)
-        cluster = Cluster(self.id, self.registration, inbox, extraction, generations, settings)
+        cluster = Cluster(self.id, self.registration, inbox, extraction, share, feed, settings)
 
         # Looking after the stores.
         backups = Backups(self.log, self.keys, self.ledger_id, self._master_key, not settings.master_key)
-        folder = self.directory.read_models
-        operations = Operations(self.id, folder, read_models, generations, self.vault, backups, settings)
-        checkpoints, long_requests = operations.checkpoints, operations.long_requests
+        checkpoints = self._checkpoints = Checkpoints(self.log, self.keys, Signer.of(self.vault), self.ledger_id)
+        checkpointer = Checkpointer(read_models, generations, checkpoints, feed, settings)
+        self.repairer = Repairer(self.id, self.log, read_models.clock, generations, quarantine)
+        damage, open_vault = KnownDamage(self.directory.damage), partial(Vault, self.keys, self._master_key)
+        stamp, interval = self.directory.read_models / "scrubbed", timedelta(hours=settings.scrub_hours)
+        verifier = Verifier(read_models, generations, self.keys, open_vault, checkpoints, damage, stamp, interval)
+        replays = Replays(read_models, generations, self._sources, checkpoints, checkpointer, self.repairer)
+        long_requests = LongRequests(self.repairer.worker.stopping)
+        operations = Operations(
+            read_models, self.keys, backups, quarantine, verifier, replays, checkpointer, long_requests
+        )
         audits = Audits(writer, self.keys, authenticator, recall_log, checkpoints, long_requests, settings)
 
         self.workers += [
+            self.repairer.worker,
             extraction,
             self.eraser.worker,
             self.retention.worker,
@@ -216,8 +236,15 @@ class Node:
             *lifecycle.workers,
             *migrations.workers,
             *cluster.workers,
-            *operations.workers,
+            replacer.worker,
+            verifier.worker,
+            *checkpointer.workers,
         ]
+
+        # Saying how the node is doing.
+        board = StatusBoard(self.id, read_models, generations, replacer, self.llms, [*self.workers, damage])
+        metrics = Metrics(read_models, feed, board, lifecycle, self.llms, migrations)
+        self.workers.append(metrics.worker)
         return Services(
             settings=settings,
             authenticator=authenticator,
@@ -241,7 +268,7 @@ class Node:
             cluster=cluster,
             lifecycle=lifecycle,
             consent=Consent(writer, gate),
-            erasures=erasures,
+            eraser=self.eraser,
             keys=keys,
             refusals=refusals,
             identities=Identities(self.keys, read_models),
@@ -252,7 +279,7 @@ class Node:
             migrations=migrations,
         )
 
-    def _generations(self, embedders: LoadEmbedder) -> Generations:
+    def _generations(self) -> Generations:
         settings = self.settings
         wanted = Manifest(
             ledger_id=self.ledger_id,
@@ -260,8 +287,7 @@ class Node:
             created_at=self.read_models.clock(),
             **dict(shape_of(settings)),
         )
-        project = partial(Projection, log=self.log, vault=self.vault, settings=settings, load_embedder=embedders)
-        return Generations(self.directory.read_models, self.read_models, self.keys, wanted, project)
+        return Generations(self.directory.read_models, self.read_models, self._sources, self._choices, wanted)
 
     def _take_directory(self, opened: ExitStack, wait: float) -> None:
         self.directory.create()

@@ -1,7 +1,7 @@
 """Checks and backs up a data directory's stores with no node, which damage may be keeping from starting."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,12 +21,12 @@ from daicho.ledger.keys.vault import Vault
 from daicho.ledger.log import Log
 from daicho.ledger.log.scan import Progress
 from daicho.ledger.verification import check_access, check_ledger, trusted_checkpoints
+from daicho.processors.integrity.damage import KnownDamage
 from daicho.processors.projector.roster import Roster
-from daicho.projections.store.fact_store import FactStore
+from daicho.projections.store.checks.quarantine import Notice, Quarantine
+from daicho.projections.store.checks.scrub import NOT_SCRUBBED, Scrub
+from daicho.projections.store.generation import Generation, Sources
 from daicho.projections.store.manifest import LAYOUT, Manifest
-from daicho.projections.store.quarantine import WHOLE_STORE, Notice, Quarantine
-from daicho.projections.store.scrub import NOT_SCRUBBED, Scrub
-from daicho.projections.store.vectors import VectorStore
 from daicho.runtime.data_directory import DataDirectory, Occupied
 from daicho.runtime.stores import log_name, open_key_store, open_log, read_master_key
 from daicho.schemas.wire.operations import BackupRequest, Store, Verified
@@ -72,6 +72,7 @@ def verify(settings: Settings, kept_elsewhere: Sequence[Checkpoint], progress: P
     except Damaged as damage:
         findings.add(damage.store if isinstance(damage, _Unopened) else "keys", str(damage))
         findings.notes.append("Nothing more could be checked.")
+    KnownDamage(directory.damage).note(findings, own_checkpoints=not kept_elsewhere)
     return findings.report()
 
 
@@ -87,6 +88,7 @@ def accept_loss(settings: Settings, progress: Progress) -> Checkpoint:
             quarantine.keep(manifest.parent)
         (directory.read_models / "live").unlink(missing_ok=True)
         append_action(stores.log, system_clock(), LOCAL_ACTOR, "loss.accepted")
+        KnownDamage(directory.damage).clear()
         return stores.checkpoints.start_afresh(system_clock())
 
 
@@ -148,21 +150,19 @@ def _opened(settings: Settings) -> Iterator[_Stores]:
 def _scrub(
     folder: Path, settings: Settings, stores: _Stores, signed_offsets: list[int], findings: Findings, progress: Progress
 ) -> None:
-    before = len(findings.listed)
+    quarantine = Quarantine(folder.parent)
     try:
         manifest = Manifest.load(folder)
         if (manifest.layout, manifest.log) != (LAYOUT, log_name(settings)):
             findings.notes.append(f"Generation {folder.name} is of another release or log; the next start replaces it.")
             return
-        if not (folder / "facts.duckdb").exists():
-            raise Damaged(f"the DuckDB file of generation {folder.name} is missing")
-        with closing(FactStore(folder / "facts.duckdb")) as facts:
-            Scrub(facts, VectorStore(folder / "vectors"), stores.log, stores.vault, signed_offsets, findings).run(
-                progress
-            )
+        with closing(Generation(folder, Sources(stores.log, stores.vault, settings, quarantine))) as generation:
+            is_damaged = Scrub(generation, stores.vault, signed_offsets, findings, nullcontext()).run(progress)
     except Damaged as damage:
         findings.add("facts", str(damage).removesuffix(" and are being rebuilt"))
-    if (new := findings.listed[before:]) and not any(finding.store == "ledger" for finding in new):
-        for finding in new:
-            Quarantine(folder.parent).give(Notice(folder.name, finding.store, finding.position or WHOLE_STORE))
-        findings.notes.append(f"Generation {folder.name} is rebuilt at the next start, or now by `daicho replay`.")
+        quarantine.give(Notice(folder.name, "", "facts"))
+        is_damaged = True
+    if is_damaged:
+        findings.notes.append(
+            f"The damaged part of generation {folder.name} is rebuilt at the next start, or now by `daicho replay`."
+        )

@@ -13,7 +13,7 @@ from daicho.ledger.backup.restore import Restoration, master_key_for
 from daicho.ledger.clock import system_clock
 from daicho.ledger.keys.master_key import master_key_file, parse_master_key
 from daicho.ledger.log.scan import Progress
-from daicho.projections.store.digest import Digest
+from daicho.projections.store.checks.digest import Digest
 from daicho.projections.store.manifest import write_whole
 from daicho.runtime.data_directory import DataDirectory
 from daicho.runtime.node import Node
@@ -79,7 +79,7 @@ def replay_into(
     with Node(settings) as node:
         node.generations.start(progress)  # with no processor running, nothing is added to the past
         with node.read_models.live() as generation:
-            digest = Digest(generation.facts, generation.offsets())
+            digest = Digest(generation, generation.offsets())
     shutil.rmtree(draft)
     return ReplayedInto(
         folder=str(directory.path),

@@ -19,8 +19,7 @@ from tenacity import RetryCallState, retry, retry_if_exception_type, wait_fixed
 from daicho.api.server import Server, listen
 from daicho.api.waiting import Waiting
 from daicho.errors import Unavailable
-from daicho.models.embedders.loading import load_embedder
-from daicho.processors.projector.indexer import LoadEmbedder
+from daicho.models.slots import LoadEmbedder
 from daicho.runtime.data_directory import DataDirectory, Occupied
 from daicho.runtime.host import Host
 from daicho.runtime.logs import configure_logging
@@ -39,7 +38,7 @@ _ARENAS = 2  # with one for each thread, memory that one thread has freed is of 
 _SWITCH_SECONDS = 0.001  # a request crosses several threads, and each would wait 5 ms for a busy one by default
 
 
-def serve_until_stopped(settings: Settings, embedders: LoadEmbedder = load_embedder) -> None:
+def serve_until_stopped(settings: Settings, embedders: LoadEmbedder | None = None) -> None:
     """Take over the data directory, and serve until SIGTERM or SIGINT."""
     configure_logging(settings)
     _tune_process()
@@ -63,7 +62,7 @@ def serve_until_stopped(settings: Settings, embedders: LoadEmbedder = load_embed
             running.close()
 
 
-def _start(settings: Settings, embedders: LoadEmbedder, listener: socket.socket) -> Host:
+def _start(settings: Settings, embedders: LoadEmbedder | None, listener: socket.socket) -> Host:
     """Wait for a Kafka or a PostgreSQL that is away. A wrong set-up is no outage, and ends the process."""
     open_node = partial(Node, settings, embedders=embedders, wait=_HANDOVER_SECONDS)
     if not (settings.kafka or settings.keystore):

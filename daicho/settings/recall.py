@@ -34,7 +34,9 @@ class RecallSettings(BaseModel):
         description="The cosine below which a text with no word of the query is no match. By default, the model's own.",
     )
     exact_search_items: int = Field(
-        200_000, ge=0, description="An identity with more items is searched through the ANN index, not in memory."
+        50_000,
+        ge=0,
+        description="An identity with more passages keeps its vectors quantised, in a quarter of the memory.",
     )
     reranker: str | None = Field(
         None, description="A cross-encoder that reorders the best hits, such as 'cross-encoder/ms-marco-MiniLM-L6-v2'."

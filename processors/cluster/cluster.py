@@ -7,11 +7,12 @@ from daicho.errors import Misconfigured, Unavailable
 from daicho.ledger.probe import Probe
 from daicho.processors.cluster.registration import Registration
 from daicho.processors.extraction.loop import ExtractionLoop
-from daicho.processors.projector.generations import Generations
+from daicho.processors.extraction.share import ExtractionShare
 from daicho.processors.worker import Worker
 from daicho.producers.commands.inboxes import InboxAdmin
 from daicho.producers.commands.nodes import Nodes
 from daicho.producers.inbox import Inbox
+from daicho.projections.store.feed import Feed
 from daicho.settings.all import Settings
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ class Cluster:
         registration: Registration | None,
         inbox: Inbox,
         extraction: ExtractionLoop,
-        generations: Generations,
+        share: ExtractionShare | None,
+        feed: Feed,
         settings: Settings,
     ) -> None:
         self.inbox = inbox
@@ -37,13 +39,12 @@ class Cluster:
         self.nodes = Nodes(node_id, inbox.writer)
         self.group: Group | None = None
         topics = None
-        if settings.kafka:
+        if share:
             from daicho.ledger.log.kafka.inboxes import SideTopics
             from daicho.processors.cluster import group
 
             topics = SideTopics(settings)
-            self.group = group.Group(settings, topics, self.nodes, inbox, extraction)
-            generations.listeners.append(self.group.notice)
+            self.group = group.Group(settings, topics, self.nodes, inbox, extraction, share, feed)
         self.inboxes = InboxAdmin(topics, settings.kafka_topic, inbox.store, inbox.writer)
         self.workers: list[Worker] = [self.group] if self.group else []
         if registration:

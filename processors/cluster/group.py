@@ -1,7 +1,7 @@
 """Keeps this node in the consumer group that shares out the inboxes and extraction, and notices when it stalls."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from confluent_kafka import Producer, murmur2
@@ -16,7 +16,7 @@ from daicho.processors.extraction.share import ExtractionShare, Queue
 from daicho.processors.worker import Worker
 from daicho.producers.commands.nodes import Nodes
 from daicho.producers.inbox import Inbox, InboxRecord
-from daicho.projections.fold.fact import Fact
+from daicho.projections.store.feed import Feed
 from daicho.schemas.events import NodeJoined, NodeRetired, OperatorActed
 from daicho.settings.all import Settings
 
@@ -28,16 +28,23 @@ _QUEUE_HOURS = 1
 _WATCH_SECONDS = 5.0
 _HANDOVER_SECONDS = 30.0
 _GOODBYE_SECONDS = 2.0
-_RULES_PATIENCE = 20.0
 
 
 class Group(Worker):
     """A lone node with no inbox and no model has nothing to share, and never loads Faust."""
 
     def __init__(
-        self, settings: Settings, topics: SideTopics, nodes: Nodes, inbox: Inbox, extraction: ExtractionLoop
+        self,
+        settings: Settings,
+        topics: SideTopics,
+        nodes: Nodes,
+        inbox: Inbox,
+        extraction: ExtractionLoop,
+        share: ExtractionShare,
+        feed: Feed,
     ) -> None:
-        super().__init__("consumer", self._watch)
+        self._news = feed.subscribe(OperatorActed, NodeJoined, NodeRetired)
+        super().__init__("consumer", self._watch, self._news.signal)
         self.agents: Agents | None = None
         self._settings = settings
         self._topics = topics
@@ -45,25 +52,11 @@ class Group(Worker):
         self._inbox = inbox
         self._extraction = extraction
         self._costly = bool(settings.llm_small_model)
-        # The rules cost next to nothing, so they never wait for the group to form.
-        self._share = (
-            ExtractionShare(settings.kafka_stall_seconds, 3 * settings.llm_timeout + settings.kafka_stall_seconds)
-            if self._costly
-            else ExtractionShare(0, _RULES_PATIENCE)
-        )
-        extraction.choose, extraction.holds = self._share.choose, self._share.holds
+        self._share = share
         self._producer: Producer | None = None
         self._queue_places: list[Place] = []
         self._stuck: dict[Place, tuple[int, float]] = {}
         self._outdated = False
-
-    def notice(self, facts: Sequence[Fact]) -> None:
-        for event in (event for fact in facts for event in fact.events):
-            if isinstance(event, OperatorActed) and event.action.startswith("inbox."):
-                self._outdated |= event.action == "inbox.deleted"  # Its successor starts again at offset 0.
-                self.wake()
-            elif isinstance(event, NodeJoined | NodeRetired):
-                self.wake()
 
     def stop(self) -> None:
         super().stop()
@@ -90,6 +83,8 @@ class Group(Worker):
             pass
 
     def _watch(self) -> float:
+        actions = (e.action for fact in self._news.take().facts for e in fact.events if isinstance(e, OperatorActed))
+        self._outdated |= "inbox.deleted" in actions  # Its successor starts again at offset 0.
         with self._inbox.writer.read_models.live() as generation:
             if generation.failure:  # This node can handle nothing, so others should have its share.
                 self._leave()

@@ -1,29 +1,30 @@
 """Carries erasures through: destroys their keys, purges this node's files, and records that it is done.
 
-Every step can be repeated, and the outbox keeps an erasure until it completes, so a crash only delays it.
+Every step can be repeated, and its job stays open until it completes, so a crash only delays it.
 """
 
 import threading
 import time
 from collections.abc import Sequence
 
-from daicho.auth.callers import processor
+from daicho.auth.callers import Caller, processor
 from daicho.ledger.keys.store import KeyStore
 from daicho.processors.erasure.shredding import destroy_keys
 from daicho.processors.projector.generations import Generations
 from daicho.processors.worker import Worker
 from daicho.producers.commands.erasures import Erasures
 from daicho.producers.writer.writer import Writer
-from daicho.projections.fold.fact import Fact
+from daicho.projections.store.feed import Feed
 from daicho.projections.store.jobs import Job
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import ErasureCompleted, ErasurePurged, ErasureRequested, NodeRetired
 from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.schemas.wire.privacy import Erased, EraseRequest
 
 _ACTOR = "eraser"
-_ALL = 1_000_000
 _IDLE = 30.0
 _LEAST_DELAY = 1.0
-_REST_PER_SECOND_OF_REBUILD = 10
+_REST_PER_SECOND_OF_PURGE = 10
 
 
 class Eraser:
@@ -31,15 +32,17 @@ class Eraser:
         self,
         node_id: str,
         writer: Writer,
+        read_models: ReadModels,
         erasures: Erasures,
         keys: KeyStore,
         generations: Generations,
+        feed: Feed,
         purge_seconds: float,
     ) -> None:
-        self.worker = Worker("erasure", self._step)
+        self.worker = Worker("erasure", self._step, feed.signal(ErasureRequested, ErasurePurged, NodeRetired))
         self._node_id = node_id
         self._writer = writer
-        self._read_models = writer.read_models
+        self._read_models = read_models
         self._erasures = erasures
         self._keys = keys
         self._generations = generations
@@ -47,28 +50,34 @@ class Eraser:
         self._shredded: set[str] = set()
         self._purged: set[str] = set()
         self._due: float | None = None
+        self._purge_took = 0.0
         self._working = threading.Lock()
-        generations.listeners.append(self._notice)
+
+    def erase(self, caller: Caller, request: EraseRequest) -> Erased:
+        """Record an erasure and, if the request says `now`, purge this node before answering."""
+        erased = self._erasures.erase(caller, request)
+        if request.now and not request.dry_run:
+            self.purge_now()
+        return erased
 
     def purge_now(self) -> None:
         """Do all that this node can for every erasure so far."""
         self._step(hurry=True)
-
-    def _notice(self, facts: Sequence[Fact]) -> None:
-        if any(isinstance(e, ErasureRequested | ErasurePurged | NodeRetired) for fact in facts for e in fact.events):
-            self.worker.wake()
 
     def _step(self, hurry: bool = False) -> float:
         with self._working:
             jobs = self._shred()
             mine = [job for job in jobs if job.name not in self._purged]
             with self._read_models.live() as generation:
-                tainted = generation.facts.needs_purge()
-            if mine or tainted:
+                unpurged = generation.all_jobs("purge")
+                # A node that was retired, or restored, may hold the text of erasures that have completed.
+                destroy_keys(self._keys, generation, [job for job in unpurged if job.name not in self._shredded])
+            if mine or unpurged:
                 if (wait := self._time_to_purge()) > 0 and not hurry:
                     return wait
+                started = time.monotonic()
                 self._generations.purge()
-                self._due = None
+                self._due, self._purge_took = None, time.monotonic() - started
                 for job in mine:
                     self._record(job, ErasurePurged(erasure_id=job.name, node_id=self._node_id), self._node_id)
                     self._purged.add(job.name)
@@ -80,32 +89,31 @@ class Eraser:
         for subject in {job.subject for job in self._open() if job.name not in self._shredded}:
             self._erasures.take_stragglers(processor(_ACTOR, subject))
         with self._read_models.live() as generation:
-            jobs = generation.facts.jobs("erase", _ALL)
-            destroy_keys(self._keys, generation.facts, [job for job in jobs if job.name not in self._shredded])
+            jobs = generation.all_jobs("erase")
+            destroy_keys(self._keys, generation, [job for job in jobs if job.name not in self._shredded])
         self._shredded = {job.name for job in jobs}
         self._purged &= self._shredded
         return jobs
 
     def _open(self) -> list[Job]:
         with self._read_models.live() as generation:
-            return generation.facts.jobs("erase", _ALL)
+            return generation.all_jobs("erase")
 
     def _time_to_purge(self) -> float:
-        """One rebuild serves all the erasures since the last, so a large node lets more of them gather."""
+        """One copy of a shard serves all its erasures since the last, so after a long purge more of them may gather."""
         if self._due is None:
-            delay = max(_LEAST_DELAY, _REST_PER_SECOND_OF_REBUILD * self._generations.rebuild_estimate())
+            delay = max(_LEAST_DELAY, _REST_PER_SECOND_OF_PURGE * self._purge_took)
             self._due = time.monotonic() + min(delay, self._purge_seconds)
         return self._due - time.monotonic()
 
     def _complete(self, jobs: Sequence[Job]) -> None:
         if not jobs:
             return
-        with self._read_models.reading(SYSTEM_SUBJECT) as system:
-            nodes = set(system.state.nodes)
+        nodes = self._read_models.summary(SYSTEM_SUBJECT).nodes
         purged = []
         for job in jobs:
             with self._read_models.reading(job.subject) as working_set:
-                if nodes <= working_set.state.erasures[job.name].purged_by:
+                if nodes.issubset(working_set.state.erasures[job.name].purged_by):
                     purged.append(job)
         # A write that raced an erasure may have landed after the shredding, but not after its own node's purge.
         subjects = {job.subject for job in purged}
@@ -113,7 +121,7 @@ class Eraser:
         for job in purged:
             if job.subject not in unsettled:
                 with self._read_models.current(job.subject) as generation:
-                    destroy_keys(self._keys, generation.facts, [job])
+                    destroy_keys(self._keys, generation, [job])
                 self._record(job, ErasureCompleted(erasure_id=job.name), "all")
 
     def _record(self, job: Job, event: ErasurePurged | ErasureCompleted, by: str) -> None:

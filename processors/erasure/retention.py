@@ -1,30 +1,39 @@
 """Erases what has been kept long enough: held items that nobody consented to, and old raw messages."""
 
+from collections import defaultdict
 from datetime import datetime, timedelta
 
 from daicho.auth.callers import processor
 from daicho.processors.worker import Worker
 from daicho.producers.commands import erasure_scope
 from daicho.producers.commands.erasures import Erasures
-from daicho.projections.fold.fact import micros
-from daicho.projections.fold.state import State
 from daicho.projections.store.read_models import ReadModels
+from daicho.projections.store.working_set import WorkingSet
 from daicho.settings.all import Settings
 
-# Only a hint of where to look: the identity's state decides.
-_SUBJECTS = """
-SELECT subject FROM facts
-WHERE payload_type IS NOT NULL AND (
-    (payload_type = 'Utterance' AND at_micros <= $1)
-    OR (types = 'WriteProposed VerdictReached' AND contains(events, 'needs_consent')
-        AND (events ->> '$[1].held_until') <= $2
-        AND item_id NOT IN (SELECT events ->> '$[0].item_id' FROM facts WHERE starts_with(types, 'ConsentGiven')))
+_BATCH = 2000
+
+# What is overdue, by each item's last version. The identity's state has the last word.
+_OVERDUE = f"""
+WITH overdue AS (
+    SELECT subject, kind, id, id_hash, log_offset FROM versions
+    WHERE kind IN (SELECT unnest($3)) AND CASE kind
+        WHEN 'message' THEN (standing ->> 'created_at')::TIMESTAMPTZ <= $1::VARCHAR::TIMESTAMPTZ
+        ELSE (standing ->> '$.answer.held_until')::TIMESTAMPTZ <= $2::VARCHAR::TIMESTAMPTZ
+            OR (standing ->> '$.asked.kind') = 'message'
+                AND (standing ->> 'at')::TIMESTAMPTZ <= $1::VARCHAR::TIMESTAMPTZ END
+        AND (subject, epoch) IN (FROM epochs)
+), newest AS (
+    SELECT kind, id_hash, max(log_offset) AS log_offset FROM versions
+    WHERE id_hash IN (SELECT id_hash FROM overdue) GROUP BY ALL
 )
-GROUP BY subject
+SELECT subject, id FROM overdue SEMI JOIN newest USING (kind, id_hash, log_offset) ORDER BY log_offset LIMIT {_BATCH}
 """
 
 
 class Retention:
+    """It erases a batch at a time, so that a first sweep of years of messages holds up no request."""
+
     def __init__(self, read_models: ReadModels, erasures: Erasures, settings: Settings) -> None:
         self.worker = Worker.every(settings.sweep_seconds, "retention", self.sweep)
         self._read_models = read_models
@@ -32,22 +41,36 @@ class Retention:
         self._settings = settings
 
     def sweep(self) -> None:
-        now = self._read_models.clock()
-        days = self._settings.message_days
+        while self._erase_a_batch() and not self.worker.stopping.is_set():
+            pass
+
+    def _erase_a_batch(self) -> bool:
+        """From each shard. Says whether there was any."""
+        now, days = self._read_models.clock(), self._settings.message_days
         cutoff = now - timedelta(days=days) if days else None
+        values = [cutoff and cutoff.isoformat(), now.isoformat(), ["proposal", "message"] if cutoff else ["proposal"]]
+        hinted: defaultdict[str, list[str]] = defaultdict(list)
         with self._read_models.live() as generation:
-            found = generation.facts.query(_SUBJECTS, [micros(cutoff) if cutoff else None, f"{now:%Y-%m-%dT%H:%M:%S}Z"])
-        for (subject,) in found:
+            for subject, id in generation.query(_OVERDUE, values):
+                hinted[subject].append(id)
+        erased = False
+        for subject, ids in hinted.items():
             with self._read_models.reading(subject) as working_set:
-                overdue = _overdue(working_set.state, now, cutoff)
-            if overdue:
+                overdue = _overdue(working_set, ids, now, cutoff)
+            if overdue and not self.worker.stopping.is_set():
                 self._erasures.take(processor("retention", subject), "retention", overdue)
+                erased = True
+        return erased
 
 
-def _overdue(state: State, now: datetime, cutoff: datetime | None) -> set[str]:
+def _overdue(working_set: WorkingSet, hinted: list[str], now: datetime, cutoff: datetime | None) -> set[str]:
     """The memories drawn from a message outlive it."""
-    ids = {each.id for each in state.proposals.values() if each.answer.held_until and each.answer.held_until <= now}
-    if cutoff:
-        ids |= {message.id for message in state.messages.values() if message.created_at <= cutoff}
-        ids |= {each.id for each in state.proposals.values() if each.asked.kind == "message" and each.at <= cutoff}
+    state = working_set.state
+    # An id can be both a message's and its held revision's, and the hint may have been for the revision.
+    messages = (id for id in hinted if id in state.messages)
+    ids = {id for id in messages if cutoff and (id not in state.proposals or state.messages[id].created_at <= cutoff)}
+    for each in working_set.proposals.select(hinted):
+        is_old = cutoff and each.asked.kind == "message" and each.at <= cutoff
+        if is_old or (each.answer.held_until and each.answer.held_until <= now):
+            ids.add(each.id)
     return ids | erasure_scope.dependants(state, ids) | state.stragglers

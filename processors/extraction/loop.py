@@ -2,16 +2,16 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from tenacity import RetryCallState, Retrying, wait_exponential
 
 from daicho.errors import Unavailable
+from daicho.processors.extraction.share import ExtractionShare
 from daicho.processors.worker import Worker, describe
 from daicho.producers.extraction.extractor import Extractor
-from daicho.projections.fold.fact import Fact
+from daicho.projections.store.feed import Feed
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import ExtractionRequested, MessageStored
 
@@ -33,19 +33,19 @@ class _Setback:
 
 
 class ExtractionLoop(Worker):
-    """Works on up to `lanes` identities at once, each in its turn. Give `notice` the facts as they are folded."""
+    """Works on up to `lanes` identities at once, each in its turn. In a cluster, `share` says which are this node's."""
 
-    def __init__(self, extractor: Extractor, read_models: ReadModels, lanes: int) -> None:
+    def __init__(
+        self, extractor: Extractor, read_models: ReadModels, feed: Feed, share: ExtractionShare | None, lanes: int
+    ) -> None:
         self._setbacks: dict[str, _Setback] = {}
-        super().__init__("extraction", self._dispatch)
+        self._arrivals = feed.subscribe(MessageStored, ExtractionRequested)
+        super().__init__("extraction", self._dispatch, self._arrivals.signal)
         self._extractor = extractor
-        self._noticed_at = 0.0
         self._read_models = read_models
+        self._share = share
         self._lanes = ThreadPoolExecutor(lanes, "daicho-extraction")
         self._running: dict[str, Future[bool]] = {}
-        self.choose: Callable[[Mapping[str, int]], set[str]] = set
-        """Picks this node's subjects from the backlog. In a cluster, `holds` is asked again when one's turn comes."""
-        self.holds: Callable[[str], bool] = lambda subject: True
 
     @property
     def busy(self) -> bool:
@@ -59,11 +59,6 @@ class ExtractionLoop(Worker):
     def problem(self, problem: str | None) -> None:
         self._problem = problem
 
-    def notice(self, facts: Sequence[Fact]) -> None:
-        if any(isinstance(event, MessageStored | ExtractionRequested) for fact in facts for event in fact.events):
-            self._noticed_at = time.monotonic()
-            self.wake()
-
     def stop(self) -> None:
         super().stop()
         self._extractor.close()
@@ -74,16 +69,15 @@ class ExtractionLoop(Worker):
             self._conclude(subject, self._running.pop(subject).exception())
         # Whoever is ingesting waits for the same interpreter, so a burst goes first.
         deadline = time.monotonic() + _LONGEST_LINGER
-        while not self.stopping.wait(_LINGER):
-            if time.monotonic() > min(self._noticed_at + _LINGER, deadline):
-                break
+        while self._arrivals.take().facts and time.monotonic() < deadline and not self.stopping.wait(_LINGER):
+            pass
         if self.stopping.is_set():
             return 0
         with self._read_models.live() as generation:
-            backlog = generation.facts.backlog("extract")
+            backlog = generation.backlog("extract")
         self._setbacks = {subject: setback for subject, setback in self._setbacks.items() if subject in backlog}
         pause = _IDLE
-        for subject in self.choose(backlog) - self._running.keys():
+        for subject in (self._share.choose(backlog) if self._share else backlog.keys()) - self._running.keys():
             setback = self._setbacks.get(subject)
             if setback and (wait := setback.retry_at - time.monotonic()) > 0:
                 pause = min(pause, wait)
@@ -93,7 +87,7 @@ class ExtractionLoop(Worker):
         return pause
 
     def _extract(self, subject: str) -> bool:
-        return self.holds(subject) and self._extractor.extract_pending(subject)
+        return (not self._share or self._share.holds(subject)) and self._extractor.extract_pending(subject)
 
     def _conclude(self, subject: str, error: BaseException | None) -> None:
         before = self._setbacks.get(subject)

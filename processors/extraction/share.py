@@ -9,7 +9,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
+from daicho.settings.all import Settings
+
 _ANNOUNCE_AGAIN = 30.0
+_RULES_PATIENCE = 20.0
 _MOST_ACCEPTED = 100_000
 
 
@@ -35,6 +38,13 @@ class ExtractionShare:
         self._announced: dict[str, float] = {}
         self._backlog: Mapping[str, int] = {}
         self._moved: dict[int, float] = {}
+
+    @classmethod
+    def of(cls, settings: Settings) -> "ExtractionShare":
+        """The rules cost next to nothing, so they never wait for the group to form."""
+        if settings.llm_small_model:
+            return cls(settings.kafka_stall_seconds, 3 * settings.llm_timeout + settings.kafka_stall_seconds)
+        return cls(0, _RULES_PATIENCE)
 
     def joined(self) -> None:
         with self._lock:

@@ -1,17 +1,19 @@
 """Signs for what the ledger holds: checkpoints of its chains, and the journal of erasures and revocations."""
 
+import heapq
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from daicho.errors import DaichoError, Unavailable
 from daicho.ledger.backup.journal import add_to_journal, entries_of
 from daicho.ledger.checkpoints import Checkpoints
 from daicho.processors.projector.generations import Generations
 from daicho.processors.worker import Worker
-from daicho.projections.fold.fact import Fact
-from daicho.projections.store.fact_store import Cursor
+from daicho.projections.store.catalogue import Cursor
+from daicho.projections.store.feed import Feed
 from daicho.projections.store.generation import Generation, ends_of
+from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import ErasureRequested, OperatorActed
 from daicho.schemas.wire.signed import Checkpoint, JournalEntry
@@ -19,13 +21,18 @@ from daicho.settings.all import Settings
 
 logger = logging.getLogger(__name__)
 
-_JOURNALLED = "seq > ? AND outcome = 'applied' AND regexp_matches(types, 'ErasureRequested|OperatorActed')"
+_JOURNALLED = (ErasureRequested, OperatorActed)
 _IDLE = 600.0
 
 
 class Checkpointer:
     def __init__(
-        self, read_models: ReadModels, generations: Generations, checkpoints: Checkpoints, settings: Settings
+        self,
+        read_models: ReadModels,
+        generations: Generations,
+        checkpoints: Checkpoints,
+        feed: Feed,
+        settings: Settings,
     ) -> None:
         self.workers = [Worker("checkpoints", self._step)]
         self._read_models = read_models
@@ -33,12 +40,11 @@ class Checkpointer:
         self._checkpoints = checkpoints
         self._settings = settings
         self._has_waited = False
-        self._journalled = ("", 0)
-        """A generation's name, and its last row that the journal file is known to cover."""
+        self._journalled = dict[int, int]()
+        """How far in each partition the journal file is known to cover."""
         self._journalling = threading.Lock()
         if settings.journal:
-            self.workers.append(Worker.every(_IDLE, "journal", self.keep_journal))
-            generations.listeners.append(self._notice)
+            self.workers.append(Worker.every(_IDLE, "journal", self.keep_journal, feed.signal(*_JOURNALLED)))
 
     def checkpoint(self) -> Checkpoint:
         """Vouch for all that the ledger holds now."""
@@ -54,21 +60,20 @@ class Checkpointer:
     def journal(self) -> list[JournalEntry]:
         with self._read_models.live() as generation:
             generation.wait_for(ends_of(self._read_models.log), self._settings.ledger_timeout)
-            return list(self._entries(generation, 0))
+            return list(self._entries(generation, {}))
 
     def keep_journal(self) -> None:
         """Bring the file that the settings name up to date."""
         if not (path := self._settings.journal):
             return
         with self._journalling, self._read_models.live() as generation:
-            name, seq = self._journalled
-            last = generation.facts.last_seq
+            folded = generation.offsets()
             try:
-                covered = seq if name == generation.name and path.exists() else 0
+                covered = self._journalled if path.exists() else {}
                 add_to_journal(path, self._entries(generation, covered))
             except OSError as error:
                 raise Unavailable(f"can't write the journal {path}: {error.strerror}") from None
-            self._journalled = (generation.name, last)
+            self._journalled = folded
 
     def close(self) -> None:
         """A broker may be what has failed, so a stop does not wait to read one again."""
@@ -93,12 +98,14 @@ class Checkpointer:
         folded = [cursors.get(partition, Cursor()) for partition in range(self._read_models.log.partitions)]
         return self._checkpoints.take(folded, self._read_models.clock())
 
-    def _entries(self, generation: Generation, after: int) -> Iterator[JournalEntry]:
-        for fact in generation.facts.facts(_JOURNALLED, [after]):
+    def _entries(self, generation: Generation, starts: Mapping[int, int]) -> Iterator[JournalEntry]:
+        types = [kind.__name__ for kind in _JOURNALLED]
+        partitions = (
+            generation.history.of_partition(partition, Selection(types, start=starts.get(partition, 0), payloads=False))
+            for partition, end in sorted(generation.offsets().items())
+            if end > starts.get(partition, 0)
+        )
+        for fact in heapq.merge(*partitions, key=lambda fact: fact.at):
             envelope = (fact.subject, fact.epoch, fact.command_id, fact.at)
             for entry in entries_of(self._checkpoints.ledger_id, *envelope, fact.events):
                 yield self._checkpoints.signer.sign(entry)
-
-    def _notice(self, facts: Sequence[Fact]) -> None:
-        if any(isinstance(event, ErasureRequested | OperatorActed) for fact in facts for event in fact.events):
-            self.workers[-1].wake()

@@ -2,63 +2,57 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from daicho.errors import Damaged
 from daicho.ledger.checkpoints import WAY_OUT, Checkpoints
 from daicho.ledger.findings import Findings
-from daicho.ledger.keys.vault import Vault
 from daicho.ledger.log.scan import Counted, Progress, quiet, scan
 from daicho.ledger.verification import check_ledger, trusted_checkpoints
 from daicho.processors.integrity.checkpointer import Checkpointer
 from daicho.processors.integrity.repair import Repairer
 from daicho.processors.projector.generations import Generations
-from daicho.projections.store.digest import Digest
-from daicho.projections.store.fact_store import UnreadableStore
-from daicho.projections.store.generation import Generation, ends_of
-from daicho.projections.store.quarantine import Notice
+from daicho.projections.store.catalogue import Catalogue
+from daicho.projections.store.checks.digest import Digest
+from daicho.projections.store.checks.quarantine import Notice
+from daicho.projections.store.feed import Feed
+from daicho.projections.store.generation import Generation, Sources, ends_of
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.operations import Replayed
-from daicho.settings.all import Settings
 
-_ERASURES = """SELECT subject, partition_id, max(log_offset) FROM facts
-    WHERE contains(types, 'ErasureRequested') GROUP BY ALL"""
+_ERASURES = """SELECT subject, max(log_offset) FROM records WHERE contains(types, 'ErasureRequested') GROUP BY ALL"""
 
 
 @dataclass(frozen=True)
 class Replays:
     read_models: ReadModels
     generations: Generations
-    vault: Vault
+    sources: Sources
     checkpoints: Checkpoints
     checkpointer: Checkpointer
     repairer: Repairer
-    settings: Settings
 
     def replay(self, subject: str | None, progress: Progress) -> Replayed:
         """All is rebuilt and switched to. One identity is replayed on the side, and a difference rebuilds all."""
         self._refuse_changed_ledger()
         with self.read_models.live() as generation:
             name, cut = generation.name, generation.offsets()
-            try:
-                served = Digest(generation.facts, cut, subject)
-            except UnreadableStore:
-                served = None
+        try:
+            served = self._live_digest(cut, subject)
+        except Damaged:
+            served = None
         if subject:
             fresh = self._on_the_side(subject, cut, progress)
         else:
-            unsound = served is None or served.damaged
-            damage = f"the facts of generation {name} are damaged" if unsound else None
-            self.generations.rebuild(progress, damage=damage, keep_vectors=True)
-            with self.read_models.live() as generation:
-                fresh = Digest(generation.facts, cut)
+            self.generations.rebuild(progress, damaged=served is None or served.is_damaged)
+            fresh = self._live_digest(cut, None)
         if served:
             erased = self._erased_since(cut)
             served.leave_out(erased)
             fresh.leave_out(erased)
-        matches = served is not None and not served.damaged and served.hex() == fresh.hex()
+        matches = served is not None and not served.is_damaged and served.hex() == fresh.hex()
         if not matches:
-            self.repairer.report(Notice(name, "facts"))
+            self.sources.quarantine.give(Notice(name, "", "facts"))
             self.repairer.repair()
         return Replayed(
             records=fresh.records.total(),
@@ -67,6 +61,13 @@ class Replays:
             live_digest=served.hex() if served else None,
             matches=matches,
         )
+
+    def _live_digest(self, cut: Mapping[int, int], subject: str | None) -> Digest:
+        with self.generations.building:
+            live = self.generations.live
+            assert live is not None
+            with live.rewriter.lock:
+                return Digest(live.generation, cut, subject)
 
     def _refuse_changed_ledger(self) -> None:
         """A replay would put the changed record in place of the true one that the read models still hold."""
@@ -80,18 +81,24 @@ class Replays:
         log = self.read_models.log
         partition = log.partition_of(subject)
         counted = Counted(progress, cut.get(partition, 0))
-        with self.repairer.quarantine.scratch() as folder:
+        with self.sources.quarantine.scratch() as folder:
             with self.read_models.live() as live:
                 live.manifest.save(folder)
-            with closing(Generation(folder, self.vault, self.settings)) as generation:
+            Catalogue.create(folder)
+            with closing(Generation(folder, replace(self.sources, feed=Feed()))) as generation:
                 for entries in scan(log, partition, 0, cut.get(partition, 0)):
                     generation.fold([entry for entry in entries if entry.key == subject])
-                    generation.facts.commit()
+                    generation.commit()
                     counted.add(len(entries))
-                return Digest(generation.facts, cut, subject)
+                return Digest(generation, cut, subject)
 
     def _erased_since(self, cut: Mapping[int, int]) -> set[str]:
         """An erasure after the cut blanks rows before it, so its identity can't be compared."""
         with self.read_models.live() as generation:
-            generation.wait_for(ends_of(self.read_models.log), self.settings.ledger_timeout)
-            return {subject for subject, part, last in generation.facts.query(_ERASURES) if last >= cut.get(part, 0)}
+            log = self.read_models.log
+            generation.wait_for(ends_of(log), self.sources.settings.ledger_timeout)
+            return {
+                subject
+                for subject, last in generation.query(_ERASURES)
+                if last >= cut.get(log.partition_of(subject), 0)
+            }

@@ -2,14 +2,14 @@
 
 import threading
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from daicho.auth.callers import Caller
-from daicho.projections.fold.fact import Fact
 from daicho.projections.queries import health
 from daicho.projections.queries.health import Tally
+from daicho.projections.store.feed import Feed
 from daicho.projections.store.read_models import ReadModels
+from daicho.schemas.events import Event
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.lifecycle import Health, IdentityFigures, OverallHealth
 from daicho.settings.lifecycle import LifecycleSettings
@@ -28,21 +28,25 @@ class _Count:
 
 
 class HealthCounts:
-    """An identity is counted again only after it has changed. `note` must be told of each folded fact."""
+    """An identity is counted again only after it has changed."""
 
-    def __init__(self, read_models: ReadModels, settings: LifecycleSettings) -> None:
+    def __init__(self, read_models: ReadModels, feed: Feed, settings: LifecycleSettings) -> None:
         self._read_models = read_models
         self._alert_share = settings.unused_alert_share
+        self._news = feed.subscribe(Event)
         self._counts: dict[str, _Count] = {}
         self._changed: set[str] = set()
         self._lock = threading.Lock()
 
-    def note(self, facts: Sequence[Fact]) -> None:
+    def follow(self) -> None:
+        """Learn which identities have changed."""
         with self._lock:
-            self._changed.update(fact.subject for fact in facts)
+            facts, is_whole = self._news.take()
+            self._changed.update((fact.subject for fact in facts) if is_whole else self._counts)
 
     def stale(self) -> list[str]:
         """The subjects that are due to be counted."""
+        self.follow()
         with self._read_models.live() as generation:
             subjects = generation.subjects()
         now = time.monotonic()
@@ -57,6 +61,7 @@ class HealthCounts:
             ]
 
     def count(self, subject: str) -> Tally:
+        self.follow()
         with self._lock:
             self._changed.discard(subject)
         started = time.thread_time()

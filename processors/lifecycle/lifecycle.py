@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -19,8 +19,8 @@ from daicho.producers.commands.recall_log import FLUSH_SECONDS, RecallLog
 from daicho.producers.consolidation.consolidator import Consolidator
 from daicho.producers.gate.gate import Gate
 from daicho.producers.writer.writer import Writer
-from daicho.projections.fold.fact import Fact
 from daicho.projections.fold.usage import day_of
+from daicho.projections.store.feed import Feed
 from daicho.schemas.events import ErasureRequested, FeedbackGiven, RecallServed
 from daicho.schemas.wire.lifecycle import ConsolidateRequest
 from daicho.settings.all import Settings
@@ -29,17 +29,23 @@ logger = logging.getLogger(__name__)
 
 _REST_PER_SECOND_OF_WORK = 4
 _SECONDS_AT_CLOSE = 2.0
+_FOLLOW_SECONDS = 1.0
 
 
 class Lifecycle:
     """An identity is reviewed on each day that it recalls anything, after bad feedback, and when a memory expires."""
 
-    def __init__(self, writer: Writer, gate: Gate, llm: Llm | None, settings: Settings) -> None:
+    def __init__(self, writer: Writer, feed: Feed, gate: Gate, llm: Llm | None, settings: Settings) -> None:
         self.recall_log = RecallLog(writer)
-        self.health_counts = HealthCounts(writer.read_models, settings)
+        self.health_counts = HealthCounts(writer.read_models, feed, settings)
         self.consolidator = Consolidator(writer, gate, llm, settings)
         self._sweeper = Worker("lifecycle", self._step)
-        self.workers = [Worker.every(FLUSH_SECONDS, "recalls", self.recall_log.flush), self._sweeper]
+        self.workers = [
+            Worker.every(FLUSH_SECONDS, "recalls", self.recall_log.flush),
+            Worker.every(_FOLLOW_SECONDS, "use", self._follow),
+            self._sweeper,
+        ]
+        self._news = feed.subscribe(RecallServed, FeedbackGiven, ErasureRequested)
         self._ageing = Ageing(writer, settings)
         self._read_models = writer.read_models
         self._settings = settings
@@ -48,19 +54,6 @@ class Lifecycle:
         self._recalls_since_review: Counter[str] = Counter()
         self._criticised: defaultdict[str, set[str]] = defaultdict(set)
         self._lock = threading.Lock()
-
-    def note(self, facts: Sequence[Fact]) -> None:
-        """Learn what is due from the facts being folded, whichever node wrote them."""
-        self.health_counts.note(facts)
-        with self._lock:
-            for fact in facts:
-                for event in fact.events if fact.outcome == "applied" else ():
-                    if isinstance(event, RecallServed) and self._reviewed_on.get(fact.subject) != day_of(fact.at):
-                        self._recalls_since_review[fact.subject] += 1
-                    elif isinstance(event, FeedbackGiven) and event.outcome < 0:
-                        self._criticised[fact.subject].update(event.item_ids)
-                    elif isinstance(event, ErasureRequested):
-                        self.consolidator.drop_drafts()
 
     def sweep(self) -> None:
         """Do all that is due, without a pause."""
@@ -71,6 +64,7 @@ class Lifecycle:
     def close(self) -> None:
         """A node that a command line hosts is gone before its first sweep, so it does the quick part here."""
         self.recall_log.close()
+        self._follow()
         deadline = time.monotonic() + _SECONDS_AT_CLOSE
         with suppress(DaichoError):
             for subject in list(self._criticised):
@@ -79,6 +73,22 @@ class Lifecycle:
             for subject, recalls in list(self._recalls_since_review.items()):
                 if time.monotonic() < deadline and self._saw_day_begin(subject, recalls):
                     self._review(subject, summaries=False)
+
+    def _follow(self) -> None:
+        """Learn what is due from the facts that have been folded, whichever node wrote them."""
+        self.health_counts.follow()
+        with self._lock:
+            facts, is_whole = self._news.take()
+            if not is_whole:
+                self.consolidator.drop_drafts()
+            for fact in facts:
+                for event in fact.events:
+                    if isinstance(event, RecallServed) and self._reviewed_on.get(fact.subject) != day_of(fact.at):
+                        self._recalls_since_review[fact.subject] += 1
+                    elif isinstance(event, FeedbackGiven) and event.outcome < 0:
+                        self._criticised[fact.subject].update(event.item_ids)
+                    elif isinstance(event, ErasureRequested):
+                        self.consolidator.drop_drafts()
 
     def _step(self) -> float:
         """Rests four times as long as it works, and does nothing at the start, when the node has enough to do."""
@@ -97,6 +107,7 @@ class Lifecycle:
         return self._settings.sweep_seconds
 
     def _jobs(self) -> Iterator[Callable[[], object]]:
+        self._follow()
         with self._lock:
             criticised, active = list(self._criticised), list(self._recalls_since_review)
         yield from (partial(self._review_criticised, subject) for subject in criticised)

@@ -12,11 +12,11 @@ from daicho.processors.migration.outbound import Outbound
 from daicho.processors.migration.pairing import ACTOR, Pairing
 from daicho.processors.migration.sources.source import Row, WriteRefused
 from daicho.producers.commands.keys import record_action
-from daicho.projections.fold.fact import Fact
+from daicho.projections.store.feed import Subscription
 from daicho.projections.store.generation import ends_of
 from daicho.schemas import events
 
-_CHANGES = (
+CHANGES = (
     events.MemoryStored,
     events.MemoryUpdated,
     events.MemorySuperseded,
@@ -35,7 +35,13 @@ _Due = dict[str, set[str] | None]
 
 class DualWrite:
     def __init__(
-        self, pairing: Pairing, writes: Writes, keys: KeyStore, node_id: str, closing: threading.Event
+        self,
+        pairing: Pairing,
+        writes: Writes,
+        keys: KeyStore,
+        changes: Subscription,
+        node_id: str,
+        closing: threading.Event,
     ) -> None:
         self.pairing = pairing
         self.rows_read = self.rows_total = pairing.links.plan.rows
@@ -44,6 +50,7 @@ class DualWrite:
         self._links = pairing.links
         self._read_models = pairing.writer.read_models
         self._keys = keys
+        self._changes = changes
         self._node_id = node_id
         self._closing = closing
         self._pause = writes.settings.migrate_sync_seconds
@@ -55,13 +62,14 @@ class DualWrite:
         self._pushing: str | None = None
         self._swept = self._failing = self._stopping = False
         self._next_pass = 0.0
-        self._noting = threading.Lock()
+        self._noting = threading.RLock()
         self._passing = threading.Lock()
         self._carrying = threading.Lock()
         """Held from the reading of a row to its link's saving, so that nothing comes back after it was deleted."""
 
     @property
     def behind(self) -> int:
+        self._follow()
         with self._noting:
             return len({*self._due, *self._after_pass, self._pushing} - {None})
 
@@ -69,13 +77,6 @@ class DualWrite:
     def awaits_pass(self) -> bool:
         """Whether some memory can't be written to the other system until that has been read through."""
         return bool(self._after_pass)
-
-    def notice(self, facts: Sequence[Fact]) -> bool:
-        """Note what has changed in the ledger, and say whether anything has."""
-        changes = [(f, e) for f in facts if f.actor != ACTOR for e in f.events if isinstance(e, _CHANGES)]
-        for fact, event in changes:
-            self._add(self._due, fact.subject, set(event.mentions()))
-        return bool(changes)
 
     def step(self) -> float:
         """Do what is due, and return the seconds until the next pass."""
@@ -111,8 +112,18 @@ class DualWrite:
     def stop(self) -> None:
         """Return once nothing more will be carried."""
         self._stopping = True
+        self._changes.close()
         with self._passing, self._carrying:
             self.pairing.source.close()
+
+    def _follow(self) -> None:
+        """Note what has changed in the ledger. If some of that was missed, every identity is looked at again."""
+        with self._noting:
+            facts, is_whole = self._changes.take()
+            self._swept &= is_whole
+            for fact in (fact for fact in facts if fact.actor != ACTOR):
+                ids = {id for event in fact.events if isinstance(event, CHANGES) for id in event.mentions()}
+                self._add(self._due, fact.subject, ids)
 
     def _sweep(self) -> None:
         """Look at every identity, for what was written while no dual write was listening."""
@@ -150,6 +161,7 @@ class DualWrite:
 
     def _push(self) -> None:
         self._check_running()
+        self._follow()
         for subject in list(self._due):
             self._check_running()
             with self._carrying:

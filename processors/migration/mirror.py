@@ -6,7 +6,7 @@ Queries are held in memory only, and an identity's queries and examples go as so
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from daicho.errors import DaichoError
 from daicho.processors.migration.move import Move
 from daicho.processors.migration.tally import Comparison, Tally, script_of
 from daicho.processors.worker import Worker
-from daicho.projections.fold.fact import Fact
+from daicho.projections.store.feed import Feed
 from daicho.projections.store.manifest import write_whole
 from daicho.schemas.events import ErasureRequested
 from daicho.schemas.ids import new_id
@@ -34,12 +34,13 @@ class _Queued(NamedTuple):
 
 
 class Mirror:
-    def __init__(self, file: Path, long_requests: Callable[[], Move | None]) -> None:
-        self.worker = Worker("mirror", self._step)
+    def __init__(self, file: Path, feed: Feed, under_way: Callable[[], Move | None]) -> None:
+        self._erasures = feed.subscribe(ErasureRequested)
+        self.worker = Worker("mirror", self._step, self._erasures.signal)
         self.problem: str | None = None
         """Why the last comparison failed, if it did."""
         self._file = file
-        self._under_way = long_requests
+        self._under_way = under_way
         self._queue: deque[_Queued] = deque()
         self._queries: dict[str, tuple[str, str]] = {}
         """The subject and the query of each example."""
@@ -57,27 +58,18 @@ class Mirror:
         if move is None or move.stage() == "shadow-write":
             return
         with self._lock:
+            self._drop_erased()
             if len(self._queue) < _MOST_QUEUED:
                 self._queue.append(_Queued(caller, request, time.monotonic()))
             else:
                 self._tally_of(move).skipped += 1
         self.worker.wake()
 
-    def notice(self, facts: Sequence[Fact]) -> None:
-        erasing = {fact.subject for fact in facts if any(isinstance(e, ErasureRequested) for e in fact.events)}
-        if erasing and self._under_way():
-            with self._lock:
-                self._erased_at |= dict.fromkeys(erasing, time.monotonic())
-                self._queue = deque(each for each in self._queue if each.caller.subject not in erasing)
-                self._queries = {id: asked for id, asked in self._queries.items() if asked[0] not in erasing}
-                for examples in (self._tally.worst, self._tally.gains):
-                    examples[:] = [each for each in examples if each.subject not in erasing]
-                self._unsaved = bool(self._tally.label)
-
     def compare(self, move: Move, caller: Caller, request: RecallRequest, at: float, *, probe: bool = False) -> None:
         """Run one recall on both sides. `at` is when its query was read, on the monotonic clock."""
         label, answers = move.label, move.compare(caller, request)
         with self._lock:
+            self._drop_erased()
             if move.stage() is None or move.label != label:
                 return
             tally = self._tally_of(move)
@@ -95,6 +87,7 @@ class Mirror:
     def snapshot(self, move: Move) -> tuple[Tally, dict[str, str]]:
         """The tally, and the queries that are still known of its examples."""
         with self._lock:
+            self._drop_erased()
             tally = self._tally.model_copy(deep=True) if self._tally.label == move.label else Tally()
             return tally, {id: query for id, (_, query) in self._queries.items()}
 
@@ -121,6 +114,20 @@ class Mirror:
                 self._file.parent.mkdir(exist_ok=True, mode=0o700)
                 write_whole(self._file, text)
 
+    def _drop_erased(self) -> None:
+        """Under the lock, before any query is read or added."""
+        facts, is_whole = self._erasures.take()
+        erasing = {fact.subject for fact in facts}
+        if not is_whole:
+            erasing |= {*self._tally.subjects, *(each.caller.subject for each in self._queue)}
+        if erasing and self._under_way():
+            self._erased_at |= dict.fromkeys(erasing, time.monotonic())
+            self._queue = deque(each for each in self._queue if each.caller.subject not in erasing)
+            self._queries = {id: asked for id, asked in self._queries.items() if asked[0] not in erasing}
+            for examples in (self._tally.worst, self._tally.gains):
+                examples[:] = [each for each in examples if each.subject not in erasing]
+            self._unsaved = bool(self._tally.label)
+
     def _tally_of(self, move: Move) -> Tally:
         """For a change, under the lock."""
         if self._tally.label != move.label:
@@ -132,6 +139,7 @@ class Mirror:
         if time.monotonic() - self._saved_at >= _SAVE_SECONDS:
             self.save()
         with self._lock:
+            self._drop_erased()
             due = self._queue[0] if self._queue else None
         if due is None:
             return _SAVE_SECONDS

@@ -13,7 +13,7 @@ from daicho.projections.fold.state import Memory, State
 from daicho.projections.queries.withheld import notice
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match
-from daicho.projections.store.entries import entry_of
+from daicho.projections.store.entries import entry_in
 from daicho.schemas.wire.recall import Hit, Recalled, RecallRequest
 
 CHANNEL = "old-system"
@@ -70,7 +70,7 @@ def _merged(own: list[Hit], shared: set[str | None], theirs: Iterator[Memory]) -
 
 
 def _match(state: State, hit: Hit) -> Match | None:
-    entry = entry_of(state, hit.id)
+    entry = entry_in(state, hit.id)
     return Match(entry, hit.content, hit.score, tuple(hit.channels), {}) if entry else None
 
 

@@ -68,10 +68,10 @@ class Outbound:
         linked: defaultdict[str, list[Link]] = defaultdict(list)
         for link in self._links.table.of_items(subject, ids):
             linked[link.item_id or ""].append(link)
-        lapsed = {id for e in state.erasures.values() if e.request.scope == "retention" for id in e.request.item_ids}
         for id, links in linked.items():
+            lapsed = id in state.erased and state.erased[id].scope == "retention"
             for link in links if id else ():
-                _follow(work, state, now, link, id in lapsed)
+                _follow(work, state, now, link, lapsed)
         for id in state.memories if ids is None else ids:
             memory = state.memories.get(id)
             if memory and id not in linked and self._is_to_send(memory, now):

@@ -32,7 +32,7 @@ class Pairing:
 
     def must_clear(self, subject: str, state: State) -> bool:
         """Whether the identity has been erased since the migration began, and the other system has yet to follow."""
-        wipes = [each for each in state.erasures.values() if each.request.scope == "identity"]
+        wipes = [each for each in state.erasures.values() if each.scope == "identity"]
         if not wipes or wipes[-1].requested_at < self.links.plan.started_at:
             return False
         return self.links.cleared(subject) < state.epoch

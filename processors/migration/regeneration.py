@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError, Invalid, Unavailable
 from daicho.models.embedders.scales import scale_of
+from daicho.models.slots import Models, Slot
 from daicho.processors.migration.move import Answer, ask
 from daicho.processors.projector.generations import Generations
-from daicho.processors.projector.indexer import LoadEmbedder
 from daicho.processors.projector.projection import Projection
 from daicho.processors.worker import Worker
 from daicho.projections.store.generation import Generation, ends_of
@@ -21,8 +22,7 @@ from daicho.settings.all import Settings
 _BUILDING = 0.2
 _IDLE = 1.0
 _PATIENCE = 30.0
-_HOLDERS = "SELECT DISTINCT subject FROM facts WHERE payload_type IS NOT NULL AND regexp_matches(types, ?)"
-_STORING = "MemoryStored|MessageStored|DocumentWritten"
+_HOLDERS = "SELECT DISTINCT subject FROM current_items WHERE kind IN ('memory', 'message', 'document')"
 
 
 @dataclass
@@ -30,30 +30,33 @@ class _Build:
     """A standby is built once it has the vectors of all that the ledger held when it caught up."""
 
     standby: Projection
-    through: int
+    through: dict[int, int]
     done: bool = False
 
 
 class Regeneration:
     kind: wire.Kind = "generation"
 
-    def __init__(
-        self, generations: Generations, read_models: ReadModels, embedders: LoadEmbedder, settings: Settings
-    ) -> None:
-        self.worker = Worker("generations", self._step)
+    def __init__(self, generations: Generations, read_models: ReadModels, models: Models, settings: Settings) -> None:
+        self.worker = Worker("candidate", self._step)
         self._generations = generations
         self._read_models = read_models
-        self._embedders = embedders
+        self._models = models
         self._settings = settings
         self._build: _Build | None = None
 
     @property
     def label(self) -> str:
-        sides = filter(None, [self._generations.live, self._generations.standby])
+        sides = self._generations.both
         return " ".join(sorted(shape_of(side.generation.manifest).model_dump_json() for side in sides))
 
+    @property
+    def _standby(self) -> Projection | None:
+        """A replacement, which the node builds unasked, is no migration."""
+        return None if self._generations.standby_role == "replacement" else self._generations.standby
+
     def stage(self) -> wire.Stage | None:
-        standby, build = self._generations.standby, self._build
+        standby, build = self._standby, self._build
         if standby is None:
             return None
         if self._generations.standby_role == "previous":
@@ -68,13 +71,15 @@ class Regeneration:
         if shape == live:
             raise Invalid("the candidate would be the same as the live generation: name a setting that differs")
         try:
-            embedder = None
+            slots: list[Slot[Any]] = [self._models.reranker(shape.reranker)] if shape.reranker else []
             if shape.embedder not in (live.embedder, "none"):
                 if self._settings.embedder == "none":
                     raise Invalid("vectors are off on this node: start it without DAICHO_EMBEDDER=none")
-                embedder = self._embedders(self._settings.model_copy(update=dict(shape)))
+                slots.append(self._models.embedder(self._settings.model_copy(update=dict(shape))))
+            for slot in slots:
+                slot.load()
             self._build = None
-            self._generations.add_candidate(shape, embedder)
+            self._generations.add_standby(shape, "candidate")
         except DaichoError as failure:
             raise Invalid(f"the candidate can't be built: {failure}") from None
         self.worker.wake()
@@ -93,20 +98,15 @@ class Regeneration:
 
     def holders(self) -> set[str]:
         with self._read_models.live() as generation:
-            return {subject for (subject,) in generation.facts.query(_HOLDERS, [_STORING])}
+            return {subject for (subject,) in generation.query(_HOLDERS)}
 
     def catch_up(self) -> None:
         if self.stage() == "shadow-write":
             raise Conflict("the candidate is still being built")
-        deadline, through = time.monotonic() + _PATIENCE, None
+        deadline, through = time.monotonic() + _PATIENCE, ends_of(self._read_models.log)
         while time.monotonic() < deadline:
             with self._read_models.both() as (_, standby):
-                if standby is None:
-                    return
-                if through is None:
-                    standby.wait_for(ends_of(self._read_models.log), _PATIENCE)
-                    through = standby.facts.last_seq
-                if self._has_vectors(standby, through):
+                if standby is None or standby.has_vectors_before(through):
                     return
             time.sleep(_BUILDING)
         raise Unavailable("the other generation lacks some vectors, or its embedder has not loaded")
@@ -122,7 +122,9 @@ class Regeneration:
     def generations(self) -> list[wire.Generation]:
         ends = ends_of(self._read_models.log)
         with self._read_models.both() as (live, standby):
-            sides: dict[wire.Role, Generation | None] = {"live": live, self._generations.standby_role: standby}
+            sides: dict[wire.Role, Generation | None] = {"live": live}
+            if (role := self._generations.standby_role) != "replacement":
+                sides[role] = standby
             return [
                 wire.Generation(
                     **dict(shape_of(side.manifest))
@@ -131,32 +133,31 @@ class Regeneration:
                     role=role,
                     created_at=side.manifest.created_at,
                     lag=side.lag(ends),
-                    pending_vectors=sum(side.facts.backlog("embed").values()) if self._embeds(side) else 0,
+                    pending_vectors=sum(side.backlog("embed").values()) if side.models.embedder_slot else 0,
                 )
                 for role, side in sides.items()
                 if side
             ]
 
     def problems(self) -> dict[str, str]:
-        standby, role = self._generations.standby, self._generations.standby_role
-        found = {f"{role} {each.name}": each.problem for each in (standby.workers if standby else [])}
-        return {name: problem for name, problem in (found | {"generations": self.worker.problem}).items() if problem}
+        standby, role = self._standby, self._generations.standby_role
+        found = {f"{role} {name}": problem for name, problem in (standby.problems() if standby else {}).items()}
+        return {name: problem for name, problem in (found | {"candidate": self.worker.problem}).items() if problem}
 
     def _step(self) -> float:
-        self._generations.replace_outdated()
-        standby = self._generations.standby
+        standby = self._standby
         if standby is None:
             return _IDLE
         if self._build is None or self._build.standby is not standby:
             self._generations.feed_standby()
-            for side in filter(None, [self._generations.live, standby]):
-                side.warm_up()
-            was_built = bool(self._build and self._build.done)  # a purge or a swap, which keeps the vectors
-            self._build = _Build(standby, standby.generation.facts.last_seq, was_built)
+            for side in self._generations.both:
+                side.generation.models.want()
+            was_built = bool(self._build and self._build.done)  # a repair or a swap, which keeps the vectors
+            self._build = _Build(standby, standby.generation.offsets(), was_built)
         build = self._build
         with self._read_models.both() as (_, generation):
             if generation is standby.generation:
-                build.done = self._has_vectors(generation, build.through)
+                build.done = generation.has_vectors_before(build.through)
         return _IDLE if build.done else _BUILDING
 
     def _is_built(self, standby: Generation) -> bool:
@@ -165,15 +166,6 @@ class Regeneration:
             self.worker.wake()
             return False
         return build.done
-
-    def _embeds(self, generation: Generation) -> bool:
-        return "none" not in (self._settings.embedder, generation.manifest.embedder)
-
-    def _has_vectors(self, generation: Generation, through: int) -> bool:
-        waiting = "SELECT 1 FROM outbox WHERE task = 'embed' AND seq <= ? LIMIT 1"
-        if not self._embeds(generation):
-            return True
-        return generation.embedder is not None and not generation.facts.query(waiting, [through])
 
 
 def _reshaped(live: Shape, request: wire.CandidateRequest) -> Shape:

@@ -8,6 +8,7 @@ from pathlib import Path
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError, Unavailable
 from daicho.ledger.keys.store import KeyStore
+from daicho.models.slots import Models
 from daicho.processors.migration.claim import Claim, Claims
 from daicho.processors.migration.inbound import Writes
 from daicho.processors.migration.links import adopt_file
@@ -18,10 +19,10 @@ from daicho.processors.migration.regeneration import Regeneration
 from daicho.processors.migration.report import Reporter
 from daicho.processors.migration.takeover import Takeover
 from daicho.processors.projector.generations import Generations
-from daicho.processors.projector.indexer import LoadEmbedder
 from daicho.processors.worker import Worker
 from daicho.producers.commands.keys import record_action
 from daicho.producers.writer.writer import Writer
+from daicho.projections.store.feed import Feed
 from daicho.schemas.ids import new_id
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire import migration as wire
@@ -41,22 +42,22 @@ class Migrations:
         writer: Writer,
         writes: Writes,
         keys: KeyStore,
-        embedders: LoadEmbedder,
+        feed: Feed,
+        models: Models,
     ) -> None:
         self._node_id = node_id
         self._writer = writer
         self._max_loss = writes.settings.migrate_max_loss
-        self._regeneration = Regeneration(generations, writer.read_models, embedders, writes.settings)
+        self._regeneration = Regeneration(generations, writer.read_models, models, writes.settings)
         self._claims = Claims(keys, node_id, self._members)
         adopt_file(folder / "source.sqlite", keys, self._claims)
         self._can_take_over = writes.settings.migrate_source is not None
-        self.takeover = Takeover(self._claims, writer, writes, keys, embedders)
-        self.mirror = Mirror(folder / "diff.json", self._running_here)
+        self.takeover = Takeover(self._claims, writer, writes, keys, feed, models)
+        self.mirror = Mirror(folder / "diff.json", feed, self._running_here)
         follower = Worker.every(_FOLLOW_SECONDS, "migration", self._follow)
         self.workers = [self._regeneration.worker, self.takeover.worker, self.mirror.worker, follower]
         self._reporter = Reporter(self.mirror, writer.read_models, keys, writes.gate.screen)
         self._acting = threading.Lock()
-        generations.listeners += [self.mirror.notice, self.takeover.notice]
 
     def status(self, caller: Caller) -> wire.Migration:
         caller.require("operator", ALL_DOMAINS)
@@ -229,8 +230,7 @@ class Migrations:
             record_action(self._writer, actor, "migration.taken_over", node=self._node_id, kind=self.takeover.kind)
 
     def _members(self) -> frozenset[str]:
-        with self._writer.read_models.reading(SYSTEM_SUBJECT) as system:
-            return frozenset(system.state.nodes)
+        return frozenset(self._writer.read_models.summary(SYSTEM_SUBJECT).nodes)
 
     def _record(self, caller: Caller, action: str, move: Move, **details: str) -> None:
         record_action(self._writer, caller.actor, f"migration.{action}", node=self._node_id, kind=move.kind, **details)

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import cache, partial
 
@@ -10,18 +9,18 @@ from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError, Invalid, Misconfigured
 from daicho.ledger.keys.store import KeyStore
 from daicho.models.embedders.embedder import Embedder
+from daicho.models.slots import Models
 from daicho.processors.migration.claim import Claim, Claims, Plan
-from daicho.processors.migration.dual_write import DualWrite
+from daicho.processors.migration.dual_write import CHANGES, DualWrite
 from daicho.processors.migration.inbound import Writes
 from daicho.processors.migration.links import Links
 from daicho.processors.migration.move import Answer, ask
 from daicho.processors.migration.old_answers import ask_old, in_old_order
 from daicho.processors.migration.pairing import ACTOR, Pairing
 from daicho.processors.migration.sources.source import Source
-from daicho.processors.projector.indexer import LoadEmbedder
 from daicho.processors.worker import Worker
 from daicho.producers.writer.writer import Writer
-from daicho.projections.fold.fact import Fact
+from daicho.projections.store.feed import Feed
 from daicho.schemas.wire import migration as wire
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 
@@ -33,14 +32,18 @@ _REFUSALS = 1000
 class Takeover:
     """Every node knows the plan. The one that the claim names runs the dual write."""
 
-    def __init__(self, claims: Claims, writer: Writer, writes: Writes, keys: KeyStore, embedders: LoadEmbedder) -> None:
-        self.worker = Worker("dual-write", self._step)
+    def __init__(
+        self, claims: Claims, writer: Writer, writes: Writes, keys: KeyStore, feed: Feed, models: Models
+    ) -> None:
+        self._woken = threading.Event()
+        self.worker = Worker("dual-write", self._step, self._woken)
         self._claims = claims
         self._writer = writer
         self._writes = writes
         self._settings = writes.settings
         self._keys = keys
-        self._embedders = embedders
+        self._feed = feed
+        self._models = models
         self._dual: DualWrite | None = None
         self._opening = threading.Lock()
         self._silent: tuple[float, str] | None = None
@@ -94,10 +97,6 @@ class Takeover:
         self._claims.update(claim.id, node=self._claims.node_id)
         self.worker.wake()
         return True
-
-    def notice(self, facts: Sequence[Fact]) -> None:
-        if (dual := self._dual) and dual.notice(facts):
-            self.worker.wake()
 
     def answer(self, caller: Caller, request: RecallRequest, own: Recalled) -> Recalled:
         """Until the cut-over, the old side chooses among its memories. While it is down, Daicho's answer stands."""
@@ -236,7 +235,8 @@ class Takeover:
 
     def _pair(self, source: Source, id: str, plan: Plan) -> DualWrite:
         pairing = Pairing(self._writer, source, Links(self._keys, self._claims, id, plan))
-        return DualWrite(pairing, self._writes, self._keys, self._claims.node_id, self.worker.stopping)
+        changes = self._feed.subscribe(*CHANGES, signal=self._woken)
+        return DualWrite(pairing, self._writes, self._keys, changes, self._claims.node_id, self.worker.stopping)
 
     def _planned_source(self, plan: Plan) -> Source:
         source = self._source(plan.request)
@@ -262,7 +262,4 @@ class Takeover:
         return McpSource(session, mapping.into or "", mapping.domain, partial(self._writer.vault.command_id, ACTOR))
 
     def _embedder(self, name: str | None) -> Embedder:
-        with self._writer.read_models.live() as generation:
-            if generation.manifest.embedder == name and generation.embedder:
-                return generation.embedder
-        return self._embedders(self._settings.model_copy(update={"embedder": name}))
+        return self._models.embedder(self._settings.model_copy(update={"embedder": name})).load()

@@ -1,5 +1,6 @@
 """A node's Prometheus metrics. Labels hold rule ids, route templates and opaque ids: never content or a name."""
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
@@ -13,7 +14,10 @@ from daicho.processors.lifecycle.lifecycle import Lifecycle
 from daicho.processors.migration.metrics import migration_metrics
 from daicho.processors.migration.stages import Migrations
 from daicho.processors.monitoring.status import StatusBoard
+from daicho.processors.worker import Worker
 from daicho.projections.fold.fact import Fact
+from daicho.projections.store.feed import Feed
+from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas import events
 from daicho.schemas.record import SYSTEM_SUBJECT
@@ -22,7 +26,15 @@ from daicho.schemas.words import ForgetCause, Verdict
 _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _TOKENS = (50, 100, 250, 500, 1000, 2000, 4000, 8000, 16000)
 _MOST_SUBJECTS = 1000
-_QUARANTINES = "subject = ? AND outcome = 'applied' AND contains(types, 'RowQuarantined')"
+_COUNT_SECONDS = 1.0
+_COUNTED = (
+    events.VerdictReached,
+    events.RecallServed,
+    events.MemoryForgotten,
+    events.FeedbackGiven,
+    events.ExtractionFailed,
+    events.AccessRefused,
+)
 _FIGURES = {
     "memories": ("memories", "Current memories"),
     "unused": ("unused_memories", "Current memories not used for 30 days"),
@@ -44,14 +56,22 @@ class Metrics:
     """It has a registry of its own, since several nodes can share a process."""
 
     def __init__(
-        self, read_models: ReadModels, board: StatusBoard, lifecycle: Lifecycle, llms: Llms, migrations: Migrations
+        self,
+        read_models: ReadModels,
+        feed: Feed,
+        board: StatusBoard,
+        lifecycle: Lifecycle,
+        llms: Llms,
+        migrations: Migrations,
     ) -> None:
         self._read_models = read_models
         self._board = board
         self._lifecycle = lifecycle
         self._llms = llms
         self._migrations = migrations
-        self._counted: dict[int, int] = {}
+        self.worker = Worker.every(_COUNT_SECONDS, "metrics", self._follow)
+        self._news = feed.subscribe(*_COUNTED)
+        self._counting = threading.Lock()
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
 
@@ -80,17 +100,10 @@ class Metrics:
         self._requests.labels(method, route, status).inc()
         self._latency.labels(method, route).observe(seconds)
 
-    def note(self, facts: Sequence[Fact]) -> None:
-        """Count folded facts, each once, though a switch of generations tells some twice."""
-        for fact in facts:
-            if fact.position.offset > self._counted.get(fact.position.partition, -1):
-                self._counted[fact.position.partition] = fact.position.offset
-                if fact.outcome == "applied":
-                    self._count(fact)
-
     def render(self, caller: Caller) -> bytes:
         """All the metrics, in Prometheus's text format."""
         caller.require("operator")
+        self._follow()
         scrape = CollectorRegistry()
         scrape.register(_Scrape([*self._progress(caller), *self._health(caller), *self._models()]))
         scrape.register(_Scrape(list(migration_metrics(self._migrations, caller))))
@@ -99,6 +112,11 @@ class Metrics:
             family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
         scrape.register(_Scrape(counted))
         return generate_latest(scrape)
+
+    def _follow(self) -> None:
+        with self._counting:
+            for fact in self._news.take().facts:
+                self._count(fact)
 
     def _count(self, fact: Fact) -> None:
         for event in fact.events:
@@ -120,7 +138,7 @@ class Metrics:
                     self._refusals.inc(event.count)
 
     def _progress(self, caller: Caller) -> Iterator[Metric]:
-        status = self._board.status(caller)
+        status = self._board.as_it_stands(caller)
         yield GaugeMetricFamily("daicho_lag_records", "Records that this node has not folded yet", status.lag)
         yield GaugeMetricFamily("daicho_pending_vectors", "Items waiting to be embedded", status.pending_vectors)
         yield GaugeMetricFamily("daicho_pending_extractions", "Messages waiting to be read", status.pending_extractions)
@@ -132,7 +150,7 @@ class Metrics:
         with self._read_models.live() as generation:
             damaged = [
                 event.store
-                for fact in generation.facts.facts(_QUARANTINES, [SYSTEM_SUBJECT])
+                for fact in generation.history.of(SYSTEM_SUBJECT, Selection(["RowQuarantined"]))
                 for event in fact.events
                 if isinstance(event, events.RowQuarantined) and event.node_id == status.node_id
             ]

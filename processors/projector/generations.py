@@ -1,37 +1,26 @@
-"""Replay, repair, purge and migration are one mechanism: build a generation beside the live one, catch up, switch."""
+"""Replay and migration are one mechanism: build a generation beside the live one, catch up, and switch."""
 
 import logging
 import secrets
 import shutil
 import threading
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from daicho.errors import Conflict, DaichoError, Damaged, Misconfigured, Unavailable
-from daicho.ledger.keys.store import KeyStore
-from daicho.models.embedders.embedder import Embedder
-from daicho.processors.erasure.shredding import destroy_keys
+from daicho.ledger.log.scan import Progress, quiet
+from daicho.processors.projector.choice import Choices
 from daicho.processors.projector.projection import Projection
-from daicho.processors.projector.projector import Progress
-from daicho.processors.projector.roster import Choice, Roster, StandbyRole
-from daicho.projections.fold.fact import DamagedRow, Fact
-from daicho.projections.store.fact_store import UnreadableStore
-from daicho.projections.store.generation import Generation
+from daicho.processors.projector.roster import Roster, StandbyRole
+from daicho.projections.store.catalogue import Catalogue
+from daicho.projections.store.checks.quarantine import Notice
+from daicho.projections.store.generation import Sources
 from daicho.projections.store.manifest import LAYOUT, Manifest, Shape, shape_of
 from daicho.projections.store.read_models import ReadModels
 
 logger = logging.getLogger(__name__)
 
-_CHOICE = "recall.json"
-_QUARANTINE = "quarantine"
-_ALL = 1_000_000
-_RECORDS_PER_SECOND = 5000
-_HANDOVER_SECONDS = 5.0
-
-
-def _quiet(done: int, total: int) -> None:
-    """Progress that nobody watches."""
+_PATIENCE_WITH_READERS = 30.0
 
 
 def _other(role: StandbyRole) -> StandbyRole:
@@ -39,220 +28,227 @@ def _other(role: StandbyRole) -> StandbyRole:
 
 
 class Generations:
-    """Owns the `read-models` folder. `wanted` is the manifest that the node's settings call for.
+    """Owns the `read-models` folder. `template` is the manifest that the node's settings call for.
 
     During a migration a standby follows the ledger too: the candidate or, after the cut-over, the previous one.
     """
 
     def __init__(
-        self,
-        folder: Path,
-        read_models: ReadModels,
-        keys: KeyStore,
-        wanted: Manifest,
-        project: Callable[[Path, Sequence[Callable[[Generation], None]]], Projection],
+        self, folder: Path, read_models: ReadModels, sources: Sources, choices: Choices, template: Manifest
     ) -> None:
-        self.listeners: list[Callable[[Sequence[Fact]], None]] = []
-        """Told of the facts that the live generation folds. Those of a switch may be told twice."""
-        self.on_open: list[Callable[[Generation], None]] = []
-        """Called with every generation that is opened, before it folds anything."""
-        self.on_quarantine: list[Callable[[str, str], None]] = []
-        """Told the name of a generation that was set aside, and why. At a start, nothing is live yet."""
-        self.on_purge: list[Callable[[], None]] = []
-        """Called at the end of each purge, for whatever else may hold erased text."""
         self.live: Projection | None = None
         self.standby: Projection | None = None
         self.standby_role: StandbyRole = "candidate"
+        self.building = threading.RLock()
+        """Held by whoever builds, switches or purges a generation."""
         self._folder = folder
         self._read_models = read_models
-        self._keys = keys
-        self._wanted = wanted
-        self._project = project
-        self._building = threading.RLock()
+        self._sources = sources
+        self._quarantine = sources.quarantine
+        self._choices = choices
+        self._template = template
+        self._leaving: dict[Projection, bool] = {}
+        """The generations whose files are still to go, and whether to the quarantine."""
         self._closing = False
 
-    def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> None:
-        """Serve from the stored generation, or from a new one if that is missing, unfit, or holds erased text."""
-        self._folder.mkdir(exist_ok=True, mode=0o700)
-        roster = Roster.load(self._folder)
-        stored = self._manifest(roster.live) if roster else None
-        beside = self._manifest(roster.standby) if roster and roster.standby else None
-        shape = self._choose(stored, keep_settings)
-        if roster and roster.standby and stored and beside and _suits_better(beside, stored, shape):
-            roster, stored, beside = Roster(roster.standby, roster.live, _other(roster.role)), beside, stored
-        if stored and not stored.stores_like(shape):
-            logger.info("the read models were built with other settings; building a new generation")
-        elif roster and stored:
-            self.live = self._open(roster.live, stored, shape)
-        self.live = self.live or self._new(shape)
-        if roster and roster.standby and beside:
-            self._resume_standby(roster.standby, beside, roster.role)
-        try:
-            self._serve(progress)
-        except (UnreadableStore, DamagedRow) as damage:
-            self.rebuild(progress, damage=str(damage))
+    @property
+    def both(self) -> list[Projection]:
+        return [each for each in (self.live, self.standby) if each]
 
-    def _serve(self, progress: Progress | None) -> None:
-        assert self.live is not None
-        self.live.projector.catch_up(progress or _quiet)
+    def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> None:
+        """Serve from the stored generation, or from a new one if that is missing or unfit."""
+        self._folder.mkdir(exist_ok=True, mode=0o700)
+        roster = Roster.load(self._folder) or Roster("")
+        stored, beside = self._manifest(roster.live), self._manifest(roster.standby)
+        self._choices.start(shape_of(stored) if stored else None, keep_settings=keep_settings)
+        shape = self._choices.wanted
+        if (
+            roster.standby
+            and roster.role != "replacement"
+            and stored
+            and beside
+            and _suits_better(beside, stored, shape)
+        ):
+            roster, stored, beside = Roster(roster.standby, roster.live, _other(roster.role)), beside, stored
+        self.live = self._resume(roster.live, stored, self._first_to_serve(stored, shape), progress or quiet)
+        self.live.projector.catch_up(progress or quiet)
         self.live.start_embedding()
-        self._roster().save(self._folder)
-        facts = self.live.generation.facts
-        if facts.needs_purge():
-            destroy_keys(self._keys, facts, facts.jobs("erase", _ALL))
-            self._empty_quarantine()
-            self.rebuild(progress)
-        else:
-            self._arrange(self.live, self.standby)
+        if roster.standby and beside:
+            self.standby, self.standby_role = (
+                self._resume(roster.standby, beside, beside, progress or quiet),
+                roster.role,
+            )
+        self._sources.feed.start(self.live.generation.offsets())
+        self._arrange(self.live, self.standby)
 
     def warm_up(self) -> None:
-        """Load the embedder now, and not on the first request."""
+        """Load the models now, and not on the first request."""
         if self.live:
-            self.live.warm_up()
+            self.live.generation.models.want()
 
-    def rebuild(
-        self, progress: Progress | None = None, *, damage: str | None = None, keep_vectors: bool = False
-    ) -> None:
-        """Replace the live generation with a fresh replay. Requests are served throughout.
-
-        Given `damage`, the old one goes into quarantine, and the new one serves before it has its vectors, unless
-        `keep_vectors` says to copy the intact ones first.
-        """
-        with self._building:
+    def rebuild(self, progress: Progress | None = None, *, damaged: bool = False) -> None:
+        """Replace the live generation with a fresh replay, while it serves. A damaged one goes into quarantine."""
+        with self.building:
             assert self.live is not None
-            replay = self._replay(self.live, progress or _quiet, keep_vectors or damage is None)
-            self._arrange(replay, self.standby, damage)
+            self._arrange(self._replay(self.live, progress or quiet), self.standby, damaged)
 
-    def rebuild_standby(self, *, damage: str | None = None) -> None:
+    def rebuild_standby(self, *, damaged: bool = False) -> None:
         """As `rebuild`, for the generation beside the live one, if there is one."""
-        with self._building:
+        with self.building:
             if self.live and self.standby:
-                self._arrange(self.live, self._replay(self.standby, _quiet, damage is None), damage)
-
-    def replace_outdated(self) -> None:
-        """Build again, with none of its vectors, a generation whose embedder has changed under the same name."""
-        if any(each and each.outdated for each in (self.live, self.standby)):
-            with self._building:
-                if self.live and self.live.outdated:
-                    self._arrange(self._replay(self.live, _quiet, False), self.standby)
-                if self.live and self.standby and self.standby.outdated:
-                    self._arrange(self.live, self._replay(self.standby, _quiet, False))
-            self.warm_up()
+                self._arrange(self.live, self._replay(self.standby, quiet), damaged)
 
     def purge(self) -> None:
-        """Leave no file that holds text whose keys have been destroyed."""
-        with self._building:
+        """Leave no file that holds the text of the erasures that the live generation has folded."""
+        with self.building:
             assert self.live is not None
-            if self.live.generation.facts.needs_purge():
-                self.rebuild()
-            if self.standby and self._is_tainted(self.standby):
-                self.rebuild_standby()
-            self._empty_quarantine()
-        for purge in self.on_purge:
-            purge()
-
-    def add_candidate(self, shape: Shape, embedder: Embedder | None = None) -> None:
-        """Start to build a generation with other settings. `feed_standby` takes it on to its vectors."""
-        with self._building:
-            assert self.live is not None
+            self.live.rewriter.purge()
             if self.standby:
+                try:
+                    self.standby.projector.catch_up(self._interruptible(quiet))
+                except Damaged:  # one that can't fold the erasures is taken to hold their text
+                    self.rebuild_standby()
+                self.standby.rewriter.purge()
+            self._remove_leavers()
+            if self._leaving or not self._quarantine.empty():
+                raise Unavailable("files that may hold erased text are still being read, so they stay for now")
+
+    def add_standby(self, shape: Shape, role: StandbyRole) -> None:
+        """Start to build a generation with other settings. `feed_standby` takes it on to its vectors."""
+        with self.building:
+            assert self.live is not None
+            if self.standby and self.standby_role != "replacement":
                 raise Conflict("a migration is already under way")
-            self.standby_role = "candidate"
-            candidate = self._new(shape)
-            candidate.generation.embedder = embedder
-            self._arrange(self.live, candidate)
+            standby, self.standby_role = self._new(shape), role
+            self._arrange(self.live, standby)
 
     def feed_standby(self) -> None:
-        """Once the standby has its facts, start on its vectors, taking the live one's where the model is the same."""
-        with self._building:
+        """Once the standby has its records, start on its vectors, taking the live one's where the model is the same."""
+        if (standby := self.standby) and not standby.embedding:
+            with suppress(Unavailable):  # without the lock at first, so that a long replay holds up no purge
+                standby.projector.catch_up(self._interruptible(quiet))
+        with self.building:
             if self.live and self.standby and not self.standby.embedding:
-                self.standby.projector.catch_up(self._interruptible(_quiet))
-                self.standby.start_embedding(donor=self.live.generation)
+                self.standby.projector.catch_up(self._interruptible(quiet))
+                self.standby.start_embedding(donor=self.live)
 
     def swap(self) -> None:
         """Cut over, or roll back. The generation that was live goes on following the ledger."""
-        with self._building:
-            if not (self.live and self.standby):
-                raise Conflict("there is no other generation")
-            self.feed_standby()
-            self.standby.projector.catch_up(self._interruptible(_quiet))
-            # The choice goes first: after a crash between the two files, the next start finishes the swap.
-            choice = Choice.load(self._choice_file)
-            configured = choice.configured if choice else shape_of(self._wanted)
-            Choice(configured=configured, chosen=shape_of(self.standby.generation.manifest)).save(self._choice_file)
+        with self.building:
+            standby = self._caught_up_standby()
+            # The choice goes first: after a crash between the two, the next start finishes the swap.
+            self._choices.choose(shape_of(standby.generation.manifest))
             self.standby_role = _other(self.standby_role)
-            self._arrange(self.standby, self.live)
+            self._arrange(standby, self.live)
+
+    def promote_standby(self) -> None:
+        """Let the standby serve, and delete the generation that did."""
+        with self.building:
+            self._arrange(self._caught_up_standby(), None)
 
     def drop_standby(self) -> None:
-        with self._building:
+        with self.building:
             assert self.live is not None
             self._arrange(self.live, None)
-
-    def rebuild_estimate(self) -> float:
-        """Roughly how many seconds a rebuild would take."""
-        with self._read_models.live() as generation:
-            return generation.facts.last_seq / _RECORDS_PER_SECOND
 
     def interrupt(self) -> None:
         """Abandon any rebuild, because the node is stopping."""
         self._closing = True
+        for projection in self.both:
+            projection.rewriter.interrupt()
 
     def close(self) -> None:
         self.interrupt()
-        with self._building:
-            for projection in filter(None, [self.standby, self.live]):
+        with self.building:
+            for projection in (*self._leaving, *self.both):
                 projection.close()
 
-    @property
-    def _choice_file(self) -> Path:
-        return self._folder.with_name(_CHOICE)
+    def _first_to_serve(self, stored: Manifest | None, wanted: Shape) -> Shape:
+        """An embedder that this node's settings do not name takes over later, once its vectors are made."""
+        is_named = self._choices.named and self._choices.configured.embedder == wanted.embedder
+        if (
+            stored is None
+            or is_named
+            or "none" in (stored.embedder, wanted.embedder)
+            or stored.embedder == wanted.embedder
+        ):
+            return wanted
+        kept = ("embedder", "embedder_languages", "min_similarity")
+        return wanted.model_copy(update={name: getattr(stored, name) for name in kept})
 
-    def _choose(self, stored: Manifest | None, keep_settings: bool) -> Shape:
-        configured = shape_of(self._wanted)
-        known = Choice.load(self._choice_file)
-        last = shape_of(stored) if stored else configured
-        choice = (known or Choice(configured=last, chosen=last)).following(configured, keep_settings=keep_settings)
-        if choice != known and not (known and keep_settings):
-            choice.save(self._choice_file)
-        return choice.chosen
-
-    def _manifest(self, name: str) -> Manifest | None:
+    def _manifest(self, name: str | None) -> Manifest | None:
+        if not name:
+            return None
         try:
             manifest = Manifest.load(self._folder / name)
         except Damaged as damage:
-            self._quarantine(self._folder / name, str(damage))
+            self._set_aside(self._folder / name, str(damage))
             return None
-        if manifest.ledger_id != self._wanted.ledger_id:
+        if manifest.ledger_id != self._template.ledger_id:
             raise Misconfigured(f"the read models belong to another ledger: delete {self._folder}, or check --data")
         return manifest
 
-    def _open(self, name: str, manifest: Manifest, shape: Shape) -> Projection | None:
-        """A stored generation, ranking as `shape` says; None if its files can't serve."""
-        if (manifest.layout, manifest.log) != (self._wanted.layout, self._wanted.log):
-            logger.info("the read models were built by another release or from another log; building them again")
-            return None
-        if manifest.reshaped(shape) != manifest:
-            manifest.reshaped(shape).save(self._folder / name)
-        try:
-            return self._project(self._folder / name, self.on_open)
-        except UnreadableStore as damage:
-            self._quarantine(self._folder / name, str(damage))
-            return None
-
-    def _resume_standby(self, name: str, manifest: Manifest, role: StandbyRole) -> None:
-        self.standby = self._open(name, manifest, manifest) or self._new(manifest)
-        self.standby_role = role
+    def _resume(self, name: str, stored: Manifest | None, shape: Shape, progress: Progress) -> Projection:
+        """A stored generation, ranking as `shape` says. If its files can't serve, a new one with its vectors."""
+        folder = self._folder / name
+        if stored is None:
+            return self._new(shape)
+        if (stored.layout, stored.log) == (LAYOUT, self._template.log) and stored.stores_like(shape):
+            if stored.reshaped(shape) != stored:
+                stored.reshaped(shape).save(folder)
+            try:
+                if any(notice[:2] == (name, "") for notice in self._quarantine.notices()):
+                    raise Damaged(f"generation {name} was found damaged")
+                Catalogue.check(folder)
+            except Damaged as damage:
+                self._set_aside(folder, str(damage))
+                return self._new(shape)
+            return Projection(folder, self._sources)
+        logger.info("the read models were built with other settings or by another release; building them again")
+        return self._built(shape, progress, folder if stored.layout == 1 else None)
 
     def _new(self, shape: Shape) -> Projection:
         now = self._read_models.clock()
         folder = self._folder / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         folder.mkdir()
-        self._wanted.reshaped(shape).model_copy(update={"created_at": now, "layout": LAYOUT}).save(folder)
         try:
-            return self._project(folder, self.on_open)
-        except DaichoError:
+            self._template.reshaped(shape).model_copy(update={"created_at": now}).save(folder)
+            Catalogue.create(folder)
+            return Projection(folder, self._sources)
+        except (DaichoError, OSError):
             shutil.rmtree(folder)
             raise
+
+    def _built(self, shape: Shape, progress: Progress, donor: Projection | Path | None) -> Projection:
+        """A new generation, caught up with the ledger, with the donor's vectors."""
+        report = self._interruptible(progress)
+        report(0, 0)
+        built = self._new(shape)
+        try:
+            built.projector.catch_up(report)
+            built.start_embedding(donor)
+            built.projector.catch_up(report)
+            built.generation.commit()
+        except BaseException:
+            built.close()
+            shutil.rmtree(built.generation.folder)
+            raise
+        return built
+
+    def _replay(self, model: Projection, progress: Progress) -> Projection:
+        """One whose embedder has changed under the same name gives none of its vectors."""
+        models = model.generation.models
+        replay = self._built(model.generation.manifest, progress, None if models.outdated else model)
+        if models.wanted_at:
+            replay.generation.models.want()
+        return replay
+
+    def _caught_up_standby(self) -> Projection:
+        if not self.standby:
+            raise Conflict("there is no other generation")
+        self.feed_standby()
+        self.standby.projector.catch_up(self._interruptible(quiet))
+        return self.standby
 
     def _interruptible(self, progress: Progress) -> Progress:
         def report(done: int, total: int) -> None:
@@ -262,72 +258,36 @@ class Generations:
 
         return report
 
-    def _replay(self, model: Projection, progress: Progress, keep_vectors: bool) -> Projection:
-        """A new generation like `model`, caught up with the ledger."""
-        report = self._interruptible(progress)
-        report(0, 0)
-        replay = self._new(model.generation.manifest)
-        try:
-            replay.projector.catch_up(report)
-            replay.generation.embedder = model.generation.embedder
-            replay.start_embedding(donor=model.generation if keep_vectors else None)
-            replay.projector.catch_up(report)
-        except BaseException:
-            replay.close()
-            shutil.rmtree(replay.generation.folder)
-            raise
-        return replay
-
-    def _is_tainted(self, projection: Projection) -> bool:
-        """It can tell only once it has folded the erasures, so one that can't fold is taken to hold their text."""
-        try:
-            projection.projector.catch_up(self._interruptible(_quiet))
-            return projection.generation.facts.needs_purge()
-        except Damaged:
-            return True
-
-    def _roster(self) -> Roster:
-        assert self.live is not None
-        standby = self.standby.generation.name if self.standby else None
-        return Roster(self.live.generation.name, standby, self.standby_role)
-
-    def _arrange(self, live: Projection, standby: Projection | None, damage: str | None = None) -> None:
+    def _arrange(self, live: Projection, standby: Projection | None, damaged: bool = False) -> None:
         """Make these the node's generations, and delete any other."""
-        was_live, leaving = self.live, {self.live, self.standby} - {live, standby}
-        new = live.generation
-        new.listeners = [*new.listeners, *(each for each in self.listeners if each not in new.listeners)]
+        Roster(live.generation.name, standby.generation.name if standby else None, self.standby_role).save(self._folder)
+        self._leaving |= {each: damaged for each in self.both if each not in (live, standby)}
         self.live, self.standby = live, standby
-        self._roster().save(self._folder)
-        self._read_models.switch(new, standby.generation if standby else None)
-        if was_live and was_live is not live and was_live.generation.listeners:
-            self._hand_over_listeners(was_live.generation, new)
-        for projection in filter(None, leaving):
-            self._read_models.await_unused(projection.generation)
-            projection.close()
-            if damage is not None:
-                self._quarantine(projection.generation.folder, damage)
-        kept = (new.name, standby and standby.generation.name, _QUARANTINE)
-        for folder in self._folder.iterdir():
-            if folder.is_dir() and folder.name not in kept:
+        self._read_models.switch(live.generation, standby.generation if standby else None)
+        self._remove_leavers()
+
+    def _remove_leavers(self) -> None:
+        """Files that a request is still reading stay, until a later switch or purge."""
+        for projection, is_damaged in list(self._leaving.items()):
+            if self._read_models.await_unused(projection.generation, _PATIENCE_WITH_READERS):
+                projection.close()
+                del self._leaving[projection]
+                if is_damaged:
+                    self._quarantine.keep(projection.generation.folder)
+        kept = {self._quarantine.folder, *(each.generation.folder for each in (*self.both, *self._leaving))}
+        for folder in set(self._folder.iterdir()) - kept:
+            if folder.is_dir():
                 shutil.rmtree(folder)
 
-    def _hand_over_listeners(self, old: Generation, new: Generation) -> None:
-        """The old one first tells them of whatever the new one folded before they were listening to it."""
-        with suppress(DaichoError):
-            old.wait_for(new.offsets(), _HANDOVER_SECONDS)
-        old.listeners = [each for each in old.listeners if each not in self.listeners]
-
-    def _quarantine(self, folder: Path, reason: str) -> None:
+    def _set_aside(self, folder: Path, reason: str) -> None:
         logger.warning("%s; setting it aside and rebuilding it from the ledger", reason)
-        if folder.is_dir() and folder.parent == self._folder and folder.name not in (_QUARANTINE, ".."):
-            (self._folder / _QUARANTINE).mkdir(exist_ok=True)
-            folder.rename(self._folder / _QUARANTINE / folder.name)
-        for tell in self.on_quarantine:
-            tell(folder.name, reason)
-
-    def _empty_quarantine(self) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self._folder / _QUARANTINE)
+        if (
+            folder.is_dir()
+            and folder.parent == self._folder
+            and folder.name not in (self._quarantine.folder.name, "..")
+        ):
+            self._quarantine.keep(folder)
+        self._quarantine.give(Notice(folder.name, "", "facts"))
 
 
 def _suits_better(standby: Manifest, live: Manifest, shape: Shape) -> bool:

@@ -1,175 +1,182 @@
-"""Makes a generation's vectors match its outbox. When the embedder fails, the work waits and nothing else does."""
+"""Makes a generation's vectors, each identity in its turn. When the embedder fails, only this work waits."""
 
-import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from daicho.errors import DaichoError, Damaged, Unavailable
+from daicho.errors import DaichoError, Unavailable
 from daicho.models.embedders.embedder import Embedder, Yielding
 from daicho.processors.worker import Worker
-from daicho.projections.fold.fact import Fact
 from daicho.projections.store.entries import embedding_texts
 from daicho.projections.store.generation import Generation
-from daicho.projections.store.jobs import Job, is_searchable, is_stored
-from daicho.projections.store.vectors import Vectors, VectorStore
-from daicho.settings.recall import RecallSettings
+from daicho.projections.store.jobs import Job
+from daicho.projections.store.shard import Shard
+from daicho.projections.store.vectors import Vectors
 
-LoadEmbedder = Callable[[RecallSettings], Embedder]
-
-_BATCH = 512
-_CHUNK = 64
-_BATCH_SECONDS = 2.0
-_COPY_BATCH = 8192
-_LINGER = 0.02  # seconds for a burst of writes to gather into one batch
+_TURN = 8000  # characters embedded at once; a longer item takes several turns
+_PER_TEXT = 60  # what any text costs, in characters
+_PAGE_JOBS = 512
+_PAGE_CHARACTERS = 1 << 20  # these two are shared among the identities that wait
+_FRESH = 8
 _IDLE = 5.0
 _RETRY_ONE = 5.0
 _FAILURES_IN_A_ROW = 3  # after this many, it is the embedder that is failing and not the texts
-_FEW = 32
-_WAIT_FOR_FEW = 0.5
-_WAIT_FOR_MODEL = 10.0
+_LONGEST_ASKED_WAIT = 300.0
+
+
+@dataclass(eq=False)
+class _Item:
+    job: Job
+    texts: list[str]
+    """Those that are still to be embedded."""
+    done: list[NDArray[np.float32]] = field(default_factory=list)
+
+
+@dataclass
+class _Queue:
+    """The next of one identity's jobs, the newest first, since those are what it will ask for."""
+
+    shard: Shard
+    items: deque[_Item] = field(default_factory=deque)
+    retry_at: dict[int, float] = field(default_factory=dict)
+    """By offset, when each job that the embedder failed on is due again."""
+    served_at: float = 0.0
+
+
+_Turn = list[tuple[_Queue, _Item, int]]
+"""Some items, each with the number of its texts to embed now."""
 
 
 class Indexer:
-    """The model is loaded when it is first needed, so that a command which needs none starts quickly."""
+    name = "vectors"
 
-    def __init__(self, generation: Generation, load_embedder: LoadEmbedder) -> None:
-        self.worker = Worker("vectors", self._step)
+    def __init__(self, generation: Generation) -> None:
+        self._models = generation.models
+        self.worker = Worker(self.name, self._step, self._models.work)
         self._generation = generation
-        self._load_embedder = load_embedder
-        self._wanted_at: float | None = None
-        self._tried_model = threading.Event()
-        self._retry_at: dict[int, float] = {}
-        self._newest: dict[str, str] = {}
-        """The subjects of the last few revisions, which a recall may wait for."""
-        self._loading: set[str] = set()
-        """The subjects that are loading in bulk. Nothing waits for them until the outbox is empty."""
-        self._embedded = threading.Condition()
-        generation.listeners.append(self._notice)
-        generation.await_vectors = self._await_vectors
+        self._queues: dict[str, _Queue] = {}
+        self._refusal: str | None = None
+        self._cursors = generation.cursors
 
-    def warm_up(self) -> None:
-        if self._wanted_at is None:
-            self._wanted_at = time.monotonic()
-            self.worker.wake()
-
-    def adopt(self, source: VectorStore) -> None:
-        """Take the intact vectors of another generation of the same model, in place of computing them again."""
-        batch: dict[str, Vectors] = {}
-        with suppress(Damaged):
-            for vectors in source.of(None):
-                batch[vectors.revision] = vectors
-                if len(batch) == _COPY_BATCH:
-                    self._adopt(batch)
-                    batch = {}
-        self._adopt(batch)
-
-    def _adopt(self, batch: dict[str, Vectors]) -> None:
-        jobs = self._generation.facts.jobs_named("embed", batch)
-        self._store(jobs, [batch[job.name] for job in jobs])
-
-    def _notice(self, facts: Sequence[Fact]) -> None:
-        new = {f.key_id: f.subject for f in facts if f.key_id and is_searchable(f.payload) and is_stored(f)}
-        if new:
-            if isinstance(embedder := self._generation.embedder, Yielding):
-                embedder.give_way()
-            with self._embedded:
-                self._newest |= {revision: subject for revision, subject in new.items() if subject not in self._loading}
-                if len(self._newest) > _FEW:
-                    self._loading |= {s for s, count in Counter(self._newest.values()).items() if count > _FEW // 4}
-                    self._newest.clear()
-                    self._embedded.notify_all()
-            self.worker.wake()
-
-    def _await_vectors(self, subject: str) -> None:
-        """So that what was just remembered is found by meaning too. A bulk load or an outage is not awaited."""
-        self.warm_up()
-        if self._generation.embedder is None:  # a rebuild hands its model on, and then there is none to wait for
-            self._tried_model.wait((self._wanted_at or 0) + _WAIT_FOR_MODEL - time.monotonic())
-        if self._generation.embedder:
-            with self._embedded:
-                self._embedded.wait_for(
-                    lambda: subject not in self._newest.values() or self.worker.problem, _WAIT_FOR_FEW
-                )
+    @property
+    def problem(self) -> str | None:
+        return self.worker.problem or self._refusal
 
     def _step(self) -> float:
-        self.worker.stopping.wait(_LINGER if len(self._newest) else 0)
-        now = time.monotonic()
-        resting = [seq for seq, retry_at in self._retry_at.items() if retry_at > now]
-        jobs = self._generation.facts.jobs("embed", _BATCH, skip=resting)
-        if jobs or self._wanted_at:
-            embedder = self._embedder()
-            self._embed(embedder, jobs)
-        self._retry_at = {seq: retry_at for seq, retry_at in self._retry_at.items() if retry_at > now}
-        if not jobs:
-            self._loading = set()
-            self._generation.vectors.build_index()
-        return 0 if jobs else _IDLE
-
-    def _embedder(self) -> Embedder:
-        if self._generation.embedder is None:
+        backlog = self._generation.backlog("embed")
+        self._queues = {subject: queue for subject, queue in self._queues.items() if subject in backlog}
+        if backlog or self._models.wanted_at:
+            embedder = self._models.load_embedder(self.worker.stopping)
+            if self._cursors is not (cursors := self._generation.cursors) and isinstance(embedder, Yielding):
+                self._cursors = cursors
+                embedder.give_way()
+            turn = self._next_turn(backlog)
             try:
-                embedder = self._load_embedder(self._generation.settings)
-                self._generation.vectors.warm_up()
-                self._generation.embedder = embedder
-            except DaichoError as error:
-                raise Unavailable(f"recall is by keyword only until the embedder loads: {error}") from None
+                self._embed(embedder, turn)
             finally:
-                self._tried_model.set()
-        return self._generation.embedder
+                self._models.announce()
+            if turn:
+                return 0
+        if not any(queue.retry_at for queue in self._queues.values()):
+            self._refusal = None
+        return _IDLE
 
-    def _embed(self, embedder: Embedder, jobs: list[Job]) -> None:
-        facts = {fact.key_id: fact for fact in self._generation.facts.numbered([job.seq for job in jobs])}
-        done: list[Job] = []
-        vectors: list[Vectors] = []
-        failed: dict[Job, list[str]] = {}
-        deadline = time.monotonic() + _BATCH_SECONDS
-        # Storing costs as much for few vectors as for many, so go on until a newer write is waiting.
-        for start in range(0, len(jobs), _CHUNK):
-            texts = {job: embedding_texts(facts[job.name].payload) for job in jobs[start : start + _CHUNK]}
-            try:
-                vectors += _vectors(embedder, texts)
-            except DaichoError:
-                failed = texts
+    def _next_turn(self, backlog: dict[str, int]) -> _Turn:
+        """Whoever has waited longest goes first, so no identity waits for more than a turn of each other one."""
+        turn: _Turn = []
+        room = _TURN
+        for subject in sorted(backlog, key=lambda each: self._queues[each].served_at if each in self._queues else 0):
+            if room <= 0:
                 break
-            done += texts
-            if self._newest or self.worker.stopping.is_set() or time.monotonic() > deadline:
-                break
-        self._store(done, vectors)
-        self._embed_singly(embedder, failed)
+            with self._generation.catalogue.using(subject) as shard:
+                queue = self._queues.get(subject)
+                if queue is None or queue.shard is not shard:
+                    queue = self._queues[subject] = _Queue(shard)
+                if not shard.takes_vectors:
+                    continue
+                self._fill(subject, queue, len(backlog))
+            queue.served_at = time.monotonic()
+            for item in queue.items:
+                costs = np.cumsum([len(text) + _PER_TEXT for text in item.texts[: _TURN // _PER_TEXT]])
+                count = min(len(costs), 1 + int(costs.searchsorted(room)))
+                turn.append((queue, item, count))
+                if (room := room - int(costs[count - 1])) <= 0:
+                    break
+        return turn
 
-    def _embed_singly(self, embedder: Embedder, texts: dict[Job, list[str]]) -> None:
+    def _fill(self, subject: str, queue: _Queue, sharers: int) -> None:
+        shard, now = queue.shard, time.monotonic()
+        queue.retry_at = {offset: at for offset, at in queue.retry_at.items() if at > now}
+        if queue.items:
+            jobs = shard.backlog.new_jobs("embed", subject, _FRESH, newest_first=True)
+        else:
+            limit = max(_FRESH, _PAGE_JOBS // sharers) + len(queue.retry_at)
+            jobs = shard.jobs("embed", subject, limit, newest_first=True)
+        known = {item.job.log_offset for item in queue.items} | queue.retry_at.keys()
+        jobs = [job for job in jobs if job.log_offset not in known]
+        current = {
+            each.version.payload_offset: each
+            for each in shard.newest((subject, job.item_id or "") for job in jobs)
+            if each.version.searchable
+        }
+        if replaced := [job for job in jobs if job.log_offset not in current]:
+            shard.backlog.finish(replaced)
+            self._models.work.set()
+        jobs = [job for job in jobs if job.log_offset in current]
+        jobs = jobs[: 1 + int(np.searchsorted(np.cumsum([job.size for job in jobs]), _PAGE_CHARACTERS // sharers))]
+        payloads = shard.payloads({job.log_offset: subject for job in jobs})
+        queue.items.extendleft(_Item(job, embedding_texts(payloads[job.log_offset])) for job in reversed(jobs))
+
+    def _embed(self, embedder: Embedder, turn: _Turn) -> None:
         """One text that the embedder can't take must not keep the others waiting."""
+        self._note_slow(turn)
+        try:
+            self._embed_together(embedder, turn)
+            return
+        except DaichoError as failure:
+            self._wait_as_asked(failure)
         failures = 0
-        for job in texts:
+        for queue, item, count in turn:
             try:
-                self._store([job], _vectors(embedder, {job: texts[job]}))
+                self._embed_together(embedder, [(queue, item, count)])
                 failures = 0
-            except DaichoError:
-                self._retry_at[job.seq] = time.monotonic() + _RETRY_ONE
-                self._settled([job])
+            except DaichoError as failure:
+                queue.items.remove(item)
+                queue.retry_at[item.job.log_offset] = time.monotonic() + _RETRY_ONE
+                self._refusal = f"some texts have no vectors yet, and are found by keyword only: {failure}"
                 if (failures := failures + 1) == _FAILURES_IN_A_ROW:
+                    self._models.slow = None
                     raise
+        self._note_slow([])
 
-    def _store(self, jobs: list[Job], vectors: list[Vectors]) -> None:
-        self._generation.add_vectors(vectors)
-        self._settled(jobs)
-        self._generation.facts.finish(jobs)
+    def _embed_together(self, embedder: Embedder, turn: _Turn) -> None:
+        if not turn:
+            return
+        matrix = embedder.embed([text for _, item, count in turn for text in item.texts[:count]])
+        finished: dict[str, list[_Item]] = {}
+        parts = np.split(matrix, np.cumsum([count for *_, count in turn])[:-1])
+        for (queue, item, count), part in zip(turn, parts, strict=True):
+            item.done.append(part)
+            del item.texts[:count]
+            if not item.texts:
+                queue.items.remove(item)
+                finished.setdefault(item.job.subject, []).append(item)
+        for subject, items in finished.items():
+            self._store(self._queues[subject].shard, items)
 
-    def _settled(self, jobs: list[Job]) -> None:
-        with self._embedded:
-            for job in jobs:
-                self._newest.pop(job.name, None)
-            self._embedded.notify_all()
+    def _store(self, shard: Shard, items: Sequence[_Item]) -> None:
+        vectors = Vectors.of([(item.job.subject, item.job.log_offset, np.concatenate(item.done)) for item in items])
+        self._generation.add_vectors(shard, [item.job for item in items], vectors)
 
+    def _note_slow(self, turn: _Turn) -> None:
+        long = {item.job.subject for _, item, count in turn if len(item.texts) > 4 * count}
+        self._models.slow = frozenset(long | {subject for subject, queue in self._queues.items() if queue.retry_at})
 
-def _vectors(embedder: Embedder, texts: dict[Job, list[str]]) -> list[Vectors]:
-    texts = {job: passages for job, passages in texts.items() if passages}
-    if not texts:
-        return []
-    matrix = embedder.embed([passage for passages in texts.values() for passage in passages])
-    parts = np.split(matrix, np.cumsum([len(passages) for passages in texts.values()])[:-1])
-    return [Vectors(job.subject, job.item_id or "", job.name, part) for job, part in zip(texts, parts, strict=True)]
+    def _wait_as_asked(self, failure: DaichoError) -> None:
+        if isinstance(failure, Unavailable) and failure.retry_after > 1:
+            self._refusal, self._models.slow = str(failure), None
+            self.worker.stopping.wait(min(failure.retry_after, _LONGEST_ASKED_WAIT))

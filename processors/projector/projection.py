@@ -1,98 +1,89 @@
 """A generation together with the workers that keep it up to date."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
-from daicho.errors import DaichoError, Unavailable
-from daicho.ledger.keys.vault import Vault
-from daicho.ledger.log import Log
-from daicho.models.embedders.embedder import Embedder
-from daicho.models.reranker import Reranker
-from daicho.processors.projector.fingerprint import FINGERPRINT, made_the_vectors
-from daicho.processors.projector.indexer import Indexer, LoadEmbedder
+from daicho.errors import DaichoError
+from daicho.processors.projector.indexer import Indexer
 from daicho.processors.projector.projector import Projector
 from daicho.processors.worker import Worker
-from daicho.projections.store.generation import Generation
-from daicho.settings.all import Settings
-from daicho.settings.recall import RecallSettings
+from daicho.projections.store.adoption import adopt
+from daicho.projections.store.format_1 import vectors_of_format_1
+from daicho.projections.store.generation import Generation, Sources
+from daicho.projections.store.generation_models import FINGERPRINT
+from daicho.projections.store.manifest import Manifest
+from daicho.projections.store.rewriting import Rewriter
+from daicho.projections.store.vectors import Vectors, load_lancedb
 
-_reranker = lru_cache(maxsize=2)(Reranker)  # a rebuild should not load the model again
+_TIDY_SECONDS = 5.0
+_IDLE = 3600.0
 
 
 class Projection:
     """Folding starts at once. Embedding starts on request, so that vectors can be adopted first."""
 
-    def __init__(
-        self,
-        folder: Path,
-        on_open: Sequence[Callable[[Generation], None]] = (),
-        *,
-        log: Log,
-        vault: Vault,
-        settings: Settings,
-        load_embedder: LoadEmbedder,
-    ) -> None:
-        self.generation = Generation(folder, vault, settings)
-        try:
-            if name := self.generation.manifest.reranker:
-                self.generation.reranker = _reranker(name)
-            for prepare in on_open:
-                prepare(self.generation)
-            self.projector = Projector(log, self.generation)
-        except DaichoError:
-            self.generation.close()
-            raise
-        self.outdated = False
-        """Whether the embedder turned out to be another model than the one that made the vectors."""
-        self._load_embedder = load_embedder
-        self.indexer = (
-            None
-            if "none" in (settings.embedder, self.generation.manifest.embedder)
-            else Indexer(self.generation, self._load_same_model)
-        )
+    def __init__(self, folder: Path, sources: Sources) -> None:
+        self.generation = generation = Generation(folder, sources)
+        generation.catalogue.delete_strays()
+        self.projector = Projector(sources.log, generation)
+        self.rewriter = Rewriter(generation)
+        self.indexer = Indexer(generation) if generation.models.embedder_slot else None
         self.embedding = False
         """Whether `start_embedding` has been called."""
-        for worker in self.projector.workers:
+        self._upkeep = [
+            Worker.every(_TIDY_SECONDS, "shards", self.rewriter.tidy),
+            Worker("reranker", self._prepare_recalls, generation.models.wanted),
+        ]
+        for worker in (*self.projector.workers, *self._upkeep):
             worker.start()
 
-    @property
-    def workers(self) -> list[Worker]:
-        return [*self.projector.workers, *([self.indexer.worker] if self.indexer else [])]
+    def problems(self) -> dict[str, str]:
+        parts = [*self.projector.workers, *self._upkeep, self.indexer]
+        return {part.name: problem for part in parts if part and (problem := part.problem)}
 
-    def start_embedding(self, donor: Generation | None = None) -> None:
-        """Start on the vectors, reusing the donor's if it has the same model."""
-        if self.indexer and not self.embedding:
-            ours = self.generation.manifest
-            if donor and donor.manifest.embedder == ours.embedder:
-                if donor.manifest.embedder_languages == ours.embedder_languages:
-                    self.generation.embedder = donor.embedder
+    def start_embedding(self, donor: "Projection | Path | None" = None) -> None:
+        """Start on the vectors, with those of another generation or of format 1's folder if the model is the same."""
+        if not self.embedding:
+            folder = donor.generation.folder if isinstance(donor, Projection) else donor
+            if donor and folder and Manifest.load(folder).embedder == self.generation.manifest.embedder:
                 with suppress(FileNotFoundError):
-                    shutil.copy(donor.folder / FINGERPRINT, self.generation.folder)
-                self.indexer.adopt(donor.vectors)
-            if (embedder := self.generation.embedder) and not (self.generation.folder / FINGERPRINT).exists():
-                with suppress(DaichoError):
-                    made_the_vectors(embedder, self.generation.folder)
-            self.indexer.worker.start()
+                    shutil.copy(folder / FINGERPRINT, self.generation.folder)
+                with self.rewriter.lock:
+                    donated = (
+                        donor.vectors()
+                        if isinstance(donor, Projection)
+                        else vectors_of_format_1(donor, self.generation)
+                    )
+                    adopt(donated, self.generation.catalogue.using)
+            if self.indexer:
+                if self.generation.models.embedder_slot and self.generation.models.embedder_slot.model:
+                    with suppress(DaichoError):  # so that the first recall after a switch has it
+                        self.generation.models.load_embedder(self.indexer.worker.stopping)
+                self.indexer.worker.start()
         self.embedding = True
 
-    def warm_up(self) -> None:
-        """Load the embedder now, and not on the first request."""
-        if self.indexer:
-            self.indexer.warm_up()
+    def vectors(self) -> Iterator[Vectors]:
+        with self.rewriter.lock:
+            for shard in self.generation.shards():
+                with suppress(DaichoError):  # what can't be read is embedded again
+                    yield from shard.vectors.read()
 
     def close(self) -> None:
-        if self.indexer:
-            self.indexer.worker.stop()
+        self.rewriter.interrupt()
+        for worker in (*self._upkeep, *([self.indexer.worker] if self.indexer else [])):
+            worker.stop()
         self.projector.close()
-        with suppress(DaichoError):  # what could not be committed is still in the ledger
-            self.generation.close()
+        self.generation.close()
 
-    def _load_same_model(self, settings: RecallSettings) -> Embedder:
-        embedder = self._load_embedder(settings)
-        if not made_the_vectors(embedder, self.generation.folder):
-            self.outdated = True
-            raise Unavailable("the model behind its name has changed, so a new generation is being built")
-        return embedder
+    def _prepare_recalls(self) -> float:
+        models = self.generation.models
+        if models.wanted_at and models.embedder_slot:
+            load_lancedb()
+        if models.wanted_at and models.reranker_slot:
+            try:
+                models.reranker_slot.load(self._upkeep[-1].stopping)
+            finally:
+                models.announce()
+        return _IDLE

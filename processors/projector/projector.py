@@ -1,5 +1,6 @@
 """Feeds the ledger to a generation. It never skips a record: at one that it can't fold, it halts and says why."""
 
+import time
 from collections.abc import Callable
 
 from daicho.errors import Damaged, Misconfigured, Unavailable
@@ -13,7 +14,10 @@ Progress = Callable[[int, int], None]
 
 _BATCH = 2000
 _POLL = 0.1
-_COMMIT_SECONDS = 0.5
+_TICK = 1.0
+_COMMIT_SECONDS = 3.0
+_REST_PER_SECOND_OF_COMMIT = 20
+_MOST_STAGED = 48 << 20
 
 
 class Projector:
@@ -22,12 +26,12 @@ class Projector:
     def __init__(self, log: Log, generation: Generation) -> None:
         self._log = log
         self._generation = generation
-        ends = ends_of(log)
-        offsets = {partition: cursor.next_offset for partition, cursor in generation.cursors.items()}
+        ends, offsets = ends_of(log), generation.offsets()
         if any(offset > ends.get(partition, 0) for partition, offset in offsets.items()):
             raise Damaged(f"the ledger is shorter than the read models, so records have been lost: {WAY_OUT}")
         self._reader = log.reader(offsets)
         self._unfolded: list[Entry] = []
+        self._commit_at = time.monotonic() + _COMMIT_SECONDS
         self.workers = [Worker("projector", self._fold), Worker("committer", self._commit)]
 
     def catch_up(self, progress: Progress) -> None:
@@ -52,8 +56,8 @@ class Projector:
         if self._generation.failure:
             raise self._generation.failure
         try:
-            if self._generation.facts.staged >= 2 * _BATCH:
-                self._generation.facts.commit()
+            if self._generation.staged_bytes >= _MOST_STAGED:
+                self._generation.commit()
             self._unfolded = self._unfolded or self._reader.read(_BATCH, _POLL)
             if self._unfolded:
                 self._generation.fold(self._unfolded)
@@ -64,6 +68,11 @@ class Projector:
         return 0
 
     def _commit(self) -> float:
-        self._generation.facts.commit()
+        """A commit costs about as much for one record as for hundreds, so a node with many busy shards makes fewer."""
         self._generation.trim_cache()
-        return _COMMIT_SECONDS
+        if time.monotonic() >= self._commit_at:
+            started = time.thread_time()
+            self._generation.commit()
+            rest = _REST_PER_SECOND_OF_COMMIT * (time.thread_time() - started)
+            self._commit_at = time.monotonic() + max(_COMMIT_SECONDS, rest)
+        return _TICK

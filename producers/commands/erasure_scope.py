@@ -60,10 +60,9 @@ def dependants(state: State, gone: set[str]) -> set[str]:
 
 
 def latecomers(state: State, gone: set[str], known: int) -> set[str]:
-    """What has been drawn from these messages since the identity had `known` items, when their erasure was planned."""
-    drawn = {memory.id for memory in state.memories.values() if not gone.isdisjoint(memory.cites)}
-    drawn |= {proposal.id for proposal in state.proposals.values() if not gone.isdisjoint(proposal.asked.cites)}
-    return {id for id in drawn if state.arrival[id] >= known}
+    """What has been drawn from these messages since the offset `known`, at which their erasure was planned."""
+    drawn = {m.id for m in state.memories.values() if m.arrival >= known and not gone.isdisjoint(m.cites)}
+    return drawn | {p.id for p in state.proposals.values() if p.arrival >= known and not gone.isdisjoint(p.asked.cites)}
 
 
 def unstored_turns(state: State, ids: set[str]) -> set[str]:

@@ -1,7 +1,7 @@
 """The commands that erase. They hide at once; the eraser then destroys the keys and purges the files."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 
 from daicho.auth.callers import Caller
@@ -37,18 +37,18 @@ def erasure(state: State, scope: ErasureScope, ids: set[str], erasure_id: str | 
 class Erasures:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self.purge_now: Callable[[], None] = lambda: None
 
     def erase(self, caller: Caller, request: EraseRequest) -> Erased:
+        """Hide at once. The eraser, which calls this, sees to `request.now`."""
         caller.require("owner", ALL_DOMAINS if request.everything else request.domain)
         # The id is the same in every epoch, or a retry would erase what was written since.
         parts = (caller.subject, caller.actor, caller.idempotency_key or new_id("req"), request.model_dump_json())
         command_id = self._writer.vault.command_id("erase", *parts)
         erasure_id = f"era_{command_id[:24]}"
         with self._writer.read_models.reading(caller.subject) as working_set:
-            receipt = working_set.receipts.get(command_id)
+            receipt = working_set.receipt(command_id)
             ids = set() if receipt else _named(caller, working_set.state, request)
-            items, known = _described(working_set.state, ids), len(working_set.state.arrival)
+            items, known = _described(working_set.state, ids), working_set.state.next_offset
         counts = dict(Counter(item.kind for item in items))
         if request.dry_run:
             return Erased(erasure_id=None, counts=counts, items=items[:_LISTED], position=None)
@@ -59,8 +59,6 @@ class Erasures:
                 caller, "identity" if request.everything else scope, taken, command_id, erasure_id, known
             )
             self._take_latecomers(caller, taken, known)
-        if request.now:
-            self.purge_now()
         return Erased(erasure_id=erasure_id, counts=counts, items=[], position=str(receipt.position))
 
     def take(
@@ -72,7 +70,7 @@ class Erasures:
         erasure_id: str | None = None,
         known: int | None = None,
     ) -> Receipt:
-        """Erase these ids, and what has been drawn from them since the identity had `known` items.
+        """Erase these ids, and what has been drawn from them since the offset `known`.
 
         A long list is split among several erasures, of which the last has the id given.
         """
@@ -93,7 +91,7 @@ class Erasures:
         """Erase what others added to an item between the look at it and its erasure, and say if there was any."""
         with self._writer.read_models.reading(caller.subject) as working_set:
             state = working_set.state
-            ids = state.stragglers | erasure_scope.dependants(state, state.erased)
+            ids = state.stragglers | erasure_scope.dependants(state, set(state.erased))
         if ids:
             self.take(caller, "item", ids)
         return bool(ids)

@@ -61,7 +61,7 @@ class Feedback:
             searched = 0
             while True:
                 with self._writer.read_models.current(caller.subject) as generation:
-                    last = generation.facts.last_seq
+                    last = generation.summary(caller.subject).next_offset
                     if last != searched and (recall := find_recall(generation, caller.subject, id)):
                         return recall
                     searched = last

@@ -92,12 +92,16 @@ class KeyAdmin:
 
     def reconcile(self) -> None:
         """Record the keys that were made with no node running, or revoked with the log out of reach."""
-        with self._writer.read_models.reading(SYSTEM_SUBJECT) as working_set:
-            recorded = working_set.receipts
-        for credential in self._store.credentials():
-            for action in ["key.created", "key.revoked"] if credential.revoked_at else ["key.created"]:
-                if f"{action}:{credential.id}" not in recorded:
-                    self._record("local", action, credential)
+        due = {
+            f"{action}:{credential.id}": (action, credential)
+            for credential in self._store.credentials()
+            for action in (["key.created", "key.revoked"] if credential.revoked_at else ["key.created"])
+        }
+        with self._writer.read_models.current(SYSTEM_SUBJECT) as generation:
+            recorded = generation.receipts(SYSTEM_SUBJECT, due)
+        for once, (action, credential) in due.items():
+            if once not in recorded:
+                self._record("local", action, credential)
 
     def _record(self, actor: str, action: str, credential: keystore.Credential) -> None:
         subject = self._authenticator.subject_of(credential.identity)

@@ -7,6 +7,7 @@ from datetime import datetime
 from daicho.auth.callers import Caller, processor
 from daicho.errors import Conflict, NotFound
 from daicho.producers.writer.writer import Writer
+from daicho.projections.store.history import Selection
 from daicho.schemas.codec import encode_record
 from daicho.schemas.events import NodeJoined, NodeRetired
 from daicho.schemas.ids import new_id
@@ -16,7 +17,6 @@ from daicho.schemas.wire.cluster import ClusterNode, ClusterNodes
 logger = logging.getLogger(__name__)
 
 _ACTOR = "node"
-_ALL = 1_000_000
 
 
 class Nodes:
@@ -40,16 +40,14 @@ class Nodes:
             self._writer.record(processor(_ACTOR, SYSTEM_SUBJECT), NodeJoined(node_id=id))
 
     def members(self) -> frozenset[str]:
-        with self._read_models.reading(SYSTEM_SUBJECT) as system:
-            return frozenset(system.state.nodes)
+        return frozenset(self._read_models.summary(SYSTEM_SUBJECT).nodes)
 
     def list(self, caller: Caller) -> ClusterNodes:
         caller.require("operator")
         joined: dict[str, datetime] = {}
         retired: dict[str, datetime] = {}
         with self._read_models.current(SYSTEM_SUBJECT) as generation:
-            where = "subject = ? AND outcome = 'applied' AND starts_with(types, 'Node')"
-            for fact in generation.facts.facts(where, [SYSTEM_SUBJECT]):
+            for fact in generation.history.of(SYSTEM_SUBJECT, Selection(["NodeJoined", "NodeRetired"])):
                 match fact.events[0]:
                     case NodeJoined(node_id=id):
                         joined.setdefault(id, fact.at)
@@ -83,9 +81,9 @@ class Nodes:
 
     def _awaited(self, members: frozenset[str]) -> Counter[str]:
         with self._read_models.live() as generation:
-            jobs = generation.facts.jobs("erase", _ALL)
+            jobs = generation.all_jobs("erase")
         waiting: Counter[str] = Counter()
         for job in jobs:
             with self._read_models.reading(job.subject) as working_set:
-                waiting.update(members - working_set.state.erasures[job.name].purged_by)
+                waiting.update(members.difference(working_set.state.erasures[job.name].purged_by))
         return waiting

@@ -21,14 +21,23 @@ from daicho.settings.all import Settings
 Observer = Callable[[Caller, RecallRequest, Recalled], None]
 """Called on the request's path, so it must only queue."""
 
+Revise = Callable[[Caller, RecallRequest, Recalled], Recalled]
+"""Lets another system choose the hits, until a migration from it cuts over."""
+
 
 class Recalls:
     def __init__(
-        self, read_models: ReadModels, settings: Settings, llms: Llms, gate: Gate, authenticator: Authenticator
+        self,
+        read_models: ReadModels,
+        settings: Settings,
+        llms: Llms,
+        gate: Gate,
+        authenticator: Authenticator,
+        revise: Revise,
+        observers: Sequence[Observer],
     ) -> None:
-        self.observers: list[Observer] = []
-        self.revise: Callable[[Caller, RecallRequest, Recalled], Recalled] = lambda caller, request, own: own
-        """Lets another system choose the hits, until a migration from it cuts over."""
+        self._observers = observers
+        self._revise = revise
         self._read_models = read_models
         self._settings = settings
         self._gate = gate
@@ -60,9 +69,9 @@ class Recalls:
 
     def _of_one(self, caller: Caller, request: RecallRequest, hyde: str | None) -> Recalled:
         with self._read_models.current(caller.subject, request.after) as generation:
-            asked = self._with_tokens(caller, generation.head(caller.subject).epoch, request)
+            asked = self._with_tokens(caller, generation.summary(caller.subject).epoch, request)
             own = recall_from(generation, caller, asked, self._read_models.clock(), hyde)
-        recalled = self.revise(caller, request, own)
+        recalled = self._revise(caller, request, own)
         for hit in recalled.hits:
             hit.identity = caller.identity
         return recalled
@@ -83,7 +92,7 @@ class Recalls:
                 recalled = recalled.model_copy(update={"recall_id": unrecorded_id(caller.subject)})
                 break
         for caller in callers:
-            for observe in () if caller.is_new else self.observers:
+            for observe in () if caller.is_new else self._observers:
                 observe(caller, request, share_of(caller.identity, recalled))
         return recalled
 

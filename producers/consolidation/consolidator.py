@@ -125,7 +125,7 @@ class Consolidator:
             return self._writer.preview(caller, [command]) != [None]
         self._writer.run(caller, command)
         with self._read_models.as_folded(caller.subject) as working_set:
-            return command.id in working_set.receipts
+            return working_set.receipt(command.id) is not None
 
     def _drafted(
         self, llm: Llm, subject: str, groups: Iterator[list[Memory]], effort: Effort

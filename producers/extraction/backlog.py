@@ -1,7 +1,9 @@
-"""Takes the next messages to read out of an identity's open jobs, as a copy that no lock need guard."""
+"""Takes the next messages to read out of an identity's open jobs."""
 
+from bisect import bisect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import accumulate, islice
 
 from daicho.producers.extraction.recording import drawn_from, has_moved_on
 from daicho.projections.fold.state import Message
@@ -13,6 +15,7 @@ Session = tuple[str, str]
 
 _MESSAGES_FOR_A_MODEL = 60
 _EARLIER = 4
+_MOST_CHARACTERS = 1_000_000
 
 
 @dataclass(slots=True)
@@ -29,16 +32,22 @@ class Batch:
     known: list[str] = field(default_factory=list)
 
 
+def bounded(jobs: list[Job]) -> list[Job]:
+    """The first jobs, as far as their texts take little memory."""
+    return jobs[: 1 + bisect(list(accumulate(job.size for job in jobs)), _MOST_CHARACTERS)]
+
+
 def everything(working_set: WorkingSet, jobs: Sequence[Job]) -> Batch:
     """For the rules, which read each message alone."""
     state = working_set.state
     batch = Batch(state.epoch, list(jobs))
+    working_set.messages.prefetch([job.item_id or "" for job in jobs])
     for job in {job.name: job for job in jobs}.values():
         message = state.messages.get(job.item_id or "")
         if message and message.revision == job.name and not message.forgotten:
             drawn = drawn_from(working_set, message) if state.memories else []
             if not (message.extracted_by and any(has_moved_on(state, memory) for memory in drawn)):
-                batch.messages.append(replace(message))
+                batch.messages.append(message)
                 batch.has_memories |= bool(drawn)
     return batch
 
@@ -54,11 +63,10 @@ def one_session(working_set: WorkingSet, jobs: Sequence[Job], failures: Mapping[
     batch.jobs, batch.messages = [job for job in jobs if job.name not in waiting], chosen
 
     state = working_set.state
-    for message in state.messages.values():
-        if message.id == chosen[0].id:
-            break
-        if _session(message) == session and not message.forgotten and message.extract != "none":
-            batch.earlier = [*batch.earlier[1 - _EARLIER :], replace(message)]
+    spoken = working_set.lookup.session(session[1])
+    before = (state.messages[id] for id in reversed(spoken[: spoken.index(chosen[0].id)]))
+    readable = (each for each in before if _session(each) == session and not each.forgotten and each.extract != "none")
+    batch.earlier = list(islice(readable, _EARLIER))[::-1]
     reading = {message.id for message in chosen}
     for memory in state.memories.values():
         statement = memory.statement

@@ -51,7 +51,7 @@ class Extractor:
         refuses is not sent to it again: the rules read it, unless it has been read before.
         """
         with self._writer.read_models.current(subject) as generation:
-            if not (jobs := generation.facts.jobs("extract", _JOBS_AT_ONCE, subject=subject)):
+            if not (jobs := backlog.bounded(generation.jobs("extract", subject, _JOBS_AT_ONCE))):
                 self._failures.pop(subject, None)
                 return False
             with generation.working_set(subject).held() as working_set:
@@ -90,7 +90,7 @@ class Extractor:
 
     def _queue(self, caller: Caller, dry_run: bool) -> int:
         with self._writer.read_models.current(caller.subject) as generation:
-            queued = {job.name for job in generation.facts.jobs("extract", 2**31, subject=caller.subject)}
+            queued = {job.name for job in generation.jobs("extract", caller.subject, 2**31)}
             with generation.working_set(caller.subject, keep=False).held() as working_set:
                 stale = [
                     (message.id, message.revision)
@@ -169,7 +169,7 @@ class Extractor:
             self._failures.setdefault(caller.subject, Counter())[batch.session] += 1
         ids = tuple(message.id for message in batch.messages)
         event = ExtractionFailed(message_ids=ids, extractor=self.name, cause=str(failure))
-        id = self._writer.vault.command_id("extract", caller.subject, batch.jobs[0].seq, ids[0], event.cause)
+        id = self._writer.vault.command_id("extract", caller.subject, batch.jobs[0].log_offset, ids[0], event.cause)
         self._writer.record(caller, event, id=id)
 
 

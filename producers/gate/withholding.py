@@ -47,7 +47,7 @@ def holding(command: Command) -> Command:
     """The command to run just before one that judges a submission `by_sentence`."""
 
     def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
-        decision = None if command.id in working_set.receipts else command.decide(working_set, now)
+        decision = None if working_set.receipt(command.id) else command.decide(working_set, now)
         return decision.held if isinstance(decision, PartlyHeld) else None
 
     return replace(command, id=f"{command.id}:held", decide=decide)

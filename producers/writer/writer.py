@@ -2,53 +2,43 @@
 
 import secrets
 import threading
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Sequence
 from functools import partial
 from weakref import WeakValueDictionary
 
 from daicho.auth.callers import Caller
-from daicho.errors import TooLarge, Unavailable
 from daicho.ledger.keys.vault import Vault
-from daicho.ledger.log import MAX_RECORD_BYTES, Log, Position
+from daicho.ledger.log import Log, Position
 from daicho.producers.writer.command import Command, Decision
+from daicho.producers.writer.decide import Order, OrderTicket, decide
 from daicho.producers.writer.queue import Line, Ticket
+from daicho.producers.writer.seal import Basis, seal
 from daicho.projections.fold.fact import Receipt
-from daicho.projections.store.fact_store import Cursor
+from daicho.projections.store.catalogue import Cursor
+from daicho.projections.store.own_writes import OwnWrites
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.codec import encode_record
 from daicho.schemas.events import Event
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Note
-from daicho.schemas.record import Record
 from daicho.settings.node import NodeSettings
 
 _BATCH = 256
-_MOST_ATTEMPTS = 100
 
-
-@dataclass(slots=True)
-class _Order:
-    actor: str
-    command: Command
-    attempts: int = 0
-
-
-_OrderTicket = Ticket[_Order, Receipt]
 _Keyed = list[tuple[str, bytes]]
 
 
 class Writer:
     """Each identity's commands queue in a line of their own, so on one node they never conflict."""
 
-    def __init__(self, log: Log, vault: Vault, read_models: ReadModels, settings: NodeSettings) -> None:
+    def __init__(
+        self, log: Log, vault: Vault, read_models: ReadModels, own_writes: OwnWrites, settings: NodeSettings
+    ) -> None:
         self.vault = vault
         self.read_models = read_models
         self._log = log
+        self._own_writes = own_writes
         self._timeout = settings.ledger_timeout
-        self._lines: WeakValueDictionary[str, Line[_Order, Receipt]] = WeakValueDictionary()
+        self._lines: WeakValueDictionary[str, Line[Order, Receipt]] = WeakValueDictionary()
         self._lines_lock = threading.Lock()
         self._appends: Line[_Keyed, list[Position]] = Line(self._append_together, _BATCH, self._timeout)
 
@@ -59,8 +49,7 @@ class Writer:
         return self.vault.command_id(caller.subject, self.epoch(caller), caller.actor, caller.idempotency_key, *parts)
 
     def epoch(self, caller: Caller) -> int:
-        with self.read_models.current(caller.subject) as generation:
-            return generation.head(caller.subject).epoch
+        return self.read_models.summary(caller.subject).epoch
 
     def run(self, caller: Caller, command: Command) -> Receipt:
         """Carry out a command, or return the receipt of the time that it was carried out."""
@@ -72,7 +61,7 @@ class Writer:
             line = self._lines.get(caller.subject)
             if line is None:
                 line = self._lines[caller.subject] = Line(partial(self._commit, caller.subject), _BATCH, self._timeout)
-        return line.run([_Order(caller.actor, command) for command in commands])
+        return line.run([Order(caller.actor, command) for command in commands])
 
     def preview(self, caller: Caller, commands: Sequence[Command]) -> list[Decision | None]:
         """What each command would record now, on its own."""
@@ -89,84 +78,29 @@ class Writer:
         decision = Decision(events, new_id("note") if note else None, note)
         return self.run(caller, Command(id or secrets.token_hex(16), lambda *_: decision, "free", frozenset()))
 
-    def _commit(self, subject: str, tickets: Sequence[_OrderTicket]) -> None:
+    def _commit(self, subject: str, tickets: Sequence[OrderTicket]) -> None:
         # 1. Decide, on a state that holds all that any node has written.
         with self.read_models.current(subject) as generation, generation.working_set(subject).held() as working_set:
-            partition = self._log.partition_of(subject)
+            partition, state = self._log.partition_of(subject), working_set.state
             here = Position(partition, max(0, generation.cursors.get(partition, Cursor()).next_offset - 1))
-            epoch, version = working_set.state.epoch, working_set.state.version
-            now = self.read_models.now(working_set.state)
-            decided = _decide(working_set, now, tickets, here)
-        if not decided:
+            basis = Basis(subject, state.epoch, state.version, self.read_models.now(state))
+            decided = decide(working_set, basis.now, tickets, here)
+        # 2. Seal.
+        if not (decided and (writes := seal(self.vault, basis, decided))):
             return
-        # 2. Seal, and append.
-        [positions] = self._appends.run([self._encode(subject, epoch, version, now, decided)])
-        # 3. Wait for the fold. A command that lost to another node stays in the line, to be decided again.
-        with self.read_models.live() as generation:
-            generation.wait_for({partition: max(positions).offset + 1}, self._timeout)
-            with generation.working_set(subject).held() as working_set:
-                for ticket, _ in decided:
-                    ticket.result = working_set.receipts.get(ticket.job.command.id)
-
-    def _encode(
-        self, subject: str, epoch: int, version: int, now: datetime, decided: Sequence[tuple[_OrderTicket, Decision]]
-    ) -> _Keyed:
-        """Each checked record expects the version that the one before it sets, so those after a loser lose too."""
-        payloads = [(each.item_id, each.payload) for _, each in decided if each.item_id and each.payload]
-        sealed = iter(self.vault.seal(subject, epoch, payloads))
-        encoded = []
-        for ticket, decision in decided:
-            command = ticket.job.command
-            record = Record(
-                subject=subject,
-                epoch=epoch,
-                command_id=command.id,
-                actor=ticket.job.actor,
-                at=now,
-                expected_version=version if command.mode == "checked" else None,
-                version=None if command.mode == "free" else (version := secrets.randbits(62) + 1),
-                events=tuple(decision.events),
-                sealed=next(sealed) if decision.item_id and decision.payload else None,
-            )
-            if len(value := encode_record(record)) > MAX_RECORD_BYTES:
-                ticket.error = TooLarge(f"the record would be over the log's limit of {MAX_RECORD_BYTES:,} bytes")
-                raise Unavailable("a write in the same batch was too large; it is safe to retry")
-            encoded.append((subject, value))
-        return encoded
+        with self._own_writes.offering(writes):
+            # 3. Append.
+            [positions] = self._appends.run([[(subject, write.value) for write in writes]])
+            # 4. Wait for the fold.
+            with self.read_models.live() as generation:
+                generation.wait_for({partition: max(positions).offset + 1}, self._timeout)
+                receipts = generation.receipts(subject, [write.record.command_id for write in writes])
+        # 5. Answer. A command that lost to another node stays in the line, to be decided again.
+        for ticket, _ in decided:
+            ticket.result = receipts.get(ticket.job.command.id)
 
     def _append_together(self, tickets: Sequence[Ticket[_Keyed, list[Position]]]) -> None:
         """One sync serves every identity that is waiting."""
         positions = iter(self._log.append([record for ticket in tickets for record in ticket.job]))
         for ticket in tickets:
             ticket.result = [next(positions) for _ in ticket.job]
-
-
-def _decide(
-    working_set: WorkingSet, now: datetime, tickets: Sequence[_OrderTicket], here: Position
-) -> list[tuple[_OrderTicket, Decision]]:
-    """Decide the front of the line, up to the first command that an earlier one's decision could affect."""
-    decided: list[tuple[_OrderTicket, Decision]] = []
-    touched: set[Hashable] = set()
-    for ticket in tickets:
-        command = ticket.job.command
-        if decided and (command.touches is None or command.id in touched or touched & command.touches):
-            break
-        if receipt := working_set.receipts.get(command.id):
-            ticket.result = receipt
-            continue
-        ticket.job.attempts += 1
-        try:
-            if ticket.job.attempts > _MOST_ATTEMPTS:
-                raise Unavailable("other nodes keep changing this identity; it is safe to retry")
-            decision = command.decide(working_set, now)
-        except Exception as error:
-            ticket.error = error
-            continue
-        if decision is None:
-            ticket.result = Receipt(here, None, None)
-            continue
-        decided.append((ticket, decision))
-        if command.touches is None:
-            break
-        touched |= {command.id, *command.touches}
-    return decided

@@ -4,22 +4,24 @@ A replay finds erased payloads missing. Their items then never appear, and event
 state ends as it did when the erasure took them away.
 """
 
+from collections.abc import MutableMapping
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from daicho.projections.fold.fact import Fact
-from daicho.projections.fold.state import Document, Erasure, Memory, Message, Proposal, State, Succession
+from daicho.projections.fold.state import Document, Erased, Erasure, Memory, Message, Proposal, State, Succession
 from daicho.projections.fold.usage import UNUSED_AFTER, Activity, day_of
 from daicho.schemas import events
 from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
 
+_Held = TypeVar("_Held", Memory, Message, Document, Proposal, Erased, Erasure)
+
 
 def evolve(state: State, fact: Fact) -> None:
     state.latest = max(state.latest, fact.at)
+    state.next_offset = fact.position.offset + 1
     if fact.version is not None:
         state.version = fact.version
-    if fact.item_id:
-        state.arrival.setdefault(fact.item_id, len(state.arrival))
     if fact.item_id and _follows_erased_item(state, fact):
         state.stragglers.add(fact.item_id)
         return
@@ -34,7 +36,8 @@ def evolve(state: State, fact: Fact) -> None:
 def _follows_erased_item(state: State, fact: Fact) -> bool:
     """Messages carry no expected version, so one may land just after the erasure of its turn."""
     return fact.item_id in state.erased or any(
-        isinstance(event, events.WriteProposed) and event.revises in state.erased for event in fact.events
+        isinstance(event, events.WriteProposed) and event.revises is not None and event.revises in state.erased
+        for event in fact.events
     )
 
 
@@ -46,12 +49,12 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
             asked = next(each for each in fact.events if isinstance(each, events.WriteProposed))
             # A revision that was held has a payload under its own id, which an erasure of the item must find.
             if event.verdict != "stored" or (asked.revises and id in state.proposals):
-                state.proposals[id] = Proposal(id, payload, asked, event, fact.at)
-            else:
-                state.proposals.pop(id, None)
+                _put(state.proposals, Proposal(id, payload, asked, event, fact.at), fact)
+            elif id in state.proposals:
+                del state.proposals[id]
         case events.MemoryStored() if isinstance(payload, Statement):
             at = payload.written_at or fact.at
-            state.memories[id] = Memory(
+            stored = Memory(
                 id,
                 payload,
                 revision,
@@ -64,6 +67,7 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
                 files=tuple(e.file for e in fact.events if isinstance(e, events.WriteProposed) and e.file),
                 activity=state.activity,
             )
+            _put(state.memories, stored, fact)
         case events.MemoryUpdated() if isinstance(payload, Statement) and (memory := state.memories.get(id)):
             memory.earlier_wordings += (memory.statement.content,)
             memory.statement, memory.revision, memory.actor = payload, revision, fact.actor
@@ -77,14 +81,20 @@ def _store(state: State, event: events.ItemEvent, fact: Fact) -> None:
         case events.MessageStored() if isinstance(payload, MessagePayload):
             known = state.messages.get(id)
             created_at = known.created_at if known else payload.written_at or fact.at
-            message = state.messages[id] = Message.of(id, payload, revision, created_at, event.extract)
+            _put(state.messages, message := Message.of(id, payload, revision, created_at, event.extract), fact)
             if known:
                 message.forgotten, message.revised_at = known.forgotten, payload.written_at or fact.at
         case events.DocumentWritten() if isinstance(payload, DocumentPayload):
             at = payload.written_at or fact.at
             older = state.documents.get(id)
             created_at, version = (older.created_at, older.version + 1) if older else (at, 1)
-            state.documents[id] = Document(id, payload, revision, created_at, at, version)
+            _put(state.documents, Document(id, payload, revision, created_at, at, version), fact)
+
+
+def _put(holding: MutableMapping[str, _Held], item: _Held, fact: Fact) -> None:
+    """A new version keeps the place of the first."""
+    item.arrival = known.arrival if (known := holding.get(item.id)) else fact.position.offset
+    holding[item.id] = item
 
 
 def _mark(state: State, event: events.ItemEvent, fact: Fact) -> None:
@@ -149,7 +159,7 @@ def _note(state: State, event: events.Event, fact: Fact) -> None:
         case events.ErasureRequested():
             _erase(state, event, fact)
         case events.ErasurePurged() if erasure := state.erasures.get(event.erasure_id):
-            erasure.purged_by.add(event.node_id)
+            erasure.purged_by = tuple(sorted({*erasure.purged_by, event.node_id}))
         case events.ErasureCompleted() if erasure := state.erasures.get(event.erasure_id):
             erasure.completed_at = erasure.completed_at or fact.at
         case events.NodeJoined():
@@ -169,17 +179,19 @@ def _memories(state: State, ids: tuple[str, ...]) -> list[Memory]:
 
 
 def _erase(state: State, event: events.ErasureRequested, fact: Fact) -> None:
-    state.erasures[event.erasure_id] = Erasure(event, fact.epoch, fact.at)
-    holdings: list[dict[str, Any]] = [state.memories, state.messages, state.documents, state.proposals]
+    _put(state.erasures, Erasure(event.erasure_id, event.scope, len(event.item_ids), fact.epoch, fact.at), fact)
+    holdings: list[MutableMapping[str, Any]] = [state.memories, state.messages, state.documents, state.proposals]
     if event.scope == "identity":
         state.epoch += 1
         state.standing_consent = frozenset()
-        state.erased, state.stragglers = set(), set()
+        state.stragglers = set()
         state.activity = Activity()
-        for holding in holdings:
+        for holding in (*holdings, state.erased):
             holding.clear()
-    state.erased.update(event.item_ids)
     state.stragglers.difference_update(event.item_ids)
     for id in event.item_ids:
+        if id not in state.erased:
+            _put(state.erased, Erased(id, event.scope), fact)
         for holding in holdings:
-            holding.pop(id, None)
+            if id in holding:
+                del holding[id]

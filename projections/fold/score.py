@@ -18,11 +18,15 @@ _USE_IN_RANKING: dict[Use, float] = {"idle": -0.05, "occasional": 0.0, "regular"
 
 
 def score(memory: Memory, now: datetime) -> float:
-    """Its rating, raised by recalls and worn down by disuse. Recalls add nothing once it is reported wrong."""
+    """Its fresh score, worn down by disuse."""
+    return float(fresh_score(memory) * 0.5 ** (idle_days(memory, now) / HALF_LIFE))
+
+
+def fresh_score(memory: Memory) -> float:
+    """Its rating, raised by recalls. Recalls add nothing once it is reported wrong."""
     rated = rating(memory)
     trust = max(0.0, 1 - memory.harmed / (1 + memory.helped))
-    raised = rated + (1 - rated) * trust * _MOST_FROM_RECALLS * memory.recalls / (memory.recalls + _RECALLS_FOR_HALF)
-    return float(raised * 0.5 ** (idle_days(memory, now) / HALF_LIFE))
+    return rated + (1 - rated) * trust * _MOST_FROM_RECALLS * memory.recalls / (memory.recalls + _RECALLS_FOR_HALF)
 
 
 def rating(memory: Memory) -> float:

@@ -1,19 +1,16 @@
 """What one identity holds. Only the fold changes it."""
 
-import sys
-import zlib
+from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import NamedTuple
 
 from daicho.ledger.clock import BEGINNING
 from daicho.projections.fold.usage import Activity
-from daicho.schemas.events import ErasureRequested, MemoryForgotten, VerdictReached, WriteProposed
+from daicho.schemas.events import MemoryForgotten, VerdictReached, WriteProposed
 from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
 from daicho.schemas.wire.memories import MemoryState
-from daicho.schemas.words import Extraction, Use
-
-_WORTH_COMPRESSING = 512  # bytes
+from daicho.schemas.words import ErasureScope, Extraction, Use
 
 
 class Succession(NamedTuple):
@@ -60,6 +57,8 @@ class Memory:
     left_files: bool = False
     activity: Activity = field(default_factory=Activity, repr=False, compare=False)
     """Its identity's, shared."""
+    arrival: int = 0
+    """The offset of the record that began it. Every kind of item has one, and lists are in its order."""
 
     @property
     def since(self) -> datetime:
@@ -78,13 +77,10 @@ class Memory:
 
 @dataclass(slots=True)
 class Message:
-    """`extracted_by` names the extractor that last read this version.
-
-    Messages are most of an identity, so each is kept `packed`, in a fraction of the memory that its model takes.
-    """
+    """`extracted_by` names the extractor that last read this version."""
 
     id: str
-    packed: bytes = field(repr=False)
+    payload: MessagePayload
     domain: str
     session_id: str
     revision: str
@@ -94,20 +90,11 @@ class Message:
     extracted_by: str | None = None
     forgotten: MemoryForgotten | None = None
     revised_at: datetime | None = None
+    arrival: int = 0
 
     @classmethod
     def of(cls, id: str, said: MessagePayload, revision: str, created_at: datetime, extract: Extraction) -> "Message":
-        packed = said.model_dump_json(exclude_none=True).encode()
-        if len(packed) >= _WORTH_COMPRESSING:
-            packed = zlib.compress(packed, 1)
-        place = sys.intern(said.domain), sys.intern(said.session_id)
-        return cls(id, packed, *place, revision, created_at, said.timestamp or created_at, extract)
-
-    @property
-    def payload(self) -> MessagePayload:
-        """Unpacked on each use."""
-        is_plain = self.packed.startswith(b"{")
-        return MessagePayload.model_validate_json(self.packed if is_plain else zlib.decompress(self.packed))
+        return cls(id, said, said.domain, said.session_id, revision, created_at, said.timestamp or created_at, extract)
 
 
 @dataclass(slots=True)
@@ -119,6 +106,7 @@ class Document:
     updated_at: datetime
     version: int = 1
     deleted: bool = False
+    arrival: int = 0
 
     def is_live(self, now: datetime) -> bool:
         return not self.deleted and not (self.payload.expires_at and self.payload.expires_at <= now)
@@ -133,41 +121,62 @@ class Proposal:
     asked: WriteProposed
     answer: VerdictReached
     at: datetime
+    arrival: int = 0
+
+
+@dataclass(slots=True)
+class Erased:
+    """All that is left of an item, so that sending it again does not bring it back."""
+
+    id: str
+    scope: ErasureScope
+    arrival: int = 0
 
 
 @dataclass(slots=True)
 class Erasure:
-    request: ErasureRequested
+    """`items` counts the ids that it named."""
+
+    id: str
+    scope: ErasureScope
+    items: int
     epoch: int
     requested_at: datetime
-    purged_by: set[str] = field(default_factory=set)
+    purged_by: tuple[str, ...] = ()
     completed_at: datetime | None = None
+    arrival: int = 0
 
 
 @dataclass(slots=True)
-class State:
-    """Each dict is in the order of first arrival. The system subject has one too, of which `nodes` is used."""
+class Summary:
+    """An identity's own state, apart from its items. The system subject has one too, of which `nodes` is used."""
 
     epoch: int = 0
     version: int = 0
     latest: datetime = BEGINNING
-    memories: dict[str, Memory] = field(default_factory=dict)
-    messages: dict[str, Message] = field(default_factory=dict)
-    documents: dict[str, Document] = field(default_factory=dict)
-    proposals: dict[str, Proposal] = field(default_factory=dict)
+    next_offset: int = 0
+    """One past its last applied record."""
     standing_consent: frozenset[str] = frozenset()
-    erased: set[str] = field(default_factory=set)
     stragglers: set[str] = field(default_factory=set)
     """Items that another node wrote as they were being erased. They are hidden, and a further erasure takes them."""
-    erasures: dict[str, Erasure] = field(default_factory=dict)
-    arrival: dict[str, int] = field(default_factory=dict)
-    """Numbers every id that was ever proposed, erased or not, so that a cursor keeps its place."""
     activity: Activity = field(default_factory=Activity)
     nodes: set[str] = field(default_factory=set)
 
     def now(self, clock: datetime) -> datetime:
         """The clock's time, but never before a record already made: clocks differ among nodes, and step back."""
         return max(clock, self.latest)
+
+
+@dataclass(slots=True)
+class State(Summary):
+    """Each holding is by id, in order of arrival. Listing one reads all its items, so a request should rarely do it."""
+
+    memories: MutableMapping[str, Memory] = field(default_factory=dict)
+    messages: MutableMapping[str, Message] = field(default_factory=dict)
+    documents: MutableMapping[str, Document] = field(default_factory=dict)
+    proposals: MutableMapping[str, Proposal] = field(default_factory=dict)
+    erased: MutableMapping[str, Erased] = field(default_factory=dict)
+    erasures: MutableMapping[str, Erasure] = field(default_factory=dict)
 
     def item(self, id: str) -> Item | None:
         """The newest payload of whatever has this id."""

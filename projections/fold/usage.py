@@ -26,6 +26,9 @@ class Activity:
     days: list[date] = field(default_factory=list)
     traffic: dict[date, Traffic] = field(default_factory=dict)
 
+    def __copy__(self) -> "Activity":
+        return Activity(list(self.days), dict(self.traffic))
+
     def count(self, at: datetime, tokens: int) -> None:
         day = day_of(at)
         if day not in self.traffic:

@@ -69,7 +69,7 @@ def _read(working_set: WorkingSet, visible: Mask) -> tuple[list[Memory], int]:
     ranked = found[np.lexsort((-rows.at[found], -rows.weight[found]))]
     wanted = {*ranked[:_MOST_READ].tolist(), *found[np.argsort(rows.at[found])[:_OLDEST_READ]].tolist()}
     memories = [state.memories[id] for id, span in corpus.spans.items() if span.start in wanted]
-    return sorted(memories, key=lambda memory: (memory.since, state.arrival[memory.id]), reverse=True), len(found)
+    return sorted(memories, key=lambda memory: (memory.since, memory.arrival), reverse=True), len(found)
 
 
 def _side(memory: Memory) -> str | None:

@@ -1,18 +1,17 @@
 """The audit trail: every event that applied, with its content where the caller may see that."""
 
 import heapq
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from daicho.ledger.log.scan import Counted, Progress
-from daicho.projections.fold.fact import Fact, micros
+from daicho.projections.fold.fact import Fact
+from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import Event, ItemEvent
 from daicho.schemas.payloads import Note
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.audit import AuditEvent, AuditRequest
-
-_WINDOW = 2000
 
 
 @dataclass(frozen=True)
@@ -30,39 +29,43 @@ class Trail:
 
     def events(self) -> Iterator[AuditEvent]:
         """Each partition in its own order, merged by time."""
-        partition_of = self.read_models.log.partition_of
-        wanted = {partition_of(self.subject), partition_of(SYSTEM_SUBJECT)} if self.subject else self.ends
-        counted = Counted(self.progress, sum(self.ends[partition] for partition in wanted))
-        for fact in heapq.merge(*(self._facts(each, counted) for each in sorted(wanted)), key=lambda fact: fact.at):
+        partition_of, request = self.read_models.log.partition_of, self.request
+        selection = Selection(
+            request.type or (),
+            actors=request.actor or (),
+            since=request.since,
+            until=request.until,
+        )
+        if self.subject:
+            # An identity's trail includes what operators did to its keys and grants.
+            own = {SYSTEM_SUBJECT: replace(selection, naming=self.subject), self.subject: selection}
+            sources = sorted((partition_of(subject), subject) for subject in own)
+            counted = Counted(self.progress, sum(self.ends[partition] for partition, _ in sources))
+            streams: list[Iterable[Fact]] = [
+                self._facts(partition, subject, own[subject], counted) for partition, subject in sources
+            ]
+            if sources[0][0] == sources[-1][0]:
+                streams = [heapq.merge(*streams, key=lambda fact: fact.position)]
+        else:
+            counted = Counted(self.progress, sum(self.ends.values()))
+            streams = [self._facts(partition, None, selection, counted) for partition in sorted(self.ends)]
+        for fact in heapq.merge(*streams, key=lambda fact: fact.at):
             for event in fact.events:
-                if not self.request.type or type(event).__name__ in self.request.type:
+                if not request.type or type(event).__name__ in request.type:
                     yield audit_event(fact, event, self.names.get(fact.subject), fact.subject == self.readable)
 
-    def _facts(self, partition: int, counted: Counted) -> Iterator[Fact]:
-        """A window at a time, each from the generation that is live then, so a slow reader holds up no purge."""
-        where, parameters = self._condition()
-        for start in range(0, self.ends[partition], _WINDOW):
-            end = min(start + _WINDOW, self.ends[partition])
+    def _facts(self, partition: int, subject: str | None, selection: Selection, counted: Counted) -> Iterator[Fact]:
+        """A page at a time, each from the generation that is live then, so a slow reader holds up no purge."""
+        start, end = 0, self.ends[partition]
+        while start < end:
+            rest = replace(selection, start=start, end=end)
             with self.read_models.live() as generation:
                 generation.wait_for(self.ends, self.patience)
-                facts = list(generation.facts.facts(where, [partition, start, end, *parameters]))
+                facts = next(generation.history.pages(subject or partition, rest), [])
             yield from facts
-            counted.add(end - start)
-
-    def _condition(self) -> tuple[str, list[object]]:
-        request = self.request
-        # An identity's trail includes what operators did to its keys and grants.
-        about = f"(subject = ? OR (subject = '{SYSTEM_SUBJECT}' AND contains(events, ?)))"
-        filters: dict[str, list[object] | None] = {
-            about: [self.subject, self.subject] if self.subject else None,
-            "at_micros >= ?": [micros(request.since)] if request.since else None,
-            "at_micros < ?": [micros(request.until)] if request.until else None,
-            "list_contains(?, actor)": [request.actor] if request.actor else None,
-            "list_has_any(?, string_split(types, ' '))": [request.type] if request.type else None,
-        }
-        given = {sql: values for sql, values in filters.items() if values}
-        window = "partition_id = ? AND log_offset >= ? AND log_offset < ? AND outcome = 'applied'"
-        return " AND ".join([window, *given]), [value for values in given.values() for value in values]
+            reached = facts[-1].position.offset + 1 if facts else end
+            counted.add(reached - start)
+            start = reached
 
 
 def audit_event(fact: Fact, event: Event, identity: str | None, shown: bool) -> AuditEvent:

@@ -69,7 +69,6 @@ class _Holdings:
     def __init__(self, working_set: WorkingSet, now: datetime, domains: frozenset[str] | None) -> None:
         state = working_set.state
         self._working_set = working_set
-        self._arrival = state.arrival
         self._memories: defaultdict[str, list[Memory]] = defaultdict(list)
         self._documents: defaultdict[str, list[Document]] = defaultdict(list)
         self._rest: list[Memory | Document] = []
@@ -94,7 +93,7 @@ class _Holdings:
 
     def sections(self, handoff: Handoff | None, request: BriefingRequest) -> list[Section]:
         most = request.max_tokens // _LEAST_TOKENS_A_BLOCK + 100
-        rules = Instructions(self._memories["instruction"], self._replaced, self._arrival)
+        rules = Instructions(self._memories["instruction"], self._replaced)
         instructions = rules.by_priority()[:most]
         tasks, decisions = self._memories["task"], self._documents[DECISIONS]
         rest = heapq.nlargest(most, self._rest, key=self._importance)
@@ -151,7 +150,7 @@ class _Holdings:
         return bullets(VERIFICATION, vars(checks)) if checks else []
 
     def _importance(self, item: Memory | Document) -> tuple[bool, datetime, int]:
-        return isinstance(item, Memory) and item.pinned, item.updated_at, self._arrival[item.id]
+        return isinstance(item, Memory) and item.pinned, item.updated_at, item.arrival
 
 
 def _section(title: str, noun: str, share: float, blocks: list[str], total: int) -> Section:

@@ -1,17 +1,21 @@
 """An identity's holdings as JSON Lines: standing consent, messages, documents, and then the memories that cite them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 from daicho.auth.callers import Caller
 from daicho.projections.fold.fact import Fact
 from daicho.projections.fold.state import Document, Memory, Message
 from daicho.projections.queries.lists import history_events
+from daicho.projections.store.history import Selection
+from daicho.projections.store.holdings import Holding
 from daicho.projections.store.jobs import is_stored
 from daicho.projections.store.read_models import ReadModels
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.payloads import DocumentPayload, Item, Note, Statement
 from daicho.schemas.wire.transfer import (
@@ -26,6 +30,10 @@ from daicho.schemas.wire.transfer import (
 )
 from daicho.schemas.words import ALL_DOMAINS
 
+_AT_ONCE = 100
+
+_Long = TypeVar("_Long", Message, Document)
+
 
 @dataclass
 class _Past:
@@ -33,11 +41,13 @@ class _Past:
 
     facts: defaultdict[str, list[Fact]] = field(default_factory=lambda: defaultdict(list))
     consented: set[str | None] = field(default_factory=set)
+    allowed_messages: set[str] = field(default_factory=set)
     standing: ConsentLine | None = None
 
     def note(self, fact: Fact, wanted: set[str]) -> None:
         told = [event for event in fact.events if not isinstance(event, events.RecallServed)]
-        for id in wanted.intersection(id for event in told for id in event.mentions()):
+        forgotten = {event.item_id for event in told if isinstance(event, events.MemoryForgotten)}
+        for id in forgotten | wanted.intersection(id for event in told for id in event.mentions()):
             self.facts[id].append(fact)
         for event in told:
             if isinstance(event, events.ConsentGiven):
@@ -51,46 +61,79 @@ class Exporter:
         self._read_models = read_models
 
     def lines(self, caller: Caller) -> Iterator[str]:
-        """The holdings are copied before the first line is given, so a slow reader holds up no write."""
+        """Nothing is held between lines, so a slow reader holds up no write. Long texts are read in their turn."""
         caller.require("owner")
         with self._read_models.current(caller.subject) as generation:
             with generation.working_set(caller.subject).held() as working_set:
                 state = working_set.state
                 now = self._read_models.now(state)
                 has_standing_consent = bool(state.standing_consent) and caller.sees(ALL_DOMAINS)
-                messages = [replace(m) for m in state.messages.values() if caller.sees(m.domain)]
-                documents = [replace(d) for d in state.documents.values() if caller.sees(d.payload.domain)]
-                memories = [replace(m) for m in state.memories.values() if caller.sees(m.statement.domain)]
-            ids = {each.id for each in documents} | {each.id for each in memories}
-            ids |= {each.id for each in messages if each.forgotten}
-            past = _Past()
-            for fact in generation.facts.applied(caller.subject):
+                messages, documents = list(state.messages), list(state.documents)
+                memories = [m for m in state.memories.values() if caller.sees(m.statement.domain)]
+            past, ids = _Past(), {memory.id for memory in memories}
+            for fact in generation.history.of(caller.subject, Selection(["RecallServed"], without_types=True)):
                 past.note(fact, ids)
-        if not has_standing_consent:
-            past.standing = None
-        return (line.model_dump_json() + "\n" for line in _lines(messages, documents, memories, past, now))
-
-
-def _lines(
-    messages: list[Message],
-    documents: list[Document],
-    memories: list[Memory],
-    past: _Past,
-    now: datetime,
-) -> Iterator[Line]:
-    if past.standing:
-        yield past.standing
-    allowed = {message.id for message in messages if message.revision in past.consented}
-    for message in messages:
-        yield MessageLine.model_construct(
-            **_fields(message.payload, message.created_at),
-            id=message.id,
-            extract="none" if message.extracted_by else message.extract,
-            forgotten=_forgetting(message, past.facts.get(message.id, [])),
-            consented=message.id in allowed,
+        lines = chain(
+            [past.standing] if past.standing and has_standing_consent else [],
+            self._message_lines(caller, messages, past),
+            self._document_lines(caller, documents, past),
+            _memory_lines(memories, past, now),
         )
-    for document in documents:
-        yield from _document_lines(document, past)
+        return (line.model_dump_json() + "\n" for line in lines)
+
+    def _message_lines(self, caller: Caller, ids: list[str], past: _Past) -> Iterator[Line]:
+        for message in self._read(caller, ids, lambda working_set: working_set.messages):
+            if is_allowed := message.revision in past.consented:
+                past.allowed_messages.add(message.id)
+            yield MessageLine.model_construct(
+                **_fields(message.payload, message.created_at),
+                id=message.id,
+                extract="none" if message.extracted_by else message.extract,
+                forgotten=_forgetting(message, past.facts.get(message.id, [])),
+                consented=is_allowed,
+            )
+
+    def _document_lines(self, caller: Caller, ids: list[str], past: _Past) -> Iterator[Line]:
+        for document in self._read(caller, ids, lambda working_set: working_set.documents):
+            for number, (payload, at, revision) in enumerate(self._versions_of(caller, document), 1):
+                yield DocumentLine.model_construct(
+                    **_fields(payload, at),
+                    id=document.id,
+                    version=number,
+                    created_at=document.created_at,
+                    last_name=document.payload.name,
+                    deleted=document.deleted,
+                    consented=revision in past.consented,
+                )
+
+    def _versions_of(self, caller: Caller, document: Document) -> Iterator[tuple[Item, datetime, str | None]]:
+        if document.version == 1:
+            yield document.payload, document.created_at, document.revision
+            return
+        selection = Selection(["DocumentWritten"], mentioning=document.id)
+        while True:
+            with self._read_models.live() as generation:
+                facts = next(generation.history.pages(caller.subject, selection), [])
+            for fact in _versions(document.id, facts):
+                if isinstance(fact.payload, DocumentPayload):
+                    yield fact.payload, fact.at, fact.key_id
+                if fact.key_id == document.revision:
+                    return
+            if not facts:
+                return
+            selection = replace(selection, start=facts[-1].position.offset + 1)
+
+    def _read(self, caller: Caller, ids: list[str], of: Callable[[WorkingSet], Holding[_Long]]) -> Iterator[_Long]:
+        """Those that the caller may see, and that have not been erased since the export began."""
+        rest = iter(ids)
+        while page := list(islice(rest, _AT_ONCE)):
+            with self._read_models.as_folded(caller.subject) as working_set:
+                items = of(working_set).select(page)
+            yield from (item for item in items if caller.sees(item.payload.domain))
+
+
+def _memory_lines(memories: list[Memory], past: _Past, now: datetime) -> Iterator[Line]:
+    allowed = past.allowed_messages
     on_key: Counter[tuple[str, str]] = Counter()
     for memory in memories:
         line, statement = _memory_line(memory, past, now), memory.statement
@@ -100,20 +143,6 @@ def _lines(
             line.earlier_on_key = on_key[statement.domain, statement.key]
             on_key[statement.domain, statement.key] += 1
         yield line
-
-
-def _document_lines(document: Document, past: _Past) -> Iterator[DocumentLine]:
-    for number, fact in enumerate(_versions(document.id, past.facts[document.id])[: document.version], 1):
-        if isinstance(fact.payload, DocumentPayload):
-            yield DocumentLine.model_construct(
-                **_fields(fact.payload, fact.at),
-                id=document.id,
-                version=number,
-                created_at=document.created_at,
-                last_name=document.payload.name,
-                deleted=document.deleted,
-                consented=fact.key_id in past.consented,
-            )
 
 
 def _memory_line(memory: Memory, past: _Past, now: datetime) -> MemoryLine:

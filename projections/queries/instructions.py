@@ -20,10 +20,10 @@ _LONGEST_GAP_IN_AN_IMPORT = timedelta(seconds=30)
 class Instructions:
     """`replaced` gives, by id, the imported line that a memory superseded, whose place in its file it takes."""
 
-    def __init__(self, current: Sequence[Memory], replaced: Mapping[str, Memory], arrival: Mapping[str, int]) -> None:
+    def __init__(self, current: Sequence[Memory], replaced: Mapping[str, Memory]) -> None:
         said = (each for each in current if not is_imported(each))
-        self._said = sorted(said, key=lambda each: (each.updated_at, arrival[each.id]), reverse=True)
-        self._imported = _in_file_order(list(filter(is_imported, current)), replaced, arrival)
+        self._said = sorted(said, key=lambda each: (each.updated_at, each.arrival), reverse=True)
+        self._imported = _in_file_order(list(filter(is_imported, current)), replaced)
         self._bans = {each.id for each in current if _BAN.search(each.statement.content)}
 
     def by_priority(self) -> list[Memory]:
@@ -41,16 +41,16 @@ def is_imported(memory: Memory) -> bool:
     return memory.statement.origin == "imported"
 
 
-def _in_file_order(lines: list[Memory], replaced: Mapping[str, Memory], arrival: Mapping[str, int]) -> list[Memory]:
+def _in_file_order(lines: list[Memory], replaced: Mapping[str, Memory]) -> list[Memory]:
     """The newest import first, and the lines of each as they came."""
 
     def original(line: Memory) -> Memory:
-        while (earlier := replaced.get(line.id)) and arrival[earlier.id] < arrival[line.id]:
+        while (earlier := replaced.get(line.id)) and earlier.arrival < line.arrival:
             line = earlier
         return line
 
     imports: list[list[Memory]] = []
-    for line in sorted(lines, key=lambda each: arrival[original(each).id]):
+    for line in sorted(lines, key=lambda each: original(each).arrival):
         if not imports or original(line).created_at - original(imports[-1][-1]).created_at > _LONGEST_GAP_IN_AN_IMPORT:
             imports.append([])
         imports[-1].append(line)

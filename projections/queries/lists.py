@@ -1,16 +1,16 @@
 """The plain reads: get, list and history."""
 
-import heapq
 import unicodedata
 from collections.abc import Iterable
+from itertools import islice
 from typing import TypeVar
 
 from daicho.auth.callers import Caller
 from daicho.errors import Invalid, NotFound
 from daicho.projections.fold import state as held
 from daicho.projections.fold.fact import Fact
-from daicho.projections.fold.state import State
 from daicho.projections.queries import views
+from daicho.projections.store.history import Selection
 from daicho.projections.store.jobs import is_stored
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import RecallServed
@@ -25,6 +25,8 @@ from daicho.schemas.wire.privacy import (
     ProposalPage,
     StandingConsent,
 )
+
+_RECALLS = ["RecallServed"]
 
 _Listed = TypeVar("_Listed", held.Memory, held.Document, held.Proposal)
 
@@ -47,20 +49,17 @@ class Queries:
         domains = caller.readable(request.domain)
         words = _folded(request.contains or "").split()
         with self._read_models.reading(caller.subject, request.after) as working_set:
-            state = working_set.state
-            now = self._read_models.now(state)
-            memories = state.memories.values()
+            now = self._read_models.now(working_set.state)
             wanted = (
                 memory
-                # In the page's own order, or the heap that picks the page would take in every one.
-                for memory in (reversed(memories) if request.newest_first else memories)
+                for memory in working_set.memories.scan(_after(request.cursor), newest_first=request.newest_first)
                 if (domains is None or memory.statement.domain in domains)
                 and request.type in (None, memory.statement.type)
                 and request.pinned in (None, memory.pinned)
                 and request.state in ("all", memory.state(now))
                 and (not words or _holds(memory.statement, words))
             )
-            page, cursor = _page(state, wanted, request.limit, request.cursor, request.newest_first)
+            page, cursor = _page(wanted, request.limit)
             return MemoryPage(memories=[views.memory_view(memory, now) for memory in page], cursor=cursor)
 
     def history(self, caller: Caller, id: str) -> History:
@@ -70,7 +69,7 @@ class Queries:
                 state = working_set.state
                 memory = views.find(caller, state, state.memories, id, "memory")
                 view = views.memory_view(memory, self._read_models.now(state))
-            facts = list(generation.facts.mentioning(caller.subject, id))
+            facts = list(generation.history.of(caller.subject, Selection(_RECALLS, without_types=True, mentioning=id)))
         stored = [(fact, fact.payload) for fact in facts if fact.item_id == id and is_stored(fact)]
         versions = [
             Version(**vars(statement), version=number, at=statement.written_at or fact.at, actor=fact.actor)
@@ -100,7 +99,11 @@ class Queries:
                 created_at = views.find(
                     caller, working_set.state, working_set.state.documents, id, "document"
                 ).created_at
-            stored = [f for f in generation.facts.mentioning(caller.subject, id) if f.item_id == id and is_stored(f)]
+            stored = [
+                f
+                for f in generation.history.of(caller.subject, Selection(mentioning=id))
+                if f.item_id == id and is_stored(f)
+            ]
         return DocumentHistory(
             versions=[
                 views.document_view(
@@ -114,12 +117,11 @@ class Queries:
     def documents(self, caller: Caller, request: ListDocumentsRequest, newest_first: bool = False) -> DocumentPage:
         domains = caller.readable(request.domain)
         with self._read_models.reading(caller.subject) as working_set:
-            state = working_set.state
-            now = self._read_models.now(state)
-            candidates: Iterable[held.Document] = state.documents.values()
-            if domains is not None and request.collection and request.name:
+            now, after = self._read_models.now(working_set.state), _after(request.cursor)
+            candidates: Iterable[held.Document] = working_set.documents.scan(after, newest_first=newest_first)
+            if domains is not None and request.collection and request.name and after is None:
                 named = (working_set.lookup.document(domain, request.collection, request.name) for domain in domains)
-                candidates = filter(None, named)
+                candidates = sorted(filter(None, named), key=lambda document: document.arrival, reverse=newest_first)
             wanted = (
                 document
                 for document in candidates
@@ -129,7 +131,7 @@ class Queries:
                 and document.payload.name.startswith(request.prefix)
                 and document.is_live(now)
             )
-            page, cursor = _page(state, wanted, request.limit, request.cursor, newest_first)
+            page, cursor = _page(wanted, request.limit)
             return DocumentPage(documents=list(map(views.document_view, page)), cursor=cursor)
 
     def proposals(self, caller: Caller, request: ListProposalsRequest) -> ProposalPage:
@@ -139,15 +141,14 @@ class Queries:
         with self._read_models.reading(caller.subject) as working_set:
             wanted = (
                 proposal
-                for proposal in working_set.state.proposals.values()
+                for proposal in working_set.proposals.scan(_after(request.cursor), newest_first=True)
                 if (domains is None or proposal.item.domain in domains) and proposal.answer.verdict in verdicts
             )
-            page, cursor = _page(working_set.state, wanted, request.limit, request.cursor, newest_first=True)
+            page, cursor = _page(wanted, request.limit)
             return ProposalPage(proposals=[views.proposal_view(each, caller) for each in page], cursor=cursor)
 
     def standing_consent(self, caller: Caller) -> StandingConsent:
-        with self._read_models.reading(caller.subject) as working_set:
-            return StandingConsent(categories=sorted(working_set.state.standing_consent))
+        return StandingConsent(categories=sorted(self._read_models.summary(caller.subject).standing_consent))
 
     def erasures(self, caller: Caller) -> ErasureReceipts:
         with self._read_models.reading(caller.subject) as working_set:
@@ -168,18 +169,16 @@ def _holds(statement: Statement, words: list[str]) -> bool:
     return all(map(_folded(f"{statement.content} {statement.key or ''}").__contains__, words))
 
 
-def _page(
-    state: State, items: Iterable[_Listed], limit: int, cursor: str | None, newest_first: bool
-) -> tuple[list[_Listed], str | None]:
-    """A cursor is the arrival number of the last item given, so writes and erasures between pages move nothing."""
-    sign = -1 if newest_first else 1
-    if cursor is not None:
-        if not (cursor.isascii() and cursor.isdigit()):
-            raise Invalid("cursor: not one that a page returned")
-        last = sign * int(cursor)
-        items = (item for item in items if sign * state.arrival[item.id] > last)
-    page = heapq.nsmallest(limit + 1, items, key=lambda item: sign * state.arrival[item.id])
-    return page[:limit], str(state.arrival[page[limit - 1].id]) if len(page) > limit else None
+def _after(cursor: str | None) -> int | None:
+    """A cursor is the arrival of the last item given, so writes and erasures between pages move nothing."""
+    if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise Invalid("cursor: not one that a page returned")
+    return None if cursor is None else int(cursor)
+
+
+def _page(items: Iterable[_Listed], limit: int) -> tuple[list[_Listed], str | None]:
+    page = list(islice(items, limit + 1))
+    return page[:limit], str(page[limit - 1].arrival) if len(page) > limit else None
 
 
 def history_events(fact: Fact, id: str) -> list[HistoryEvent]:

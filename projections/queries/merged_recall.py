@@ -10,7 +10,7 @@ from daicho.auth.callers import Caller
 from daicho.projections.queries.withheld import notice
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match
-from daicho.projections.store.entries import entry_of
+from daicho.projections.store.entries import entry_in
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 
@@ -29,7 +29,7 @@ def part_of(read_models: ReadModels, caller: Caller, recalled: Recalled) -> Part
         matches = {
             hit.id: Match(entry, f"[{caller.identity}] {hit.content}", hit.score, tuple(hit.channels), {})
             for hit in recalled.hits
-            if (entry := entry_of(working_set.state, hit.id))
+            if (entry := entry_in(working_set.state, hit.id))
         }
     return Part(recalled, matches)
 

@@ -4,10 +4,9 @@ from daicho.auth.callers import Caller
 from daicho.projections.queries import views
 from daicho.projections.queries.audit import audit_event
 from daicho.projections.queries.recall_history import recalls_using
+from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.audit import Provenance
-
-_BUT_RECALLS = "subject = ? AND outcome = 'applied' AND contains(mentions, ?) AND NOT contains(types, 'RecallServed')"
 
 
 def provenance(read_models: ReadModels, caller: Caller, id: str, limit: int) -> Provenance:
@@ -30,7 +29,9 @@ def provenance(read_models: ReadModels, caller: Caller, id: str, limit: int) -> 
             view, messages = views.memory_view(memory, now), list(map(views.message_view, cited))
             extracted = memory.statement.origin == "extracted"
             extractor = next((each.extracted_by for each in cited if extracted and each.extracted_by), None)
-        facts = list(generation.facts.facts(_BUT_RECALLS, [caller.subject, id]))
+        facts = list(
+            generation.history.of(caller.subject, Selection(["RecallServed"], without_types=True, mentioning=id))
+        )
     uses = recalls_using(read_models, caller, id, limit)
     return Provenance(
         memory=view,

@@ -1,25 +1,21 @@
 """The recorded recalls: one by its id, and those that used a memory."""
 
+from functools import partial
+from itertools import islice
+
 from daicho.auth.callers import Caller
 from daicho.projections.queries import views
 from daicho.projections.store.generation import Generation
+from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import FeedbackGiven, RecallServed
 from daicho.schemas.wire.lifecycle import RecallUse, RecallUses
 
-_MENTIONING = "subject = $1 AND epoch = $2 AND outcome = 'applied' AND contains(mentions, $3) AND contains(types, $4)"
-_RECENT_ROWS = 5000
-
 
 def find_recall(generation: Generation, subject: str, id: str) -> RecallServed | None:
-    """Feedback mostly follows its recall closely, so the newest rows are searched first."""
-    parameters = [subject, generation.head(subject).epoch, id, "RecallServed", generation.facts.last_seq - _RECENT_ROWS]
-    for rows in ("seq > $5", "seq <= $5"):
-        for fact in list(generation.facts.facts(f"{_MENTIONING} AND {rows}", parameters)):
-            for event in fact.events:
-                if isinstance(event, RecallServed) and event.recall_id == id:
-                    return event
-    return None
+    selection = Selection(["RecallServed"], mentioning=id, epoch=generation.summary(subject).epoch)
+    events = (event for fact in generation.history.of(subject, selection) for event in fact.events)
+    return next((event for event in events if isinstance(event, RecallServed) and event.recall_id == id), None)
 
 
 def recalls_using(read_models: ReadModels, caller: Caller, id: str, limit: int) -> RecallUses:
@@ -27,17 +23,12 @@ def recalls_using(read_models: ReadModels, caller: Caller, id: str, limit: int) 
     with read_models.current(caller.subject) as generation:
         with generation.working_set(caller.subject).held() as working_set:
             state = working_set.state
-            total, about = (
-                views.find(caller, state, state.memories, id, "memory").recalls,
-                [caller.subject, state.epoch, id],
-            )
-        newest = f"SELECT seq FROM facts WHERE {_MENTIONING} ORDER BY seq DESC LIMIT $5"
-        served = generation.facts.numbered(
-            [n for (n,) in generation.facts.query(newest, [*about, "RecallServed", limit])]
-        )
+            total = views.find(caller, state, state.memories, id, "memory").recalls
+            about = partial(Selection, mentioning=id, epoch=state.epoch)
+        served = list(islice(generation.history.of(caller.subject, about(["RecallServed"], newest_first=True)), limit))
         outcomes = {
             event.recall_id: event.outcome
-            for fact in generation.facts.facts(_MENTIONING, [*about, "FeedbackGiven"])
+            for fact in generation.history.of(caller.subject, about(["FeedbackGiven"]))
             for event in fact.events
             if isinstance(event, FeedbackGiven) and id in event.item_ids
         }
@@ -51,7 +42,7 @@ def recalls_using(read_models: ReadModels, caller: Caller, id: str, limit: int) 
             tokens=event.tokens,
             outcome=outcomes.get(event.recall_id),
         )
-        for fact in reversed(served)
+        for fact in served
         for event in reversed(fact.events)
         if isinstance(event, RecallServed) and id in event.item_ids
     ]

@@ -84,7 +84,7 @@ def _sessions(working_set: WorkingSet, spoken: Mask, start: _Place | None) -> It
     _, begins, counts = np.unique(thread[order], return_index=True, return_counts=True)
     firsts, lasts = numbers[begins], numbers[begins + counts - 1]
     ids = {span.start: id for id, span in corpus.spans.items()}
-    places = [_Place(_microseconds(corpus.rows.at[row]), state.arrival[ids[row]]) for row in lasts.tolist()]
+    places = [_Place(_microseconds(corpus.rows.at[row]), int(corpus.rows.arrival[row])) for row in lasts.tolist()]
     for place, first, count in sorted(zip(places, firsts.tolist(), counts.tolist(), strict=True), reverse=True):
         if start and place >= start:
             continue
@@ -113,7 +113,7 @@ def _places(working_set: WorkingSet, spoken: Mask, session_id: str | None) -> li
         elif at is None:
             at = state.messages[id].said_at.timestamp()
         if not span or spoken[span.start]:
-            places.append((_Place(_microseconds(at), state.arrival[id]), id))
+            places.append((_Place(_microseconds(at), working_set.messages.arrival(id)), id))
     return sorted(places)
 
 

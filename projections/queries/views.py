@@ -1,5 +1,6 @@
 """An identity's state as the public interface shows it."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from daicho.schemas.wire import documents, memories, messages, privacy
 _Held = TypeVar("_Held", Memory, Message, Document, Proposal)
 
 
-def find(caller: Caller, state: State, holding: dict[str, _Held], id: str, noun: str) -> _Held:
+def find(caller: Caller, state: State, holding: Mapping[str, _Held], id: str, noun: str) -> _Held:
     """An item that the caller may see. One in another domain is as absent as another identity's."""
     item = state.item(id)
     if id not in holding or item is None or not caller.sees(item.domain):
@@ -83,9 +84,9 @@ def proposal_view(proposal: Proposal, caller: Caller) -> privacy.Proposal:
 
 def erasure_view(erasure: Erasure) -> privacy.ErasureReceipt:
     return privacy.ErasureReceipt(
-        id=erasure.request.erasure_id,
-        scope=erasure.request.scope,
-        items=len(erasure.request.item_ids),
+        id=erasure.id,
+        scope=erasure.scope,
+        items=erasure.items,
         requested_at=erasure.requested_at,
         purged_by=sorted(erasure.purged_by),
         completed_at=erasure.completed_at,

@@ -73,6 +73,7 @@ def _sharing_rare_words(
     """How many of the seeds' rare words, such as names, a row of another conversation has."""
     corpus, thread = scope.corpus, scope.rows.thread
     lists, sources = [np.zeros(0, np.int64)], [0]
+    corpus.prefetch(seeds.tolist())
     for number, seed in enumerate(seeds[:_SEEDS_READ].tolist()):
         found = terms(corpus.passage(seed), corpus.stem)
         telling = telling_terms(found) - asked

@@ -32,7 +32,6 @@ class Query:
     vector: NDArray[np.float32] | None = None
     hyde: NDArray[np.float32] | None = None  # the vector of an imagined answer
     languages: Languages = ENGLISH  # those that the embedder knows
-    nearest: Mapping[str, float] | None = None  # cosines by entry id from an ANN index, in place of exact search
 
 
 @dataclass(frozen=True, slots=True)

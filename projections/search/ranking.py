@@ -8,7 +8,7 @@ import numpy as np
 from daicho.models.embedders.scales import Scale, scale_of
 from daicho.projections.search.channels.exact import labels_in
 from daicho.projections.search.channels.keywords import Keywords, totals
-from daicho.projections.search.channels.similarity import Similarity, exact_similarity, suggested_similarity
+from daicho.projections.search.channels.similarity import Similarity, exact_similarity
 from daicho.projections.search.corpus import traits
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.corpus.rows import Mask, RowNumbers, Scores
@@ -109,9 +109,7 @@ def _keyed(scope: Scope, query: Query) -> list[Mask]:
 def _meanings(scope: Scope, query: Query, intent: Intent, scale: Scale) -> dict[str, Similarity]:
     meanings = {}
     if intent.telling and can_read(query.languages, query.text):  # the vector of a query with no word is noise
-        if query.nearest is not None:
-            meanings["vector"] = suggested_similarity(scope, query.nearest, scale)
-        elif query.vector is not None:
+        if query.vector is not None:
             meanings["vector"] = exact_similarity(scope, query.vector, scale)
         if query.hyde is not None:
             meanings["hyde"] = exact_similarity(scope, query.hyde, scale)
@@ -186,6 +184,7 @@ def _standing(ranking: Ranking, scope: Scope) -> Scores:
     """A memory's weight. A bad one passes to the message that says the same, which would otherwise take its place."""
     corpus, standing = scope.corpus, scope.rows.weight[ranking.rows]
     doubted = np.flatnonzero((scope.rows.weight[: scope.size] <= _DOUBTED) & scope.rows.alive[: scope.size]).tolist()
+    corpus.prefetch(doubted)
     for memory in map(corpus.entry, doubted):
         for row in (row for id in memory.cites for row in corpus.spans.get(id, ())):
             place = ranking.rows == row

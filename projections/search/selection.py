@@ -10,6 +10,7 @@ from daicho.projections.search.restating import covers, restates
 
 _BY_LIKENESS = frozenset({"vector", "hyde"})
 _SLIGHT = 0.5
+_READ_AHEAD = 256
 
 
 def select(corpus: Corpus, ranking: Ranking, query: Query, accept: Callable[[Match], bool] | None) -> list[Match]:
@@ -39,6 +40,7 @@ def _in_order(corpus: Corpus, ranking: Ranking, query: Query) -> Iterator[tuple[
     done, count = 0, 4 * query.limit
     while True:
         places, scores = ranking.best(corpus, count, query.min_relevance)
+        corpus.prefetch(ranking.rows[places[done : done + _READ_AHEAD]].tolist())
         yield from zip(places[done:].tolist(), scores[done:].tolist(), strict=True)
         if len(places) < count:
             return

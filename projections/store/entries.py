@@ -1,7 +1,5 @@
 """How an identity's items appear to the search index."""
 
-from datetime import datetime
-
 from daicho.ledger.clock import BEGINNING
 from daicho.projections.fold.score import ranking_weight
 from daicho.projections.fold.state import Document, Memory, Message, State
@@ -10,20 +8,20 @@ from daicho.projections.store.jobs import is_searchable
 from daicho.schemas.payloads import DocumentPayload, MessagePayload, Payload, Statement
 
 
-def entry_of(state: State, id: str) -> Entry | None:
-    """None if there is no such item, or recall never returns it."""
-    if memory := state.memories.get(id):
-        return _memory_entry(memory, state.latest)
-    if (message := state.messages.get(id)) and is_searchable(payload := message.payload):
-        return _message_entry(message, payload)
-    if (document := state.documents.get(id)) and is_searchable(document.payload) and not document.deleted:
-        return _document_entry(document)
+def entry_of(item: object) -> Entry | None:
+    """None if recall never returns it."""
+    if isinstance(item, Memory):
+        return _memory_entry(item)
+    if isinstance(item, Message) and is_searchable(item.payload):
+        return _message_entry(item, item.payload)
+    if isinstance(item, Document) and is_searchable(item.payload) and not item.deleted:
+        return _document_entry(item)
     return None
 
 
-def revision_of(state: State, id: str) -> str | None:
-    item = state.memories.get(id) or state.messages.get(id) or state.documents.get(id)
-    return item.revision if item else None
+def entry_in(state: State, id: str) -> Entry | None:
+    """The entry of whichever item has this id."""
+    return entry_of(state.memories.get(id) or state.messages.get(id) or state.documents.get(id))
 
 
 def embedding_texts(payload: Payload | None) -> list[str]:
@@ -39,10 +37,10 @@ def _document_text(payload: DocumentPayload) -> str:
     return f"{payload.name}\n{payload.content}"
 
 
-def _memory_entry(memory: Memory, now: datetime) -> Entry:
+def _memory_entry(memory: Memory) -> Entry:
     statement = memory.statement
     ends = [statement.expires_at, memory.succession.until if memory.succession else None]
-    if memory.state(now) == "forgotten":
+    if memory.state(BEGINNING) == "forgotten":
         ends.append(BEGINNING)
     return Entry(
         memory.id,

@@ -1,107 +1,154 @@
-"""A generation: one folder of read models, the working sets cached from it, and how far it has folded the ledger."""
+"""A generation: the shards that were built with one configuration, and how far they have folded the ledger."""
 
+import logging
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from daicho.errors import DaichoError, Damaged, Unavailable
 from daicho.ledger.keys.vault import Vault
-from daicho.ledger.log import Entry, Log
-from daicho.ledger.log.chain import next_link
+from daicho.ledger.log import Entry, Log, Position
+from daicho.ledger.log.scan import scan
 from daicho.models.embedders.embedder import Embedder
 from daicho.models.reranker import Reranker
-from daicho.projections.fold.admission import Head, Outcome, admit
-from daicho.projections.fold.fact import Fact
-from daicho.projections.store.fact_store import Cursor, FactStore
+from daicho.models.slots import Models
+from daicho.projections.fold.fact import Fact, Receipt
+from daicho.projections.fold.state import Summary
+from daicho.projections.store import folding
+from daicho.projections.store.cache import Cache
+from daicho.projections.store.catalogue import SPILL, Catalogue
+from daicho.projections.store.checks.quarantine import WHOLE_STORE, Notice, Quarantine
+from daicho.projections.store.feed import Feed
+from daicho.projections.store.files.database import Database
+from daicho.projections.store.files.records import Row
+from daicho.projections.store.generation_models import GenerationModels
+from daicho.projections.store.history import History
+from daicho.projections.store.jobs import Job, Task
 from daicho.projections.store.manifest import Manifest, shape_of
-from daicho.projections.store.vectors import Vectors, VectorStore
+from daicho.projections.store.own_writes import OwnWrites
+from daicho.projections.store.shard import Shard, Surroundings
+from daicho.projections.store.staging import Folded
+from daicho.projections.store.vectors import Vectors
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.codec import decode_record
-from daicho.schemas.record import Record
+from daicho.schemas.wire.operations import Store
 from daicho.settings.all import Settings
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What a node's generations share."""
+
+    log: Log
+    vault: Vault
+    settings: Settings
+    quarantine: Quarantine
+    models: Models = field(default_factory=Models)
+    feed: Feed = field(default_factory=Feed)
+    own_writes: OwnWrites = field(default_factory=OwnWrites)
 
 
 class Generation:
     """One thread calls `fold`; any may read."""
 
-    def __init__(self, folder: Path, vault: Vault, settings: Settings) -> None:
+    def __init__(self, folder: Path, sources: Sources) -> None:
         self.folder = folder
+        self.sources = sources
         self.manifest = Manifest.load(folder)
-        self.settings = settings.model_copy(update=dict(shape_of(self.manifest)))
-        self.facts = FactStore(folder / "facts.duckdb")
-        self.vectors = VectorStore(folder / "vectors")
-        self.embedder: Embedder | None = None
-        """Set once the model has loaded."""
-        self.reranker: Reranker | None = None
-        self.await_vectors: Callable[[str], None] = lambda subject: None
-        """Gives a subject's newest writes a moment to get their vectors."""
-        self.listeners: list[Callable[[Sequence[Fact]], None]] = []
-        """Told of the facts after each fold, on the projector's thread, so they must be quick."""
+        self.settings = settings = sources.settings.model_copy(update=dict(shape_of(self.manifest)))
+        self.surroundings = Surroundings(Database(folder / SPILL), self._report, self._reread)
+        self.catalogue = Catalogue(folder, sources.log, self.surroundings, settings.ledger_timeout)
+        self.history = History(self.catalogue)
+        embeds = "none" not in (sources.settings.embedder, settings.embedder)
+        self.models = GenerationModels(
+            folder,
+            sources.models.embedder(settings) if embeds else None,
+            sources.models.reranker(settings.reranker) if settings.reranker else None,
+        )
+        self.cursors = self.catalogue.cursors
         self.failure: DaichoError | None = None
-        try:
-            self.cursors = self.facts.cursors()
-            self._heads = self.facts.heads()
-        except DaichoError:
-            self.facts.close()
-            raise
-        self._vault = vault
-        self._cache: OrderedDict[str, WorkingSet] = OrderedDict()
-        self._folded = threading.Condition()
+        self.folding = threading.Lock()
+        """Held for the length of a fold, and by whoever must keep the shards from taking any record."""
+        self._cache = Cache(
+            lambda subject: WorkingSet(subject, self.catalogue, settings), settings.cache_mb * 1_000_000
+        )
+        self._committing = threading.Lock()
 
     @property
     def name(self) -> str:
         return self.folder.name
 
-    def fold(self, entries: Sequence[Entry]) -> None:
-        """Take in the next entries of the log: all of them, or none if this raises."""
-        # 1. Decode, and decide which records apply.
-        records = [_decode(entry) for entry in entries]
-        outcomes, heads = self._admit(records)
-        # 2. Open the payloads of those that do.
-        applying = [record for record, outcome in zip(records, outcomes, strict=True) if outcome == "applied"]
-        payloads = iter(self._vault.open(applying))
-        # 3. Extend the hash chains.
-        cursors, facts = dict(self.cursors), []
-        for (position, _, value), record, outcome in zip(entries, records, outcomes, strict=True):
-            link = next_link(cursors.get(position.partition, Cursor()).link, value)
-            cursors[position.partition] = Cursor(position.offset + 1, link)
-            facts.append(Fact.of(position, record, outcome, next(payloads) if outcome == "applied" else None, link))
-        # 4. Publish to the tables and the working sets in one step, and wake those who wait.
-        with self._folded:
-            self.facts.stage(facts, heads)
-            for fact in facts:
-                if fact.outcome == "applied" and (working_set := self._cache.get(fact.subject)):
-                    working_set.tell(fact)
-            for subject, head in heads.items():
-                if head.epoch > self.head(subject).epoch:
-                    self._vault.drop_epochs(subject, head.epoch - 1)
-            self._heads |= heads
-            self.cursors = cursors
-            self._folded.notify_all()
-        for listener in self.listeners:
-            listener(facts)
+    @property
+    def embedder(self) -> Embedder | None:
+        return self.models.embedder
 
-    def add_vectors(self, items: Sequence[Vectors]) -> None:
-        self.vectors.add(items)
-        with self._folded:
-            for item in items:
-                if working_set := self._cache.get(item.subject):
-                    working_set.tell(item)
+    @property
+    def reranker(self) -> Reranker | None:
+        return self.models.reranker
+
+    def fold(self, entries: Sequence[Entry]) -> None:
+        """Take in the next entries of the log: all of them, or none if this raises.
+
+        A shard that can't take its share is condemned, and the others go on.
+        """
+        with self.folding, ExitStack() as pins:
+            # 1. Decode the records, extend the hash chains, and deal the records out to their shards.
+            incoming, cursors = folding.chained(entries, self.cursors, self.sources.own_writes)
+            keys = {subject: self.catalogue.key_of(subject) for subject in {each.record.subject for each in incoming}}
+            shards = {key: pins.enter_context(self.catalogue.as_it_is(key)) for key in set(keys.values())}
+            dealt: defaultdict[Shard, list[folding.Incoming]] = defaultdict(list)
+            for each in incoming:
+                shard = shards[keys[each.record.subject]]
+                if not shard.condemned and each.position.offset >= shard.next_offset:  # a crash can leave one ahead
+                    dealt[shard].append(each)
+            # 2. Fold each shard's share, which changes nothing yet.
+            folded = {shard: self._fold_share(shard, share) for shard, share in dealt.items()}
+            facts = [fact for identities in folded.values() for identity in identities for fact in identity.facts]
+            # 3. Publish to the shards, the working sets and the subscribers in one step.
+            with self.catalogue.lock:
+                for shard, identities in folded.items():
+                    shard.stage(identities)
+                    for identity in identities:
+                        if working_set := self._cache.find(identity.subject):
+                            working_set.tell(identity)
+                subscribers = self.sources.feed.publish(facts)
+                self.cursors = cursors
+                self.catalogue.lock.notify_all()
+        # 4. Wake the workers that have something new to do.
+        for subscriber in subscribers:
+            subscriber.set()
+        if self.models.embedder_slot and any(fact.payload for fact in facts):
+            self.models.work.set()
+
+    def commit(self) -> None:
+        """Write all that has been folded, and then move the catalogue's cursors. One shard's failure stops no other."""
+        with self._committing:
+            cursors, failure = self.cursors, None
+            for key in [shard.key for shard in self.catalogue.open_shards() if shard.is_dirty]:
+                try:
+                    with self.catalogue.as_it_is(key) as shard, suppress(Damaged):  # which condemns it
+                        shard.commit()
+                except Unavailable as error:
+                    failure = error
+            if failure:
+                raise failure
+            self.catalogue.save(cursors)
+
+    @property
+    def staged_bytes(self) -> int:
+        return sum(shard.staged_bytes for shard in self.catalogue.open_shards())
 
     def halt(self, failure: DaichoError) -> None:
         """Folding can't go on, so whoever waits for it is told why."""
-        with self._folded:
+        with self.catalogue.lock:
             self.failure = failure
-            self._folded.notify_all()
-
-    def head(self, subject: str) -> Head:
-        return self._heads.get(subject, Head())
-
-    def subjects(self) -> list[str]:
-        """Every subject that has a record."""
-        with self._folded:
-            return list(self._heads)
+            self.catalogue.lock.notify_all()
 
     def offsets(self) -> dict[int, int]:
         """How far each partition has been folded."""
@@ -109,14 +156,15 @@ class Generation:
 
     def lag(self, ends: Mapping[int, int]) -> int:
         """How many offsets lie between the cursors and these ends."""
-        return sum(max(0, end - self.cursors.get(partition, Cursor()).next_offset) for partition, end in ends.items())
+        cursors = self.cursors
+        return sum(max(0, end - (cursors[each].next_offset if each in cursors else 0)) for each, end in ends.items())
 
     def wait_for(self, ends: Mapping[int, int], timeout: float) -> None:
         """Return once all before these offsets is folded."""
         if not self.lag(ends):
             return
-        with self._folded:
-            self._folded.wait_for(lambda: self.failure or not self.lag(ends), timeout)
+        with self.catalogue.lock:
+            self.catalogue.lock.wait_for(lambda: self.failure or not self.lag(ends), timeout)
             if self.lag(ends):
                 raise self.failure or Unavailable(
                     f"the node has not caught up with the ledger after {timeout:g} s; it is safe to retry"
@@ -124,63 +172,126 @@ class Generation:
 
     def working_set(self, subject: str, *, keep: bool = True) -> WorkingSet:
         """A subject's working set, to be `held`. A sweep of all subjects passes `keep=False`, and spares the cache."""
-        with self._folded:
-            working_set = self._cache.get(subject) or WorkingSet(subject, self.facts, self.vectors, self.settings)
-            if keep:
-                self._cache[subject] = working_set
-                self._cache.move_to_end(subject)
-            return working_set
+        with self.catalogue.lock:
+            return self._cache.get(subject, keep=keep)
 
     def trim_cache(self) -> None:
-        """Drop the working sets that were used longest ago, until the rest fit. The newest stays, whatever its size."""
-        with self._folded:
-            sizes = [working_set.size for working_set in self._cache.values()]
-            total = sum(sizes)
-            for size in sizes[:-1]:
-                if total <= self.settings.cache_mb * 1_000_000:
-                    break
-                self._cache.popitem(last=False)
-                total -= size
+        with self.catalogue.lock:
+            self._cache.trim()
+
+    def summary(self, subject: str) -> Summary:
+        """An identity's own state, without loading its items. Nobody may change it."""
+        with self.catalogue.using(subject) as shard:
+            return shard.summary(subject)
+
+    def receipts(self, subject: str, command_ids: Iterable[str]) -> dict[str, Receipt]:
+        """What these commands did, for those that have applied."""
+        with self.catalogue.using(subject) as shard:
+            return {id: receipt for (_, id), receipt in shard.receipts((subject, id) for id in command_ids).items()}
+
+    def shards(self, task: Task | None = None) -> Iterator[Shard]:
+        """Each sound shard in turn or, given a task, each that may have such jobs."""
+        for key in self.catalogue.shard_keys(task):
+            with self.catalogue.as_it_is(key) as shard:
+                if not shard.condemned:
+                    yield shard
+
+    def subjects(self) -> list[str]:
+        """Every subject that has a record."""
+        return sorted({subject for shard in self.shards() for subject in shard.subjects()})
+
+    def query(self, sql: str, values: Sequence[object] = (), subject: str | None = None) -> Iterator[tuple[Any, ...]]:
+        """The rows of a statement on the tables of every shard or, given a subject, of that subject's."""
+        if subject is None:
+            for shard in self.shards():
+                with suppress(Damaged):  # it has been reported, and one shard must not stop a sweep of all
+                    shard.commit()
+                    yield from shard.file.query(sql, values)
+        else:
+            with self.catalogue.using(subject) as shard:
+                shard.commit(subject)
+                rows = shard.file.query(sql, values)
+            yield from rows
+
+    def backlog(self, task: Task) -> dict[str, int]:
+        """How many jobs each subject has open."""
+        counts: dict[str, int] = {}
+        for shard in self.shards(task):
+            with suppress(Damaged):
+                counts |= shard.job_counts(task)
+        return counts
+
+    def jobs(self, task: Task, subject: str, limit: int, *, newest_first: bool = False) -> list[Job]:
+        with self.catalogue.using(subject) as shard:
+            return shard.jobs(task, subject, limit, newest_first=newest_first)
+
+    def all_jobs(self, task: Task) -> list[Job]:
+        """For a task that never has many."""
+        return [job for subject in self.backlog(task) for job in self.jobs(task, subject, 2**31)]
+
+    def has_vectors_before(self, offsets: Mapping[int, int]) -> bool:
+        """Whether all the records before these offsets are folded and, unless vectors are off, embedded."""
+        if self.lag(offsets) or (self.models.embedder_slot and not self.embedder):
+            return False
+        for shard in self.shards("embed") if self.models.embedder_slot else ():
+            if shard.backlog.counts("embed"):
+                shard.commit()
+                waiting = "SELECT 1 FROM jobs WHERE task = 'embed' AND log_offset < ? LIMIT 1"
+                if shard.file.query(waiting, [offsets.get(shard.partition, 0)]):
+                    return False
+        return True
+
+    def add_vectors(self, shard: Shard, jobs: Sequence[Job], vectors: Vectors) -> None:
+        """Finish some of one identity's jobs, unless their shard has been copied since they were taken from it."""
+        with self.catalogue.lock:
+            is_added = self.catalogue.is_current(shard) and shard.add_vectors(vectors, jobs)
+            if is_added and (working_set := self._cache.find(jobs[0].subject)):
+                working_set.tell(vectors)
+
+    def await_vectors(self, subject: str) -> None:
+        """Gives the models a moment to load, and a subject's newest writes a moment to get their vectors."""
+        if self.models.embedder_slot or self.models.reranker_slot:
+            with self.catalogue.using(subject) as shard:
+                backlog = shard.backlog
+            self.models.await_vectors(subject, lambda: backlog.count("embed", subject))
 
     def close(self) -> None:
+        """Returns once nothing uses its files."""
         self.halt(Unavailable("the node is stopping; it is safe to retry"))
-        self.facts.close()
+        with suppress(DaichoError):  # what could not be committed is still in the ledger
+            self.commit()
+        self.catalogue.close()
+        self.surroundings.database.close()
 
-    def _admit(self, records: Sequence[Record]) -> tuple[list[Outcome], dict[str, Head]]:
-        """The records' outcomes, and the heads that they change. A loaded working set saves asking DuckDB."""
-        applied, unknown = set(), set()
-        for record in records:
-            working_set = self._cache.get(record.subject)
-            if working_set and working_set.loaded:
-                if record.command_id in working_set.receipts:
-                    applied.add((record.subject, record.command_id))
-            elif record.subject in self._heads:
-                unknown.add(record.command_id)
-        if unknown:
-            applied |= self.facts.applied_among(unknown)
-        outcomes: list[Outcome] = []
-        heads: dict[str, Head] = {}
-        for record in records:
-            head = heads.get(record.subject) or self.head(record.subject)
-            outcome, after = admit(head, record, (record.subject, record.command_id) in applied)
-            if outcome == "applied":
-                applied.add((record.subject, record.command_id))
-            if after != head or record.subject not in self._heads:
-                heads[record.subject] = after
-            outcomes.append(outcome)
-        return outcomes, heads
+    def _fold_share(self, shard: Shard, share: Sequence[folding.Incoming]) -> list[Folded]:
+        try:
+            outcomes = folding.admitted(shard, share)
+        except Damaged:
+            shard.condemn()
+            return []
+        facts = folding.opened(share, outcomes, self.sources.vault)  # damage here is the ledger's, and halts the fold
+        try:
+            return folding.fold(shard, facts, self.settings.tokenizer == "stemmed")
+        except Unavailable:
+            raise
+        except Exception as error:
+            logger.error("shard %s can't fold its records (%s)", shard.name, type(error).__name__)
+            shard.condemn()
+            return []
+
+    def _report(self, shard: Shard, store: Store, position: Position | None) -> None:
+        self.sources.quarantine.give(Notice(self.name, shard.name, store, str(position or WHOLE_STORE)))
+
+    def _reread(self, position: Position, row: Row) -> Fact:
+        log = self.sources.log
+        if 0 <= position.offset < log.end(position.partition):
+            for [entry] in scan(log, position.partition, position.offset, position.offset + 1):
+                record = decode_record(entry.value)
+                payload = self.sources.vault.open([record])[0] if row.outcome == "applied" else None
+                return Fact.of(position, record, row.outcome, payload, row.link)
+        raise Damaged(f"the ledger has no record at {position}")
 
 
 def ends_of(log: Log) -> dict[int, int]:
     """Where each partition ends now."""
     return {partition: log.end(partition) for partition in range(log.partitions)}
-
-
-def _decode(entry: Entry) -> Record:
-    try:
-        record = decode_record(entry.value)
-    except Damaged as damage:
-        raise type(damage)(f"the record at {entry.position} can't be read: {damage}") from None
-    if record.subject != entry.key:
-        raise Damaged(f"the record at {entry.position} is filed under another identity's key")
-    return record

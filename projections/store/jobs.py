@@ -1,4 +1,4 @@
-"""The work that facts leave for the background processors. It is committed with them, so none is lost."""
+"""The work that records leave for the background processors. It is committed with them, so none is lost."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -7,17 +7,21 @@ from daicho.projections.fold.fact import Fact
 from daicho.schemas import events
 from daicho.schemas.payloads import DocumentPayload, MessagePayload, Payload, Statement
 
-Task = Literal["embed", "extract", "erase"]
+Task = Literal["embed", "extract", "erase", "purge"]
+"""An erasure stays open until every node has purged, and a purge until this shard's files are clear of the text."""
+
+OUTLASTS_ERASURE: tuple[Task, ...] = ("erase", "purge")
 
 
 class Job(NamedTuple):
-    """`name` is the id of a payload's key, or of an erasure. `seq` is the row of the fact that called for it."""
+    """`name` is the id of a payload's key, or of an erasure. `size` is the length of the text, where that is known."""
 
     task: Task
-    seq: int
+    log_offset: int
     subject: str
     item_id: str | None
     name: str
+    size: int = 0
 
 
 def is_searchable(payload: Payload | None) -> bool:
@@ -33,17 +37,18 @@ def is_stored(fact: Fact) -> bool:
     return any(isinstance(event, storing) for event in fact.events)
 
 
-def jobs_opened(fact: Fact, seq: int) -> Iterator[Job]:
+def jobs_opened(fact: Fact) -> Iterator[Job]:
+    place, size = (fact.position.offset, fact.subject), len(fact.payload.content) if fact.payload else 0
     if fact.key_id and is_searchable(fact.payload) and is_stored(fact):
-        yield Job("embed", seq, fact.subject, fact.item_id, fact.key_id)
+        yield Job("embed", *place, fact.item_id, fact.key_id, size)
     for event in fact.events:
         if isinstance(event, events.MessageStored) and event.extract != "none" and fact.key_id and fact.payload:
-            yield Job("extract", seq, fact.subject, fact.item_id, fact.key_id)
+            yield Job("extract", *place, fact.item_id, fact.key_id, size)
         elif isinstance(event, events.ExtractionRequested):
             for id, revision in zip(event.message_ids, event.revisions, strict=True):
-                yield Job("extract", seq, fact.subject, id, revision)
+                yield Job("extract", *place, id, revision)
         elif isinstance(event, events.ErasureRequested):
-            yield Job("erase", seq, fact.subject, None, event.erasure_id)
+            yield from (Job(task, *place, None, event.erasure_id) for task in OUTLASTS_ERASURE)
 
 
 def jobs_closed(fact: Fact) -> Iterator[tuple[Task, str]]:

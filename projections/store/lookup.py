@@ -1,63 +1,64 @@
-"""Finds an identity's items by what they say, so that a decision need not read them all."""
+"""Finds an identity's items by their labels, so that a decision need not read them all.
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+The fold stores each item's labels with its version. Raise `LAYOUT` when they change.
+"""
 
-from daicho.projections.fold.state import Document, Memory, Proposal, State
-from daicho.schemas.payloads import DocumentPayload, MessagePayload, Statement
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from xxhash import xxh3_64_intdigest
+
+from daicho.projections.fold.state import Document, Memory, Message, Proposal
+from daicho.projections.search.corpus.analysis import hashed
+from daicho.projections.store.holdings import Holding
+from daicho.schemas.payloads import DocumentPayload, Statement
 from daicho.schemas.words import ALL_DOMAINS
 from daicho.text.copies import anchors, statements_in
 from daicho.text.similarity import signature
 
+_LATEST_WORDINGS = 64
 
+Label = tuple[str, ...]
+_Item = TypeVar("_Item", Memory, Message, Document, Proposal)
+
+
+@dataclass(frozen=True)
 class Lookup:
-    """Follows a state. Results are in the order of arrival, whether it was built at once or fact by fact."""
+    """Results are in the order of arrival."""
 
-    def __init__(self, state: State) -> None:
-        self._state = state
-        self._ids: defaultdict[Hashable, list[str]] = defaultdict(list)
-        self._labels: dict[str, tuple[Hashable, ...]] = {}
-        self.refresh([*state.memories, *state.messages, *state.documents, *state.proposals])
-
-    def refresh(self, ids: Iterable[str]) -> None:
-        """Take in what has happened to these items."""
-        for id in ids:
-            for label in self._labels.pop(id, ()):
-                self._ids[label].remove(id)
-                if not self._ids[label]:
-                    del self._ids[label]
-            if labels := self._labels_of(id):
-                self._labels[id] = labels
-                for label in labels:
-                    self._ids[label].append(id)
+    _memories: Holding[Memory]
+    _messages: Holding[Message]
+    _documents: Holding[Document]
+    _proposals: Holding[Proposal]
 
     def worded_like(self, domain: str, text_signature: str) -> list[Memory]:
         """The memories that a text with this signature may repeat, in their present or an earlier wording."""
-        return self._memories(("text", domain, hash(text_signature)))
+        return _found(self._memories, "text", domain, text_signature)
 
     def on_key(self, domain: str, key: str) -> list[Memory]:
-        return self._memories(("key", domain, key))
+        return _found(self._memories, "key", domain, key)
 
     def replaced_by(self, id: str) -> list[Memory]:
-        return self._memories(("replaced by", id))
+        return _found(self._memories, "replaced by", id)
 
     def in_file(self, file: str) -> list[Memory]:
-        return self._memories(("file", file))
+        return _found(self._memories, "file", file)
 
     def citing(self, message_id: str) -> list[Memory]:
-        return self._memories(("cites", message_id))
+        return _found(self._memories, "cites", message_id)
 
     def repeats_citing(self, message_id: str) -> list[Proposal]:
         """What was drawn from a message, and found to be known already."""
-        return [self._state.proposals[id] for id in self._found(("repeat cites", message_id))]
+        return _found(self._proposals, "repeat cites", message_id)
 
     def held_like(self, domain: str, text_signature: str) -> list[Proposal]:
         """The memories held whole that have this signature, or the documents that have this name."""
-        return [self._state.proposals[id] for id in self._found(("held", domain, hash(text_signature)))]
+        return _found(self._proposals, "held", domain, text_signature)
 
     def revising(self, item_id: str) -> list[Proposal]:
         """The versions and sentences of an item that were refused, or are held."""
-        return [self._state.proposals[id] for id in self._found(("revises", item_id))]
+        return _found(self._proposals, "revises", item_id)
 
     def waiting_for(self, item_id: str) -> list[Proposal]:
         """The sentences withheld from an item."""
@@ -65,69 +66,82 @@ class Lookup:
 
     def count_held(self, category: str, domains: Iterable[str] | None) -> int:
         places = [ALL_DOMAINS] if domains is None else domains
-        return sum(len(self._ids.get(("waits", domain, f"sensitive:{category}"), ())) for domain in places)
+        return sum(len(_ids(self._proposals, "waits", domain, f"sensitive:{category}")) for domain in places)
 
     def has_changes(self, domain: str) -> bool:
         """Whether any of its memories has been corrected, superseded or forgotten, or will expire."""
-        return ("changed", domain) in self._ids
+        return self._memories.has_label(_hash("changed", domain))
 
     def changed_with(self, domain: str, terms: Iterable[str]) -> list[Memory]:
         """Those of such memories that a text with these terms may be a copy of."""
-        met = Counter(id for term in terms for id in self._ids.get(("changed", domain, term), ()))
-        return [self._state.memories[id] for id, count in met.items() if count > 1]
+        met = self._memories.count_labels([_hash("changed", domain, term) for term in terms])
+        return self._memories.select([id for id, count in met.items() if count > 1])
 
     def session(self, session_id: str) -> list[str]:
         """The ids of a session's messages in every domain, forgotten ones included."""
-        return self._found(("session", session_id))
+        return _ids(self._messages, "session", session_id)
 
     def document(self, domain: str, collection: str, name: str) -> Document | None:
         """The document of that name which has not been deleted."""
-        found = self._found(("name", domain, collection, name))
-        return self._state.documents[found[-1]] if found else None
-
-    def _found(self, label: Hashable) -> list[str]:
-        return sorted(self._ids.get(label, ()), key=self._state.arrival.__getitem__)
-
-    def _memories(self, label: Hashable) -> list[Memory]:
-        return [self._state.memories[id] for id in self._found(label)]
-
-    def _labels_of(self, id: str) -> tuple[Hashable, ...]:
-        if message := self._state.messages.get(id):
-            return (("session", message.session_id),)
-        item = self._state.item(id)
-        if memory := self._state.memories.get(id):
-            domain, key = memory.statement.domain, memory.statement.key
-            wordings = {memory.statement.content, *memory.earlier_wordings}
-            return (
-                *{("text", domain, hash(signature(wording))) for wording in wordings},
-                *{("cites", message_id) for message_id in memory.cites},
-                *(("file", file) for file in memory.files),
-                *([("key", domain, key)] if key else []),
-                *_changed_labels(memory),
-                *([("replaced by", memory.succession.by)] if memory.succession else []),
-            )
-        if isinstance(item, DocumentPayload) and (document := self._state.documents.get(id)) and not document.deleted:
-            return (("name", item.domain, item.collection, item.name),)
-        return _proposal_labels(proposal) if (proposal := self._state.proposals.get(id)) else ()
+        found = _ids(self._documents, "name", domain, collection, name)
+        return self._documents[found[-1]] if found else None
 
 
-def _changed_labels(memory: Memory) -> set[tuple[str, ...]]:
+def labels_of(item: object) -> bytes:
+    """An item's labels, hashed and packed."""
+    return hashed(sorted(set(map(_spelling, _labels(item)))))
+
+
+def _labels(item: object) -> Iterator[Label]:
+    if isinstance(item, Message):
+        yield "session", item.session_id
+    elif isinstance(item, Memory):
+        yield from _memory_labels(item)
+    elif isinstance(item, Document) and not item.deleted:
+        yield "name", item.payload.domain, item.payload.collection, item.payload.name
+    elif isinstance(item, Proposal):
+        yield from _proposal_labels(item)
+
+
+def _memory_labels(memory: Memory) -> Iterator[Label]:
     statement = memory.statement
-    if not (memory.forgotten or memory.succession or memory.earlier_wordings or statement.expires_at):
-        return set()
-    said = statements_in([*memory.earlier_wordings, statement.content])
-    terms = {term for each in said for term in anchors(each)}
-    return {("changed", statement.domain), *(("changed", statement.domain, term) for term in terms)}
+    wordings = {statement.content, *memory.earlier_wordings[:1], *memory.earlier_wordings[-_LATEST_WORDINGS:]}
+    yield from (("text", statement.domain, signature(wording)) for wording in wordings)
+    yield from (("cites", message_id) for message_id in memory.cites)
+    yield from (("file", file) for file in memory.files)
+    if statement.key:
+        yield "key", statement.domain, statement.key
+    if memory.succession:
+        yield "replaced by", memory.succession.by
+    if memory.forgotten or memory.succession or memory.earlier_wordings or statement.expires_at:
+        yield "changed", statement.domain
+        said = statements_in(sorted(wordings))
+        yield from (("changed", statement.domain, term) for each in said for term in anchors(each))
 
 
-def _proposal_labels(proposal: Proposal) -> tuple[Hashable, ...]:
+def _proposal_labels(proposal: Proposal) -> Iterator[Label]:
     item, asked, answer = proposal.item, proposal.asked, proposal.answer
-    labels: set[Hashable] = {("revises", asked.revises)} if asked.revises and answer.verdict != "stored" else set()
+    if asked.revises and answer.verdict != "stored":
+        yield "revises", asked.revises
     if answer.duplicate_of:
-        labels.update(("repeat cites", message_id) for message_id in asked.cites)
+        yield from (("repeat cites", message_id) for message_id in asked.cites)
     if answer.verdict == "needs_consent":
-        labels.update(("waits", domain, reason) for domain in (item.domain, ALL_DOMAINS) for reason in answer.reasons)
-        if not asked.gaps and not isinstance(item, MessagePayload):
-            name = signature(item.content) if isinstance(item, Statement) else item.name
-            labels.add(("held", item.domain, hash(name)))
-    return tuple(labels)
+        yield from (("waits", domain, reason) for domain in (item.domain, ALL_DOMAINS) for reason in answer.reasons)
+        if not asked.gaps and isinstance(item, Statement | DocumentPayload):
+            yield "held", item.domain, signature(item.content) if isinstance(item, Statement) else item.name
+
+
+def _spelling(label: Label) -> str:
+    return "\0".join(label)
+
+
+def _hash(*label: str) -> int:
+    return xxh3_64_intdigest(_spelling(label).encode())
+
+
+def _ids(holding: Holding[_Item], *label: str) -> list[str]:
+    return holding.labelled(_hash(*label))
+
+
+def _found(holding: Holding[_Item], *label: str) -> list[_Item]:
+    return holding.select(_ids(holding, *label))

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from daicho.errors import Damaged
 from daicho.settings.recall import Fusion, RecallSettings
 
-LAYOUT = 2
-"""Raised whenever the tables or the embedded texts change, which makes a node rebuild its read models."""
+LAYOUT = 3
+"""Raise it when the tables, the stored terms and labels, or the embedded texts change. Nodes then rebuild."""
 
 _MANIFEST = "generation.json"
 _DEFAULT = RecallSettings()

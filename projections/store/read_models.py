@@ -9,13 +9,13 @@ from datetime import datetime
 from daicho.errors import Invalid, Unavailable
 from daicho.ledger.clock import Clock
 from daicho.ledger.log import Log, Position
-from daicho.projections.fold.state import State
+from daicho.projections.fold.fact import Fact
+from daicho.projections.fold.state import Summary
 from daicho.projections.store.generation import Generation
+from daicho.projections.store.history import Selection
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.settings.node import NodeSettings
-
-_PATIENCE_WITH_READERS = 60.0  # seconds; after that, a stalled download must not hold up a purge
 
 
 class ReadModels:
@@ -40,10 +40,10 @@ class ReadModels:
             self._live, self._standby = live, standby
             self._changed.notify_all()
 
-    def await_unused(self, generation: Generation) -> None:
-        """Return once no request uses a generation that was switched away from."""
+    def await_unused(self, generation: Generation, timeout: float) -> bool:
+        """Whether, within a time, no request uses a generation that was switched away from."""
         with self._changed:
-            self._changed.wait_for(lambda: generation not in self._users, _PATIENCE_WITH_READERS)
+            return self._changed.wait_for(lambda: generation not in self._users, timeout)
 
     def check_ready(self) -> None:
         """Raise, with the reason, unless reads are being served."""
@@ -103,7 +103,17 @@ class ReadModels:
             with generation.working_set(subject).held() as working_set:
                 yield working_set
 
-    def now(self, state: State) -> datetime:
+    def summary(self, subject: str) -> Summary:
+        """An identity's own state, up to date, without loading its items."""
+        with self.current(subject) as generation:
+            return generation.summary(subject)
+
+    def history(self, subject: str, selection: Selection | None = None) -> list[Fact]:
+        """Some of an identity's records, up to date."""
+        with self.current(subject) as generation:
+            return list(generation.history.of(subject, selection))
+
+    def now(self, state: Summary) -> datetime:
         return state.now(self.clock())
 
     def _release(self, generation: Generation) -> None:

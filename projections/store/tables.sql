@@ -1,52 +1,168 @@
--- One row for each record of the ledger, in the order folded. Rows are only ever appended, or blanked by an erasure.
-CREATE TABLE IF NOT EXISTS facts (
-    seq BIGINT NOT NULL,
-    partition_id INTEGER NOT NULL,
+-- A shard's tables. Rows are only appended, since DuckDB is far slower at upserts, and the views give the current state.
+-- Text is stored uncompressed: compressing it made writing 15 times slower, and fetching a few rows 3 times.
+
+-- The shard's records of the ledger. A long one goes on in further parts, so that no row is large.
+CREATE TABLE records (
     log_offset BIGINT NOT NULL,
+    part INTEGER NOT NULL,
     subject VARCHAR NOT NULL,
-    command_id VARCHAR NOT NULL,
+    command_id VARCHAR NOT NULL USING COMPRESSION uncompressed,
+    command_hash UBIGINT NOT NULL,
     actor VARCHAR NOT NULL,
     at_micros BIGINT NOT NULL,
     epoch INTEGER NOT NULL,
     version BIGINT,
     outcome VARCHAR NOT NULL,
-    types VARCHAR NOT NULL,     -- the names of its events, with spaces between
-    mentions VARCHAR NOT NULL,  -- the ids that they concern, likewise
-    events VARCHAR NOT NULL,
-    item_id VARCHAR,
-    key_id VARCHAR,
-    link BLOB NOT NULL,
+    types VARCHAR NOT NULL,  -- the names of its events, with spaces between
+    item_id VARCHAR USING COMPRESSION uncompressed,
+    key_id VARCHAR USING COMPRESSION uncompressed,
+    link BLOB NOT NULL USING COMPRESSION uncompressed,
     checksum BIGINT NOT NULL,
+    size INTEGER NOT NULL,
+    events VARCHAR NOT NULL USING COMPRESSION uncompressed,
+    mentions VARCHAR NOT NULL USING COMPRESSION uncompressed,  -- the ids that its events concern
+    -- The rest comes from the sealed payload, and a purge leaves it out.
     payload_type VARCHAR,
-    payload VARCHAR,
-    payload_checksum BIGINT NOT NULL,
-    command_hash UBIGINT NOT NULL  -- makes the search for a repeated command a scan of numbers
+    payload_checksum BIGINT,
+    content VARCHAR USING COMPRESSION uncompressed,
+    fields VARCHAR USING COMPRESSION uncompressed,  -- the payload's other fields, as JSON
+    passages BLOB USING COMPRESSION uncompressed,  -- these three are the search index's analysis of the text
+    terms BLOB USING COMPRESSION uncompressed,
+    labels BLOB USING COMPRESSION uncompressed
 );
 
-CREATE TABLE IF NOT EXISTS heads (subject VARCHAR PRIMARY KEY, epoch INTEGER NOT NULL, version BIGINT NOT NULL);
-
-CREATE TABLE IF NOT EXISTS cursors (partition_id INTEGER PRIMARY KEY, next_offset BIGINT NOT NULL, link BLOB NOT NULL);
-
--- Work that facts call for: 'embed' and 'extract' name a payload's key, 'erase' an erasure.
-CREATE TABLE IF NOT EXISTS outbox (
-    task VARCHAR NOT NULL, seq BIGINT NOT NULL, subject VARCHAR NOT NULL, item_id VARCHAR, name VARCHAR NOT NULL
+-- How each item stood after each record that changed it. An identity's own state is a row of the kind 'identity'.
+CREATE TABLE versions (
+    log_offset BIGINT NOT NULL,
+    subject VARCHAR NOT NULL,
+    epoch INTEGER NOT NULL,
+    kind VARCHAR NOT NULL,
+    id VARCHAR NOT NULL USING COMPRESSION uncompressed,
+    id_hash UBIGINT NOT NULL,
+    arrival BIGINT NOT NULL,  -- the record that began it
+    payload_offset BIGINT NOT NULL,  -- the record that holds its text, or -1
+    size INTEGER NOT NULL,
+    standing VARCHAR USING COMPRESSION uncompressed,  -- JSON without its default values, or NULL once the item is gone
+    lookup BLOB NOT NULL USING COMPRESSION uncompressed,
+    searchable BOOLEAN NOT NULL,
+    type VARCHAR,
+    domain VARCHAR,
+    session_id VARCHAR,
+    role VARCHAR,
+    speaker VARCHAR,
+    occurred_at DOUBLE,  -- times are in seconds since 1970
+    valid_from DOUBLE,
+    valid_until DOUBLE,
+    weight DOUBLE,
+    cites VARCHAR USING COMPRESSION uncompressed,
+    fresh_score DOUBLE,  -- a memory's score before disuse wears it down
+    expires_at DOUBLE,
+    checksum BIGINT NOT NULL
 );
 
--- Erasures whose text these files once held. DuckDB keeps deleted text on disk, so only new files clear this.
-CREATE TABLE IF NOT EXISTS unpurged (erasure_id VARCHAR NOT NULL);
+-- Background work that records call for. `name` is the id of a payload's key, or of an erasure.
+CREATE TABLE jobs (
+    task VARCHAR NOT NULL,
+    log_offset BIGINT NOT NULL,
+    subject VARCHAR NOT NULL,
+    item_id VARCHAR USING COMPRESSION uncompressed,
+    name VARCHAR NOT NULL USING COMPRESSION uncompressed,
+    size INTEGER NOT NULL
+);
 
--- For people who open the file: every version of each item, one to a row.
-CREATE VIEW IF NOT EXISTS memories AS
-SELECT subject, item_id AS id, make_timestamp(at_micros) AS written_at, payload ->> 'domain' AS domain,
-       payload ->> 'type' AS type, payload ->> 'key' AS key, payload ->> 'content' AS content
-FROM facts WHERE payload IS NOT NULL AND (contains(types, 'MemoryStored') OR contains(types, 'MemoryUpdated'));
+CREATE VIEW epochs AS SELECT subject, max(epoch) AS epoch FROM versions WHERE kind = 'identity' GROUP BY subject;
 
-CREATE VIEW IF NOT EXISTS messages AS
-SELECT subject, item_id AS id, make_timestamp(at_micros) AS written_at, payload ->> 'domain' AS domain,
-       payload ->> 'session_id' AS session_id, payload ->> 'role' AS role, payload ->> 'content' AS content
-FROM facts WHERE payload IS NOT NULL AND contains(types, 'MessageStored');
+CREATE VIEW current_items AS
+SELECT v.*
+FROM versions v
+SEMI JOIN (SELECT subject, kind, id_hash, max(log_offset) AS log_offset FROM versions GROUP BY ALL) newest
+    USING (subject, kind, id_hash, log_offset)
+SEMI JOIN epochs USING (subject, epoch)
+WHERE standing IS NOT NULL;
 
-CREATE VIEW IF NOT EXISTS documents AS
-SELECT subject, item_id AS id, make_timestamp(at_micros) AS written_at, payload ->> 'domain' AS domain,
-       payload ->> 'collection' AS collection, payload ->> 'name' AS name, payload ->> 'content' AS content
-FROM facts WHERE payload IS NOT NULL AND contains(types, 'DocumentWritten');
+-- Each record in one row.
+CREATE VIEW whole_records AS
+SELECT r.* REPLACE (
+    r.events || coalesce(rest.events, '') AS events,
+    r.content || coalesce(rest.content, '') AS content,
+    r.fields || coalesce(rest.fields, '') AS fields
+)
+FROM records r LEFT JOIN (
+    SELECT subject, log_offset, string_agg(events, '' ORDER BY part) AS events,
+           string_agg(content, '' ORDER BY part) AS content, string_agg(fields, '' ORDER BY part) AS fields
+    FROM records WHERE part > 0 GROUP BY ALL
+) rest USING (subject, log_offset)
+WHERE r.part = 0;
+
+CREATE VIEW items AS
+SELECT v.*, r.content, r.fields
+FROM current_items v JOIN whole_records r ON r.subject = v.subject AND r.log_offset = v.payload_offset;
+
+-- The state tables. Events hold ids, times and rule names, and never a user's words.
+CREATE VIEW events AS
+SELECT subject, log_offset, epoch, make_timestamptz(at_micros) AS "at", actor, command_id,
+       event ->> 'type' AS type, event ->> 'item_id' AS item_id, json_merge_patch(event, '{"type": null}') AS details
+FROM (SELECT *, unnest(events::JSON::JSON[]) AS event FROM whole_records WHERE outcome = 'applied');
+
+CREATE VIEW recalls AS
+SELECT subject, log_offset, event ->> 'recall_id' AS id, make_timestamptz(at_micros) AS "at", actor,
+       (event -> 'item_ids')::VARCHAR[] AS item_ids, (event ->> 'tokens')::INTEGER AS tokens
+FROM (
+    SELECT *, unnest(events::JSON::JSON[]) AS event FROM whole_records SEMI JOIN epochs USING (subject, epoch)
+    WHERE outcome = 'applied' AND types = 'RecallServed'
+);
+
+CREATE VIEW memories AS
+WITH active AS (
+    SELECT subject, json_keys(standing, '$.activity.traffic')::DATE[] AS days FROM current_items WHERE kind = 'identity'
+), parsed AS (
+    SELECT * REPLACE (to_timestamp(expires_at) AS expires_at),
+           CASE WHEN (standing ->> 'forgotten') IS NOT NULL THEN coalesce(standing ->> '$.forgotten.cause', 'asked') END
+               AS forgotten,
+           (standing ->> '$.succession[1]')::TIMESTAMPTZ AS superseded_at,
+           coalesce((standing ->> 'pinned')::BOOLEAN, false) AS pinned,
+           (greatest((standing ->> 'used_at')::TIMESTAMPTZ, to_timestamp(occurred_at)) AT TIME ZONE 'UTC')::DATE AS used_on
+    FROM items JOIN active USING (subject) WHERE kind = 'memory'
+)
+SELECT subject, id, content,
+       CASE WHEN forgotten != 'expired' THEN 'forgotten'
+            WHEN forgotten = 'expired' OR expires_at <= now() THEN 'expired'
+            WHEN superseded_at <= now() THEN 'superseded'
+            WHEN (standing ->> 'closed_at') IS NOT NULL THEN 'closed'
+            ELSE 'current' END AS state,
+       type, domain, fields ->> 'key' AS key, fields -> 'attributes' AS attributes,
+       to_timestamp(occurred_at) AS occurred_at,
+       least(expires_at, superseded_at, (standing ->> 'closed_at')::TIMESTAMPTZ) AS valid_until,
+       expires_at, standing ->> '$.succession[0]' AS superseded_by,
+       (standing ->> 'created_at')::TIMESTAMPTZ AS created_at, (standing ->> 'updated_at')::TIMESTAMPTZ AS updated_at,
+       coalesce((standing ->> 'version')::INTEGER, 1) AS version, pinned,
+       round(fresh_score * pow(0.5, CASE WHEN pinned OR type IN ('instruction', 'task') THEN 0
+                                    ELSE len([day FOR day IN days IF day > used_on]) / 30 END), 4) AS score,
+       coalesce((standing ->> 'recalls')::INTEGER, 0) AS recalls,
+       fields ->> 'author' AS author, fields ->> 'origin' AS origin,
+       session_id, (fields -> 'turn_ids')::VARCHAR[] AS turn_ids,
+       coalesce((standing -> 'cites')::VARCHAR[], []) AS message_ids, arrival
+FROM parsed;
+
+CREATE VIEW messages AS
+SELECT subject, id, content, CASE WHEN (standing ->> 'forgotten') IS NULL THEN 'current' ELSE 'forgotten' END AS state,
+       domain, standing ->> 'session_id' AS session_id, fields ->> 'turn_id' AS turn_id,
+       fields ->> 'role' AS role, fields ->> 'name' AS name, (standing ->> 'said_at')::TIMESTAMPTZ AS said_at,
+       (standing ->> 'created_at')::TIMESTAMPTZ AS created_at, fields ->> 'author' AS author, arrival
+FROM items WHERE kind = 'message';
+
+CREATE VIEW sessions AS
+SELECT subject, domain, standing ->> 'session_id' AS session_id, count(*) AS messages,
+       min((standing ->> 'said_at')::TIMESTAMPTZ) AS first_at, max((standing ->> 'said_at')::TIMESTAMPTZ) AS last_at
+FROM current_items WHERE kind = 'message' AND (standing ->> 'forgotten') IS NULL GROUP BY ALL;
+
+CREATE VIEW documents AS
+SELECT subject, id, content,
+       CASE WHEN (standing ->> 'deleted')::BOOLEAN THEN 'deleted'
+            WHEN to_timestamp(expires_at) <= now() THEN 'expired'
+            ELSE 'current' END AS state,
+       domain, fields ->> 'collection' AS collection, fields ->> 'name' AS name,
+       fields -> 'attributes' AS attributes, to_timestamp(expires_at) AS expires_at,
+       (standing ->> 'created_at')::TIMESTAMPTZ AS created_at, (standing ->> 'updated_at')::TIMESTAMPTZ AS updated_at,
+       coalesce((standing ->> 'version')::INTEGER, 1) AS version, fields ->> 'author' AS author, arrival
+FROM items WHERE kind = 'document';

@@ -1,12 +1,11 @@
-"""The LanceDB table of a generation. DuckDB is the authority: a vector counts only if its revision is current."""
+"""A shard's LanceDB table. DuckDB is the authority: a vector counts only if its record holds an item's current text."""
 
-import math
 import os
 import threading
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,121 +19,135 @@ _TABLE = "vectors"
 _APPENDS_PER_COMPACTION = 64
 # By default each compaction would rewrite up to a million rows, which is the whole table.
 _COMPACTION = {"target_rows_per_fragment": 16_384, "num_threads": 1, "batch_size": 2048, "io_buffer_size": 16 << 20}
-_SUGGESTIONS = 200
-_PROBES = 32
-_FEWEST_TO_INDEX = 1000
-_READERS_GRACE = timedelta(minutes=1)
+_READERS_GRACE = timedelta(minutes=10)
+_BATCH = 4096
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Vectors(NamedTuple):
-    """The embedding of one version of an item: a row for each passage."""
+    """The vectors of whole items, as columns with a row for each passage. An item's rows are consecutive."""
 
-    subject: str
-    item_id: str
-    revision: str
+    subject: pa.Array
+    log_offset: NDArray[np.int64]
+    passage: NDArray[np.int32]
+    passages: NDArray[np.int32]
     matrix: NDArray[np.float32]
 
+    @classmethod
+    def of(cls, items: Sequence[tuple[str, int, NDArray[np.float32]]]) -> "Vectors":
+        """From each item's subject, its record's offset, and its matrix."""
+        subjects, offsets, matrices = zip(*items, strict=True)
+        counts = np.array([len(matrix) for matrix in matrices], np.int32)
+        owner = np.repeat(np.arange(len(items)), counts)
+        passage = (np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]).astype(np.int32)
+        matrix = np.concatenate(matrices, dtype=np.float32)
+        return cls(pa.array(subjects).take(owner), np.array(offsets, np.int64)[owner], passage, counts[owner], matrix)
 
-def _checksum(subject: str, item_id: str, revision: str, matrix: NDArray[np.float32]) -> int:
-    return zlib.crc32(matrix.tobytes(), zlib.crc32(f"{subject}/{item_id}/{revision}".encode()))
+    @classmethod
+    def joined(cls, parts: Sequence["Vectors"]) -> "Vectors":
+        subjects, *columns = zip(*parts, strict=True)
+        return cls(pa.concat_arrays(subjects), *map(np.concatenate, columns))
+
+    @property
+    def rows(self) -> int:
+        return len(self.log_offset)
+
+    def where(self, mask: NDArray[np.bool_]) -> "Vectors":
+        if mask.all():
+            return self
+        return Vectors._make([self.subject.filter(mask), *(column[mask] for column in self[1:])])
+
+    def belonging_to(self, subjects: Iterable[str]) -> "Vectors":
+        wanted, coded = set(subjects), self.subject.dictionary_encode()
+        return self.where(
+            np.array([each in wanted for each in coded.dictionary.to_pylist()], np.bool_)[coded.indices.to_numpy()]
+        )
+
+    def checksums(self) -> NDArray[np.int64]:
+        sums = self.matrix.view(np.uint32).sum(axis=1, dtype=np.uint64)
+        for column in (self.log_offset, self.passage, self.passages):
+            sums = sums * _ODD + column.astype(np.uint64)
+        return np.asarray(sums.view(np.int64))
 
 
 class VectorStore:
-    """Append-only. Writing a revision twice is harmless, which makes the step from the outbox idempotent."""
+    """Append-only, with the newest in memory until `flush`. Storing an item twice is harmless."""
 
-    def __init__(self, folder: Path) -> None:
-        self.on_damage: Callable[[Damaged], None] = lambda damage: None
+    def __init__(self, folder: Path, on_damage: Callable[[], None]) -> None:
         self._folder = folder
-        self._wants_index = self._has_index = False
+        self._on_damage = on_damage
+        self._unflushed: list[Vectors] = []
         self._opened: Any = None
-        self._opening = threading.Lock()
-        self._writing = threading.Lock()
+        self._lock = threading.Lock()
+        self._flushing = threading.Lock()
 
-    def add(self, items: Sequence[Vectors]) -> None:
-        if not items:
-            return
-        matrix = np.concatenate([item.matrix for item in items])
-        rows = [
-            {"subject": item.subject, "item_id": item.item_id, "revision": item.revision, "checksum": checksum}
-            | {"passage": passage, "passages": len(item.matrix)}
-            for item in items
-            for checksum in [_checksum(*item)]
-            for passage in range(len(item.matrix))
-        ]
-        vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
-        data = pa.Table.from_pylist(rows).append_column("vector", vectors)
-        with self._writing, self._translated():
-            table = self._table(create_like=data)
-            table.add(data)
-            if table.version % _APPENDS_PER_COMPACTION == 0:
-                table.optimize(cleanup_older_than=_READERS_GRACE, compaction_options=_COMPACTION)
+    @property
+    def exists(self) -> bool:
+        """A crash while the table was being created leaves a folder with no manifest."""
+        return self._opened is not None or any((self._folder / f"{_TABLE}.lance" / "_versions").glob("*.manifest"))
 
-    def of(self, subject: str | None) -> Iterator[Vectors]:
+    @property
+    def unflushed(self) -> int:
+        return sum(each.rows for each in self._unflushed)
+
+    def add(self, vectors: Vectors) -> None:
+        if vectors.rows:
+            with self._lock:
+                self._unflushed = [*self._unflushed, vectors]
+
+    def flush(self) -> None:
+        with self._flushing:
+            if not (waiting := self._unflushed):
+                return
+            vectors = Vectors.joined(waiting)
+            column = pa.FixedSizeListArray.from_arrays(vectors.matrix.ravel(), vectors.matrix.shape[1])
+            data = pa.table([*vectors[:-1], vectors.checksums(), column], [*Vectors._fields[:-1], "checksum", "vector"])
+            with self._translated():
+                if not self.exists:
+                    self._opened = connect(self._folder).create_table(_TABLE, data, mode="overwrite")
+                else:
+                    (table := self._table()).add(data)
+                    if table.version % _APPENDS_PER_COMPACTION == 0:
+                        table.optimize(cleanup_older_than=_READERS_GRACE, compaction_options=_COMPACTION)
+            with self._lock:
+                self._unflushed = self._unflushed[len(waiting) :]
+
+    def read(self, subject: str | None = None) -> Iterator[Vectors]:
         """The intact vectors of one subject, or of all, streamed. Damaged ones are reported and left out."""
-        partial: dict[str, dict[int, NDArray[np.float32]]] = {}
+        unflushed = self._unflushed
+        if self.exists:
+            yield from self._whole_items(self._batches(subject))
+        yield from (each.belonging_to([subject]) if subject else each for each in unflushed)
+
+    def _batches(self, subject: str | None) -> Iterator[Vectors]:
         with self._translated():
-            if (table := self._table()) is None:
-                return
-            query = table.search() if subject is None else table.search().where(f"subject = '{_plain(subject)}'")
-            for batch in query.limit(None).to_batches(4096):
-                if not batch.num_rows:
-                    continue
-                matrix = batch["vector"].flatten().to_numpy().reshape(batch.num_rows, -1)
-                names = ("subject", "item_id", "revision", "checksum", "passage", "passages")
-                columns = zip(*(batch[name].to_pylist() for name in names), matrix, strict=True)
-                for owner, item_id, revision, checksum, passage, passages, vector in columns:
-                    found = partial.setdefault(revision, {})
-                    found[passage] = vector
-                    if len(found) == passages:
-                        item = Vectors(owner, item_id, revision, np.array([found[n] for n in sorted(found)]))
-                        del partial[revision]
-                        if _checksum(*item) == checksum:
-                            yield item
-                        else:
-                            self.on_damage(Damaged("a vector does not match its checksum"))
+            query = self._table().search()
+            query = query.where(f"subject = '{_plain(subject)}'") if subject else query
+            for batch in query.limit(None).to_batches(_BATCH):
+                if batch.num_rows:
+                    matrix = batch["vector"].flatten().to_numpy().reshape(batch.num_rows, -1)
+                    numbers = (batch[name].to_numpy() for name in Vectors._fields[1:-1])
+                    vectors = Vectors._make([batch["subject"], *numbers, matrix])
+                    if not (intact := vectors.checksums() == batch["checksum"].to_numpy()).all():
+                        self._on_damage()
+                    yield vectors.where(intact)
 
-    def nearest(self, subject: str, vector: NDArray[np.float32]) -> list[tuple[str, str, float]]:
-        """The item id, revision and cosine of a subject's nearest passages. A scan, until `build_index` has run."""
-        self._wants_index = True
-        with self._translated():
-            if (table := self._table()) is None:
-                return []
-            search = table.search(vector).distance_type("cosine").nprobes(_PROBES).limit(_SUGGESTIONS)
-            search = search.where(f"subject = '{_plain(subject)}'", prefilter=True)
-            found = search.select(["item_id", "revision", "_distance"]).to_arrow().to_pylist()
-        return [(row["item_id"], row["revision"], 1 - row["_distance"]) for row in found]
+    @staticmethod
+    def _whole_items(batches: Iterable[Vectors]) -> Iterator[Vectors]:
+        """Holds back an item that goes on in the next batch, and drops one that has lost a row."""
+        rest: Vectors | None = None
+        for batch in batches:
+            batch = Vectors.joined([rest, batch]) if rest and rest.rows else batch
+            if batch.rows:
+                item = np.cumsum((batch.passage == 0) | (np.diff(batch.log_offset, prepend=-1) != 0))
+                whole = np.bincount(item)[item] == batch.passages
+                rest = batch.where(~whole & (item == item[-1]))
+                yield batch.where(whole)
 
-    def build_index(self) -> None:
-        """Build the ANN index, if `nearest` has been used and there is none. Compaction keeps it up to date."""
-        if self._has_index or not self._wants_index:
-            return
-        with self._writing, self._translated():
-            if (table := self._table()) is None or (rows := table.count_rows()) < _FEWEST_TO_INDEX:
-                return
-            from lancedb.index import Bitmap, IvfSq
-
-            indexed = {column for index in table.list_indices() for column in index.columns}
-            if "subject" not in indexed:
-                table.create_index("subject", config=Bitmap())
-            if "vector" not in indexed:
-                table.create_index("vector", config=IvfSq(distance_type="cosine", num_partitions=math.isqrt(rows) // 2))
-            self._has_index = True
-
-    def warm_up(self) -> None:
-        """Pay for the import now, and not on a request."""
-        _lancedb()
-
-    def _table(self, create_like: pa.Table | None = None) -> Any:
-        """None until there is one. Importing LanceDB takes two seconds, so it waits for a need."""
-        with self._opening:
-            exists = (self._folder / f"{_TABLE}.lance").exists()
-            if self._opened is None and (exists or create_like is not None):
-                lancedb = _lancedb()
-                database = lancedb.connect(self._folder, session=lancedb.Session(64 << 20, 32 << 20))
-                if create_like is not None and not (exists and _has_version(self._folder)):
-                    self._opened = database.create_table(_TABLE, schema=create_like.schema, mode="overwrite")
-                elif _has_version(self._folder):
-                    self._opened = database.open_table(_TABLE)
+    def _table(self) -> Any:
+        with self._lock:
+            if self._opened is None:
+                self._opened = connect(self._folder).open_table(_TABLE)
             return self._opened
 
     @contextmanager
@@ -144,23 +157,24 @@ class VectorStore:
         except DaichoError:
             raise
         except Exception as error:  # LanceDB's failures arrive as RuntimeError, ValueError, OSError and Arrow's own
-            if "No space left" in str(error):
+            if "No space left" in str(error) or "File too large" in str(error):
                 raise Unavailable("the disk that holds the vectors is full") from None
-            damage = Damaged(f"the vector files can't be used ({type(error).__name__}) and are being rebuilt")
-            self.on_damage(damage)
-            raise damage from error
+            self._on_damage()
+            raise Damaged(f"the vector files can't be used ({type(error).__name__}) and are being rebuilt") from error
 
 
-def _lancedb() -> Any:
+def connect(folder: Path) -> Any:
+    lancedb, session = load_lancedb()
+    return lancedb.connect(folder, session=session)
+
+
+@cache
+def load_lancedb() -> tuple[Any, Any]:
+    """The module, whose import is slow enough to wait for a need, and the caches that all tables share."""
     os.environ.setdefault("LANCEDB_LOG", "error")  # or it warns of each table that it creates
     import lancedb
 
-    return lancedb
-
-
-def _has_version(folder: Path) -> bool:
-    """A crash while the table was being created leaves a folder with no manifest."""
-    return any((folder / f"{_TABLE}.lance" / "_versions").glob("*.manifest"))
+    return lancedb, lancedb.Session(8 << 20, 32 << 20)
 
 
 def _plain(subject: str) -> str:

@@ -1,147 +1,196 @@
-"""One identity in memory: its state, and the indexes that deciding and recalling need."""
+"""One identity in memory: where its items are, those that have been read, and the indexes that find them."""
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import copy
+from dataclasses import fields
+from functools import partial
+from typing import Any
 
-from daicho.errors import Damaged
-from daicho.projections.fold.evolve import evolve
-from daicho.projections.fold.fact import Fact, Receipt
-from daicho.projections.fold.state import State
+import pyarrow.compute as pc
+
+from daicho.projections.fold.fact import Receipt
+from daicho.projections.fold.state import Document, Memory, Message, Proposal, State, Summary
 from daicho.projections.search.index import Match, Query, SearchIndex
-from daicho.projections.store.entries import entry_of, revision_of
-from daicho.projections.store.fact_store import FactStore
+from daicho.projections.store.catalogue import Catalogue
+from daicho.projections.store.files.versions import KINDS, Held
+from daicho.projections.store.holdings import COLUMNS, Holding, ItemCache
 from daicho.projections.store.lookup import Lookup
-from daicho.projections.store.vectors import Vectors, VectorStore
-from daicho.schemas.events import RecallServed
-from daicho.schemas.payloads import Item
-from daicho.settings.recall import RecallSettings
+from daicho.projections.store.shard import Shard
+from daicho.projections.store.staging import Folded
+from daicho.projections.store.stored_index import StoredIndex
+from daicho.projections.store.vectors import Vectors
+from daicho.settings.all import Settings
 
-# What a set takes in memory with its indexes, as measured with 384-dimensional vectors.
-_BYTES_WHEN_EMPTY = 50_000
-_BYTES_PER_RECORD = 500
-_BYTES_PER_PAYLOAD = 3500
-_BYTES_PER_CHARACTER = 6
+_BYTES_WHEN_EMPTY = 30_000
+_SUMMARY = [each.name for each in fields(Summary) if each.name != "activity"]
+_LASTING = tuple(name for name, kind in KINDS.items() if kind.outlasts_epoch)
 
 
 class WorkingSet:
-    """The projector only leaves news here, and whoever next holds the set folds it in.
+    """The projector only leaves news here, and whoever next holds the set takes it in.
 
     So a slow load or search of one identity never stops the projector, nor any other identity.
     """
 
-    def __init__(self, subject: str, facts: FactStore, vectors: VectorStore, settings: RecallSettings) -> None:
+    def __init__(self, subject: str, catalogue: Catalogue, settings: Settings) -> None:
         self.subject = subject
-        self.state = State()
-        self.receipts: dict[str, Receipt] = {}
-        """The commands that have applied. Complete once `loaded`, and readable without holding the set."""
-        self.loaded = False
-        self.size = _BYTES_WHEN_EMPTY
-        """Roughly how many bytes it takes."""
-        self._facts = facts
-        self._vectors = vectors
+        self._catalogue = catalogue
         self._settings = settings
-        self._stored_through = facts.last_seq
-        self._news: deque[Fact | Vectors] = deque()
+        self._news: deque[Folded | Vectors] = deque()
+        self._news_bytes = 0
         self._lock = threading.RLock()
-        self._lookup: Lookup | None = None
-        self._index: SearchIndex | None = None
-        self._exact = True  # whether the index holds the vectors
+        self._pins: ExitStack | None = None
+        self._shard: Shard | None = None
+        self._loaded_after: int | None = None
+        """How often its shard had been repaired when it was loaded."""
+        self._through = 0
+        self._index: StoredIndex | None = None
+        self._reset()
 
-    def tell(self, news: Fact | Vectors) -> None:
-        """Leave an applied fact, or vectors that have been stored. This never waits."""
-        if isinstance(news, Fact):
-            self._keep(news)
+    @property
+    def nbytes(self) -> int:
+        index = self._index.index.corpus.nbytes if self._index else 0
+        holdings = sum(holding.nbytes for holding in self._holdings.values())
+        return _BYTES_WHEN_EMPTY + self._news_bytes + self._items.nbytes + holdings + index
+
+    @property
+    def is_held(self) -> bool:
+        return self._pins is not None
+
+    def tell(self, news: Folded | Vectors) -> None:
+        """Leave what the fold has made, or new vectors. The caller has the catalogue's lock, and never waits here."""
         self._news.append(news)
+        self._news_bytes += news.size if isinstance(news, Folded) else news.matrix.nbytes
+
+    def shed_items(self) -> None:
+        """Let go of the items that have been read, unless someone holds the set."""
+        if self._lock.acquire(blocking=False):
+            self._items.shrink_to(0)
+            self._lock.release()
 
     @contextmanager
     def held(self) -> Iterator["WorkingSet"]:
-        """Sole use of the set, with all that the projector has told it."""
-        with self._lock:
-            if not self.loaded:
-                self._load()
-            while self._news:
-                self._take_in(self._news.popleft())
+        """Sole use of the set, with all that the projector has told it. Its shard's files stay meanwhile."""
+        with self._lock, ExitStack() as own:
+            if self._pins is None:
+                self._pins = own
+                own.callback(self._let_go)
+            self._catch_up(self._pins)
             yield self
 
     @property
-    def lookup(self) -> Lookup:
-        """Built on first use, by whoever holds the set."""
-        if self._lookup is None:
-            self._lookup = Lookup(self.state)
-        return self._lookup
-
-    @property
     def index(self) -> SearchIndex:
-        """Built on first use, by whoever holds the set."""
+        """Loaded on first use, by whoever holds the set."""
         if self._index is None:
-            index = SearchIndex(self._settings)
-            for id in [*self.state.messages, *self.state.memories, *self.state.documents]:
-                self._refresh(index, id)
-            self._exact = len(index) <= self._settings.exact_search_items
-            with suppress(Damaged):  # the store has reported it, and keywords still work
-                for vectors in self._vectors.of(self.subject) if self._exact else ():
-                    self._set_vectors(index, vectors)
+            index = StoredIndex(self._holdings, self._settings)
+            with self._using_shard() as shard:
+                index.load(shard, self.subject)
             self._index = index
-        return self._index
+        return self._index.index
 
     def search(self, query: Query, accept: Callable[[Match], bool] | None = None) -> list[Match]:
-        """For whoever holds the set. An identity with too many vectors to keep in memory asks the ANN index."""
-        index = self.index
-        if self._exact and len(index) > self._settings.exact_search_items:
-            self._exact = False
-            index.drop_vectors()
-        if not self._exact and query.vector is not None:
-            query = replace(query, nearest=self._nearest(query), hyde=None)
-        return index.search(query, accept)
+        return self.index.search(query, accept)
 
-    def _nearest(self, query: Query) -> dict[str, float]:
-        nearest: dict[str, float] = {}
-        with suppress(Damaged):
-            for vector in (query.vector, query.hyde):
-                for id, revision, cosine in () if vector is None else self._vectors.nearest(self.subject, vector):
-                    if revision_of(self.state, id) == revision:
-                        nearest[id] = max(cosine, nearest.get(id, -1))
-        return nearest
+    def receipt(self, command_id: str) -> Receipt | None:
+        """What a command did, if it has applied."""
+        return self.receipts([command_id]).get(command_id)
 
-    def _load(self) -> None:
-        self.state = State()
-        for fact in self._facts.applied(self.subject, self._stored_through):
-            evolve(self.state, fact)
-            self._keep(fact)
-        self.loaded = True
+    def receipts(self, command_ids: Iterable[str]) -> dict[str, Receipt]:
+        """Of those commands that had applied when the set was taken."""
+        with self._using_shard() as shard:
+            found = shard.receipts((self.subject, id) for id in command_ids)
+        return {id: receipt for (_, id), receipt in found.items() if receipt.position.offset < self._through}
 
-    def _keep(self, fact: Fact) -> None:
-        self.receipts[fact.command_id] = Receipt.of(fact)
-        self.size += _BYTES_PER_RECORD
-        if isinstance(fact.payload, Item):
-            self.size += _BYTES_PER_PAYLOAD + _BYTES_PER_CHARACTER * len(fact.payload.compacted().content)
+    def _reset(self) -> None:
+        self._items = ItemCache(self._settings.cache_mb * 1_000_000 // 3)
+        self._holdings: dict[str, Holding[Any]] = {
+            kind: Holding(kind, self._items, partial(self._read, kind)) for kind in KINDS
+        }
+        self._index = None
+        named: dict[str, Any] = {KINDS[kind].holding: holding for kind, holding in self._holdings.items()}
+        self.state = State(**named)
+        """Nobody may change it, or its items."""
+        self.memories: Holding[Memory] = named["memories"]
+        self.messages: Holding[Message] = named["messages"]
+        self.documents: Holding[Document] = named["documents"]
+        self.proposals: Holding[Proposal] = named["proposals"]
+        self.lookup = Lookup(self.memories, self.messages, self.documents, self.proposals)
 
-    def _take_in(self, news: Fact | Vectors) -> None:
-        if isinstance(news, Vectors):
-            if self._index is not None and self._exact:
-                self._set_vectors(self._index, news)
-            return
-        epoch = self.state.epoch
-        evolve(self.state, news)
-        if self.state.epoch != epoch:
-            self._lookup = self._index = None
-        changes = (event for event in news.events if not isinstance(event, RecallServed))
-        touched = dict.fromkeys(id for event in changes for id in event.mentions())
-        if self._lookup is not None:
-            self._lookup.refresh(touched)
-        if self._index is not None:
-            for id in touched:
-                self._refresh(self._index, id)
+    def _let_go(self) -> None:
+        self._pins = self._shard = None
 
-    def _refresh(self, index: SearchIndex, id: str) -> None:
-        if entry := entry_of(self.state, id):
-            index.add(entry)
+    @contextmanager
+    def _using_shard(self) -> Iterator[Shard]:
+        if shard := self._shard:
+            yield shard
         else:
-            index.remove(id)
+            with self._catalogue.using(self.subject) as shard:
+                yield shard
 
-    def _set_vectors(self, index: SearchIndex, vectors: Vectors) -> None:
-        if revision_of(self.state, vectors.item_id) == vectors.revision:
-            index.set_vectors(vectors.item_id, vectors.matrix)
+    def _catch_up(self, pins: ExitStack) -> None:
+        # The news and the shard are taken together, since news points at rows that an earlier shard lacks.
+        while True:
+            shard = pins.enter_context(self._catalogue.using(self.subject))
+            with self._catalogue.lock:
+                if self._catalogue.is_current(shard):
+                    news, self._news, self._news_bytes = self._news, deque(), 0
+                    repairs = self._catalogue.repairs[shard.key]
+                    break
+        self._shard = shard
+        is_loaded, self._loaded_after = self._loaded_after == repairs, None  # after a failure, it is loaded again
+        folded = [each for each in news if isinstance(each, Folded)]
+        if not is_loaded or (folded and folded[-1].summary.epoch > self.state.epoch):
+            self._load(shard)
+        self._take_in([each for each in folded if each.next_offset > self._through])
+        if self._index and (vectors := [each for each in news if isinstance(each, Vectors)]):
+            self._index.add_vectors(Vectors.joined(vectors))
+        self._loaded_after = repairs
+
+    def _load(self, shard: Shard) -> None:
+        self._reset()
+        self._through = 0
+        if not shard.summaries([self.subject]):
+            return
+        shard.commit(self.subject)
+        through = shard.committed
+        summary = shard.stored_summaries(through, self.subject)[self.subject]
+        where = f"subject = ? AND log_offset < ? AND (epoch = ? OR kind IN {_LASTING})"
+        versions = shard.file.table(
+            f"SELECT {COLUMNS} FROM versions WHERE {where}", [self.subject, through, summary.epoch]
+        )
+        for kind in pc.unique(versions["kind"]).to_pylist():
+            if kind in KINDS:
+                self._holdings[kind].load(versions.filter(pc.equal(versions["kind"], kind)))
+        self._summarise(summary, through)
+
+    def _take_in(self, news: Sequence[Folded]) -> None:
+        if not news:
+            return
+        changes = [change for folded in news for change in folded.changes]
+        for change in changes:
+            self._holdings[change.version.kind].apply(change, change.item and self._own(change.item))
+        if self._index:
+            self._index.apply(changes)
+            if self._index.is_wasteful:
+                self._index = None
+        self._summarise(news[-1].summary, news[-1].next_offset)
+
+    def _summarise(self, summary: Summary, through: int) -> None:
+        for name in _SUMMARY:
+            setattr(self.state, name, getattr(summary, name))
+        self.state.activity.days, self.state.activity.traffic = summary.activity.days, summary.activity.traffic
+        self._through = through
+
+    def _read(self, kind: str, offsets: dict[str, int]) -> list[Held]:
+        with self._using_shard() as shard:
+            return list(map(self._own, shard.items(shard.versions(self.subject, kind, offsets))))
+
+    def _own(self, item: Held) -> Held:
+        """A memory's score follows its identity's activity, which goes on after the memory was read."""
+        if isinstance(item, Memory):
+            item = copy(item)
+            item.activity = self.state.activity
+        return item

@@ -8,13 +8,16 @@ from daicho.schemas.wire.fields import Reply
 class Status(Reply):
     """The pending counts are the caller's identity's; an operator sees those of all."""
 
-    idle: bool = Field(description="The projections, vectors and extraction have caught up with the ledger")
+    idle: bool = Field(
+        description="The projections, vectors and extraction have caught up, and each model is ready or has failed"
+    )
     identity: str
     role: str
     node_id: str
     ledger: str = Field(description="`embedded` or `kafka`")
     generation: str
     embedder: str | None
+    loading: dict[str, str] = Field({}, description="How far each model has got that is not ready yet, by its name")
     lag: int = Field(description="Records in the ledger that this node has not folded yet")
     pending_vectors: int
     pending_extractions: int

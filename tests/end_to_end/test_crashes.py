@@ -23,16 +23,15 @@ WRITE_STEPS = [
     ("daicho.ledger.keys.sqlite:SqliteKeyStore", "add_keys"),
     ("daicho.ledger.log.sqlite:SqliteLog", "append"),
     ("daicho.projections.store.generation:Generation", "fold"),
-    ("daicho.projections.store.fact_store", "_write"),
-    ("daicho.projections.store.vectors:VectorStore", "add"),
-    ("daicho.projections.store.fact_store:FactStore", "finish"),
+    ("daicho.projections.store.files.shard_file:ShardFile", "write"),
+    ("daicho.projections.store.catalogue:Catalogue", "save"),
+    ("daicho.projections.store.vectors:VectorStore", "flush"),
 ]
 ERASURE_STEPS = [
     ("daicho.ledger.log.sqlite:SqliteLog", "append"),
-    ("daicho.projections.store.fact_store", "_blank"),
     ("daicho.ledger.keys.sqlite:SqliteKeyStore", "destroy"),
-    ("daicho.processors.projector.projector:Projector", "catch_up"),
-    ("daicho.projections.store.read_models:ReadModels", "switch"),
+    ("daicho.projections.store.copying", "copy_survivors"),
+    ("daicho.projections.store.catalogue:Catalogue", "put"),
     ("daicho.processors.erasure.eraser:Eraser", "_record"),
 ]
 
@@ -41,16 +40,16 @@ PROCESSES.set_forkserver_preload(["daicho.runtime.node", "tests.support.inspecti
 
 
 def options(step):
-    return {"embedder": "hashing" if step[1] in ("add", "finish") else "none"}
+    return {"embedder": "hashing" if step[1] in ("flush", "write") else "none"}
 
 
 def die_at(step, when):
     owner = pkgutil.resolve_name(step[0])
     original = getattr(owner, step[1])
 
-    def dying(*arguments):
+    def dying(*arguments, **options):
         if when == "after":
-            original(*arguments)
+            original(*arguments, **options)
         os.kill(os.getpid(), signal.SIGKILL)
 
     setattr(owner, step[1], dying)
@@ -69,6 +68,7 @@ def write_until_killed(data, key, step, when, acknowledged):
             die_at(step, when)
         if number == NOTES:
             node.settle(60)
+            node.close()
             return
         remember(node.services, caller, number)
         acknowledged.value = number + 1
@@ -78,7 +78,7 @@ def erase_until_killed(data, key, step, when, id):
     node = Node(Settings(data=data, embedder="none")).start()
     caller = node.services.authenticator.authenticate(key)
     die_at(step, when)
-    node.services.erasures.erase(caller, EraseRequest(id=id, now=True))
+    node.services.eraser.erase(caller, EraseRequest(id=id, now=True))
 
 
 def killed(target, *arguments):

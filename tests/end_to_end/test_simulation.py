@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 import pytest
 
 from daicho.errors import Conflict, NotFound, Unavailable
+from daicho.projections.store.files.versions import KINDS
 from daicho.schemas.wire.memories import RememberRequest, UpdateRequest
 from daicho.schemas.wire.messages import IngestRequest
 from daicho.schemas.wire.privacy import EraseRequest
@@ -77,14 +78,16 @@ class World:
                 lambda services: services.memories.update(caller, id, UpdateRequest(attributes={"n": value})),
                 lambda services: services.memories.forget(caller, id),
                 lambda services: services.memories.forget(caller, id),
-                lambda services: services.erasures.erase(caller, EraseRequest(id=id)),
+                lambda services: services.eraser.erase(caller, EraseRequest(id=id)),
             ]
         )
 
 
 def state_of(node, subject):
     with node.node.read_models.reading(subject) as working_set:
-        return working_set.state
+        state = working_set.state
+        holdings = {kind.holding: dict(getattr(state, kind.holding)) for kind in KINDS.values()}
+        return replace(state, **holdings)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -121,11 +124,11 @@ def test_live_state_equals_replayed_state(start_node, tmp_path, seed):
         state = state_of(replayed, caller.subject)
         assert state.memories
         assert [state_of(node, caller.subject) for node in nodes] == [state, state]
-        assert set(world.stored[caller.subject].values()) <= state.memories.keys() | state.erased
+        assert set(world.stored[caller.subject].values()) <= state.memories.keys() | state.erased.keys()
         current = Counter(m.statement.key for m in state.memories.values() if m.statement.key and not m.succession)
         assert set(current.values()) <= {1}
     with replayed.node.read_models.live() as generation:
-        outcomes = dict(generation.facts.query("SELECT outcome, count(*) FROM facts GROUP BY outcome"))
-        assert outcomes.keys() >= {"applied", "repeated"}
-        twice = "SELECT 1 FROM facts WHERE outcome = 'applied' GROUP BY subject, command_id HAVING count(*) > 1"
-        assert generation.facts.query(twice) == []
+        outcomes = {outcome for (outcome,) in generation.query("SELECT outcome FROM records")}
+        assert outcomes >= {"applied", "repeated"}
+        twice = "SELECT 1 FROM records WHERE outcome = 'applied' GROUP BY subject, command_id HAVING count(*) > 1"
+        assert list(generation.query(twice)) == []

@@ -40,9 +40,24 @@ def live_folder(data):
     return next(path.parent for path in (data / "read-models").glob("*/generation.json"))
 
 
+def shard_files(data):
+    return sorted(live_folder(data).glob("shards/*/shard.duckdb"))
+
+
+def shard_holding(data, text):
+    """The DuckDB file of the one shard that has a record with this text."""
+    [path] = [path for path in shard_files(data) if in_shard(path, "FROM records WHERE contains(content, ?)", text)]
+    return path
+
+
+def in_shard(path, sql, *values):
+    with duckdb.connect(str(path)) as db:
+        return db.execute(sql, values).fetchall()
+
+
 def change_rows(data, sql):
-    with duckdb.connect(str(live_folder(data) / "facts.duckdb")) as db:
-        assert db.execute(sql).fetchall()[0][0]
+    """In whichever shards have such rows."""
+    assert sum(in_shard(path, sql)[0][0] for path in shard_files(data))
 
 
 def overwrite(path, start=0):

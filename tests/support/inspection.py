@@ -33,7 +33,7 @@ def records_of(running):
 def events_of(running, subject, name):
     """The applied events of one type."""
     with running.node.read_models.current(subject) as generation:
-        facts = list(generation.facts.applied(subject))
+        facts = list(generation.history.of(subject))
     return [event for fact in facts for event in fact.events if type(event).__name__ == name]
 
 

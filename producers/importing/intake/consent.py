@@ -17,7 +17,7 @@ def steps(context: Context, line: ConsentLine) -> list[Step]:
         raise Invalid(f"categories: the categories are {', '.join(CATEGORIES)}")
 
     def decide(working_set: WorkingSet, now: datetime) -> Outcome:
-        if line.id in working_set.receipts:  # the export is this identity's own
+        if working_set.receipt(line.id):  # the export is this identity's own
             return duplicate(None)
         standing = working_set.state.standing_consent
         change = Decision([StandingConsentChanged(categories=tuple(sorted(standing.union(line.categories))))])

@@ -1,7 +1,6 @@
 """The vector channels: how near each row is in meaning, and whether that is more than chance."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +49,7 @@ class Similarity:
 
 
 def exact_similarity(scope: Scope, vector: NDArray[np.float32], scale: Scale) -> Similarity:
-    cosines, present = scope.corpus.vectors.cosines(vector, scope.size)
+    cosines, present = scope.corpus.vectors.cosines(vector, scope.size, scope.visible)
     present &= scope.visible
     sample = cosines[present]
     # A few rows have no distribution to speak of, so imagined unrelated ones steady it.
@@ -58,12 +57,3 @@ def exact_similarity(scope: Scope, vector: NDArray[np.float32], scale: Scale) ->
     mean = (float(sample.sum()) + _PRIOR_ROWS * scale.unrelated) / rows
     spread = math.sqrt((np.square(sample - mean).sum() + _PRIOR_ROWS * scale.spread**2) / rows)
     return Similarity(cosines, present, mean, spread, scale)
-
-
-def suggested_similarity(scope: Scope, nearest: Mapping[str, float], scale: Scale) -> Similarity:
-    """From an ANN index's best cosines. They are all outliers, so they cannot give the mean or the spread."""
-    cosines = np.full(scope.size, -1.0)
-    for id, cosine in nearest.items():
-        if span := scope.corpus.spans.get(id):
-            cosines[span.start : span.stop] = cosine
-    return Similarity(cosines, scope.visible & (cosines > -1), scale.unrelated + scale.spread, scale.spread, scale)

@@ -1,117 +1,135 @@
-"""One identity's entries, filed for search."""
+"""One identity's entries, filed for search. It holds no text, and fetches an entry when it is asked for one."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from daicho.projections.search.channels.exact import attribute_texts, labels_of
-from daicho.projections.search.corpus.entry import Entry
+from daicho.projections.search.corpus.analysis import Analysis
+from daicho.projections.search.corpus.entry import Entry, Listing
 from daicho.projections.search.corpus.postings import Postings
-from daicho.projections.search.corpus.rows import Rows
-from daicho.projections.search.corpus.traits import traits_of
+from daicho.projections.search.corpus.rows import RowNumbers, Rows
 from daicho.projections.search.corpus.vectors import Vectors
-from daicho.text.passages import passages
 from daicho.text.tokens import telling_terms, terms
+
+_BYTES_PER_ENTRY = 90  # in `spans` and `Rows.ids`
+_BYTES_PER_CITATION = 400
+_BYTES_PER_LABEL = 250
+
+
+class Entries(Protocol):
+    """Where the text is."""
+
+    def entry(self, id: str) -> Entry: ...
+
+    def prefetch(self, ids: Collection[str]) -> None:
+        """These entries are about to be asked for, and are cheaper to read together."""
+
+
+class Spans(Mapping[str, range]):
+    """The rows of each entry."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.firsts: dict[str, int] = {}
+        self._rows = rows
+
+    def __getitem__(self, id: str) -> range:
+        first = self.firsts[id]
+        return range(first, first + self._rows.count.item(first))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.firsts)
+
+    def __len__(self) -> int:
+        return len(self.firsts)
 
 
 class Corpus:
-    """Keeps the rows, postings and vectors in step. It stores no statistic, so a removed entry leaves no trace."""
+    """Keeps the rows, postings and vectors in step. It stores no statistic, so a removed entry changes no score."""
 
-    def __init__(self, stem: bool) -> None:
+    def __init__(self, entries: Entries, stem: bool, most_exact: int) -> None:
         self.stem = stem
         self.rows = Rows()
         self.words = Postings()
         self.labels = Postings()
-        self.vectors = Vectors()
-        self.spans: dict[str, range] = {}  # in order of arrival
+        self.vectors = Vectors(most_exact)
+        self.spans = Spans(self.rows)
         self.citers: dict[str, list[str]] = {}  # the memories that rest on each message
         self.speakers: dict[str, Counter[str]] = {}  # for each term of a name, the speakers and their entries
         self.size = 0  # in live rows
-        self._arrivals = 0
-        self._passages = [""]  # by row; cutting a long text again for each hit would cost more than the search
+        self._entries = entries
+        self._cites: dict[str, str] = {}
+
+    @property
+    def nbytes(self) -> int:
+        arrays = self.rows.nbytes + self.words.nbytes + self.labels.nbytes + self.vectors.nbytes
+        labels = _BYTES_PER_LABEL * len(self.rows.labels.numbers)
+        return arrays + labels + _BYTES_PER_ENTRY * len(self.spans) + _BYTES_PER_CITATION * len(self._cites)
 
     def entry(self, row: int) -> Entry:
-        entry = self.rows.entries[row]
-        assert entry is not None, "the row was removed"
-        return entry
+        return self._entries.entry(self.rows.ids[row])
+
+    def prefetch(self, rows: Sequence[int]) -> None:
+        """Reads the entries of these rows at once."""
+        self._entries.prefetch([self.rows.ids[row] for row in rows])
 
     def arrival(self, row: int) -> int:
         return int(self.rows.arrival[row])
 
     def passage(self, row: int) -> str:
         """The row's part of its entry's text. A question's row stands for the first passage."""
-        return self._passages[row]
+        return self.entry(row).text[self.rows.start.item(row) : self.rows.stop.item(row)]
 
-    def add(self, entry: Entry) -> None:
-        span = self.spans.get(entry.id)
-        if span is None:
-            self._arrivals += 1
-            self._file(entry, self._arrivals)
-            return
-        old = self.entry(span.start)
-        if _embedded(old) == _embedded(entry) and _filed(old) == _filed(entry):
-            self.rows.describe(span, entry)
-            return
-        vectors = self._unfile(span)
-        self._file(entry, self.arrival(span.start))
-        if vectors is not None and _embedded(old) == _embedded(entry):
-            self.vectors.put(self.spans[entry.id], vectors)
+    def extend(
+        self, listings: Sequence[Listing], arrivals: Sequence[int], analyses: Sequence[Analysis], *, bulk: bool = False
+    ) -> RowNumbers:
+        """Files entries that are not here yet, and returns the first row of each."""
+        passages, words, labels = zip(*analyses, strict=True)
+        table = np.frombuffer(b"".join(passages), np.int32).reshape(-1, 4)
+        firsts = self.rows.extend(listings, arrivals, _lengths(passages) // 16, table)
+        rows = np.arange(firsts[0], len(self.rows))
+        self.words.add(b"".join(words), rows, table[:, 2].astype(np.intp), bulk=bulk)
+        self.labels.add(b"".join(labels), firsts, _lengths(labels) // 8, bulk=bulk)
+        self.spans.firsts.update(zip([listing.id for listing in listings], firsts.tolist(), strict=True))
+        self.size += len(rows)
+        for (speaker, role), count in Counter((each.speaker, each.role) for each in listings if each.speaker).items():
+            self._count_speaker(speaker, role, count)
+        for listing in listings:
+            if listing.cites:
+                self._cites[listing.id] = listing.cites
+                for message in listing.cites.split():
+                    self.citers.setdefault(message, []).append(listing.id)
+        self._note_dead_rows()
+        return firsts
 
     def remove(self, id: str) -> None:
-        if span := self.spans.pop(id, None):
-            self._unfile(span)
-
-    def compacted(self) -> "Corpus":
-        """The same entries with no dead rows. The vectors move to the new corpus."""
-        fresh = Corpus(self.stem)
-        for id, span in self.spans.items():
-            fresh.add(self.entry(span.start))
-            if (vectors := self.vectors.take(span)) is not None:
-                fresh.vectors.put(fresh.spans[id], vectors)
-        return fresh
-
-    def _file(self, entry: Entry, arrival: int) -> None:
-        cut = passages(entry.text)
-        texts = _row_texts(entry, cut)
-        self._passages += cut + cut[:1] * len(entry.questions)
-        span = self.spans[entry.id] = self.rows.append(entry, len(texts), arrival)
-        self.rows.link(span.start)
-        for row, text in zip(span, texts, strict=True):
-            found = terms(text, self.stem)
-            self.words.add(row, found)
-            self.rows.length[row] = len(found)
-            self.rows.traits[row] = traits_of(entry, text, found, whole=len(texts) == 1)
-        self.size += len(span)
-        self._count_speaker(entry, 1)
-        self.labels.add(span.start, labels_of(entry))
-        for message in entry.cites:
-            self.citers.setdefault(message, []).append(entry.id)
-
-    def _unfile(self, span: range) -> NDArray[np.float32] | None:
-        entry = self.entry(span.start)
-        for row, text in zip(span, _row_texts(entry, passages(entry.text)), strict=True):
-            self.words.remove(row, terms(text, self.stem))
-            self._passages[row] = ""
-        self.labels.remove(span.start, labels_of(entry))
-        for message in entry.cites:
-            self.citers[message].remove(entry.id)
+        if (span := self.spans.get(id)) is None:
+            return
+        del self.spans.firsts[id]
+        for message in self._cites.pop(id, "").split():
+            self.citers[message].remove(id)
             if not self.citers[message]:
                 del self.citers[message]
+        rows = self.rows
+        self._count_speaker(rows.speakers.value(rows.speaker[span.start]), rows.labels.value(rows.role[span.start]), -1)
         self.size -= len(span)
-        self._count_speaker(entry, -1)
-        self.rows.remove(span)
-        return self.vectors.take(span)
+        rows.remove(span)
+        self._note_dead_rows()
 
-    def _count_speaker(self, entry: Entry, change: int) -> None:
-        if not entry.speaker or entry.speaker.lower() == entry.role:
+    def _note_dead_rows(self) -> None:
+        if self.size + 1 < len(self.rows):
+            self.words.alive = self.labels.alive = self.rows.alive
+
+    def _count_speaker(self, speaker: object, role: object, change: int) -> None:
+        if not isinstance(speaker, str) or speaker.lower() == role:
             return
-        for term in _name_terms(entry.speaker, self.stem):
+        for term in _name_terms(speaker, self.stem):
             counts = self.speakers.get(term) or self.speakers.setdefault(term, Counter())
-            counts[entry.speaker] += change
-            if not counts[entry.speaker]:
-                del counts[entry.speaker]
+            counts[speaker] += change
+            if not counts[speaker]:
+                del counts[speaker]
                 if not counts:
                     del self.speakers[term]
 
@@ -121,17 +139,5 @@ def _name_terms(name: str, stem: bool) -> frozenset[str]:
     return telling_terms(terms(name, stem))
 
 
-def _row_texts(entry: Entry, cut: list[str]) -> list[str]:
-    texts = [*cut, *entry.questions]
-    if entry.key or entry.attributes:
-        texts[0] = "\n".join([texts[0], entry.key or "", *attribute_texts(entry.attributes)])
-    return texts
-
-
-def _embedded(entry: Entry) -> tuple[object, ...]:
-    return entry.text, entry.speaker, entry.questions
-
-
-def _filed(entry: Entry) -> tuple[object, ...]:
-    place = entry.kind, entry.type, entry.role, entry.domain, entry.session_id
-    return labels_of(entry), attribute_texts(entry.attributes), entry.cites, place
+def _lengths(packed: Sequence[bytes]) -> RowNumbers:
+    return np.fromiter(map(len, packed), np.intp, len(packed))

@@ -1,9 +1,10 @@
 """What the index holds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import JsonValue
 
@@ -33,6 +34,30 @@ class Entry:
     since: datetime | None = None
     until: datetime | None = None
     weight: float = 0.0  # its standing: see `ranking_weight`
+
+
+class Listing(NamedTuple):
+    """An entry without its text: what a query filters and weighs it by. Times are in seconds since 1970."""
+
+    id: str
+    kind: str
+    type: str | None
+    domain: str
+    session_id: str | None
+    role: str | None
+    speaker: str | None
+    occurred_at: float
+    valid_from: float
+    valid_until: float
+    weight: float
+    cites: str  # with spaces between
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Listing":
+        since = entry.since.timestamp() if entry.since else -math.inf
+        until = entry.until.timestamp() if entry.until else math.inf
+        place = entry.kind, entry.type, entry.domain, entry.session_id, entry.role, entry.speaker
+        return cls(entry.id, *place, entry.at.timestamp(), since, until, entry.weight, " ".join(entry.cites))
 
 
 def texts_to_embed(text: str, speaker: str | None, questions: Sequence[str]) -> list[str]:

@@ -1,13 +1,13 @@
 """The index's table: a row for each passage, held as columns so that a query is a few array operations."""
 
-import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from daicho.ledger.clock import BEGINNING
-from daicho.projections.search.corpus.entry import Entry
+from daicho.projections.search.corpus.entry import Listing
 from daicho.projections.search.query import Query
 
 Mask = NDArray[np.bool_]
@@ -20,9 +20,17 @@ class Labels:
 
     def __init__(self) -> None:
         self.numbers: dict[Hashable, int] = {None: 0}
+        self._values: list[Hashable] = [None]
 
-    def number(self, value: Hashable) -> int:
-        return self.numbers.setdefault(value, len(self.numbers))
+    def value(self, number: int) -> Hashable:
+        return self._values[number]
+
+    def numbered(self, values: Sequence[Hashable]) -> list[int]:
+        for value in dict.fromkeys(values):
+            if value not in self.numbers:
+                self.numbers[value] = len(self._values)
+                self._values.append(value)
+        return list(map(self.numbers.__getitem__, values))
 
     def among(self, column: NDArray[np.int32], values: Iterable[Hashable]) -> Mask:
         """Which rows of the column hold one of the values."""
@@ -40,15 +48,18 @@ class Rows:
     """
 
     def __init__(self) -> None:
-        self.entries: list[Entry | None] = [None]
+        self.ids = [""]  # each row's entry
         self.labels = Labels()
         self.speakers = Labels()
         self._last_turn: dict[int, int] = {}
         self.alive = np.zeros(1, np.bool_)
         self.first = np.zeros(1, np.intp)  # the first row of the same entry
+        self.count = np.zeros(1, np.int32)  # how many rows that entry has
+        self.start = np.zeros(1, np.int32)  # where the passage lies in the entry's text
+        self.stop = np.zeros(1, np.int32)
         self.arrival = np.zeros(1, np.int64)
         self.length = np.zeros(1, np.float64)  # in terms
-        self.traits = np.zeros(1, np.uint8)
+        self.traits = np.zeros(1, np.uint32)
         self.before = np.zeros(1, np.intp)
         self.after = np.zeros(1, np.intp)
         self.thread = np.zeros(1, np.int32)  # the session within its domain
@@ -64,56 +75,60 @@ class Rows:
         self.weight = np.zeros(1, np.float64)
 
     def __len__(self) -> int:
-        return len(self.entries)
+        return len(self.ids)
 
-    def append(self, entry: Entry, count: int, arrival: int) -> range:
-        """Adds rows for an entry, as yet unlinked."""
-        span = range(len(self.entries), len(self.entries) + count)
-        if span.stop > len(self.alive):
-            self._grow(span.stop + span.stop // 4 + 16)
-        self.entries += [entry] * count
-        for row in span:
-            self.alive[row] = True
-            self.first[row] = span.start
-            self.arrival[row] = arrival
-        self.describe(span, entry)
-        return span
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in vars(self).values() if isinstance(column, np.ndarray))
 
-    def describe(self, span: range, entry: Entry) -> None:
-        """Writes the columns that do not depend on the text."""
-        number = self.labels.number
-        rows = span.start if len(span) == 1 else slice(span.start, span.stop)
-        self.entries[span.start : span.stop] = [entry] * len(span)
-        self.thread[rows] = 0 if entry.session_id is None else number((entry.domain, entry.session_id))
-        self.kind[rows] = number(entry.kind)
-        self.type[rows] = number(entry.type)
-        self.domain[rows] = number(entry.domain)
-        self.session[rows] = number(entry.session_id)
-        self.role[rows] = number(entry.role)
-        self.speaker[rows] = self.speakers.number(entry.speaker)
-        self.at[rows] = entry.at.timestamp()
-        self.since[rows] = entry.since.timestamp() if entry.since else -math.inf
-        self.until[rows] = entry.until.timestamp() if entry.until else math.inf
-        self.weight[rows] = entry.weight
+    def extend(
+        self, listings: Sequence[Listing], arrivals: Sequence[int], counts: RowNumbers, passages: NDArray[np.int32]
+    ) -> RowNumbers:
+        """Adds `counts` rows for each entry, and returns each one's first. `passages` is as in `Analysis`."""
+        new = slice(len(self), len(self) + len(passages))
+        if new.stop > len(self.alive):
+            self._grow(new.stop + new.stop // 8 + 16)
+        firsts = new.start + np.cumsum(counts) - counts
+        owner = np.repeat(np.arange(len(listings)), counts)
+        ids, kind, type, domain, session, role, speaker, at, since, until, weight, _ = zip(*listings, strict=True)
+        self.ids += map(ids.__getitem__, owner.tolist())
+        self.alive[new] = True
+        self.start[new], self.stop[new], self.length[new], self.traits[new] = passages.T
+        numbered = self.labels.numbered
+        threads = [each if each[1] is not None else None for each in zip(domain, session, strict=True)]
+        columns: list[tuple[NDArray[Any], Sequence[float] | RowNumbers]] = [
+            (self.first, firsts),
+            (self.count, counts),
+            (self.arrival, arrivals),
+            (self.thread, numbered(threads)),
+            (self.kind, numbered(kind)),
+            (self.type, numbered(type)),
+            (self.domain, numbered(domain)),
+            (self.session, numbered(session)),
+            (self.role, numbered(role)),
+            (self.speaker, self.speakers.numbered(speaker)),
+            (self.at, at),
+            (self.since, since),
+            (self.until, until),
+            (self.weight, weight),
+        ]
+        for column, values in columns:
+            column[new] = np.asarray(values)[owner]
+        self._link(firsts[self._are_turns(firsts)])
+        return firsts
 
-    def link(self, row: int) -> None:
-        """Puts a message among the turns of its session, in order of arrival."""
-        thread = int(self.thread[row])
-        if not self._is_turn(row):
-            return
-        before, after = self._last_turn.get(thread, 0), 0
-        while before and self.arrival[before] > self.arrival[row]:
-            before, after = int(self.before[before]), before
-        self._join(thread, before, row)
-        self._join(thread, row, after)
+    def restate(self, span: range, listing: Listing) -> None:
+        """Writes the columns that can change while the text stays the same."""
+        rows = slice(span.start, span.stop)
+        self.at[rows], self.weight[rows] = listing.occurred_at, listing.weight
+        self.since[rows], self.until[rows] = listing.valid_from, listing.valid_until
 
     def remove(self, span: range) -> None:
         row = span.start
-        if self._is_turn(row):
+        if self._are_turns(np.array([row]))[0]:
             self._join(int(self.thread[row]), int(self.before[row]), int(self.after[row]))
         self.before[row] = self.after[row] = 0
         self.alive[row : span.stop] = False
-        self.entries[row : span.stop] = [None] * len(span)
 
     def visible(self, query: Query) -> Mask:
         """The rows that pass the query's filters, attributes aside."""
@@ -137,9 +152,28 @@ class Rows:
                 mask &= self.labels.among(column[:size], values)
         return mask
 
-    def _is_turn(self, row: int) -> bool:
-        entry = self.entries[row]
-        return entry is not None and entry.kind == "message" and entry.session_id is not None
+    def _are_turns(self, rows: RowNumbers) -> Mask:
+        return self.labels.among(self.kind[rows], ["message"]) & (self.thread[rows] > 0)
+
+    def _link(self, rows: RowNumbers) -> None:
+        """Puts messages among the turns of their sessions, in order of arrival."""
+        rows = rows[np.lexsort((self.arrival[rows], self.thread[rows]))]
+        for turns in np.split(rows, np.flatnonzero(np.diff(self.thread[rows])) + 1) if len(rows) else ():
+            thread = int(self.thread[turns[0]])
+            while len(turns) and self.arrival[self._last_turn.get(thread, 0)] > self.arrival[turns[0]]:
+                self._insert(thread, int(turns[0]))  # a revised message keeps its place
+                turns = turns[1:]
+            if len(turns):
+                self._join(thread, self._last_turn.get(thread, 0), int(turns[0]))
+                self.after[turns[:-1]], self.before[turns[1:]] = turns[1:], turns[:-1]
+                self._last_turn[thread] = int(turns[-1])
+
+    def _insert(self, thread: int, row: int) -> None:
+        before, after = self._last_turn[thread], 0
+        while before and self.arrival[before] > self.arrival[row]:
+            before, after = int(self.before[before]), before
+        self._join(thread, before, row)
+        self._join(thread, row, after)
 
     def _join(self, thread: int, before: int, after: int) -> None:
         if before:

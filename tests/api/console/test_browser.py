@@ -318,7 +318,7 @@ def test_an_operator_sees_the_quarantine_the_generations_and_what_a_migration_wo
     expect(panel(page, "Quarantine")).to_contain_text("No damage found")
 
     node.stop()
-    change_rows(node.data, "UPDATE facts SET payload = replace(payload, '8443', '9') WHERE contains(payload, '8443')")
+    change_rows(node.data, "UPDATE records SET content = replace(content, '8443', '9') WHERE content ~ '.*8443.*'")
     node.start()
     alice.list()
     repaired(operator)

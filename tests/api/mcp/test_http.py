@@ -152,7 +152,7 @@ async def test_a_refusal_of_access_is_recorded(node, name, connect):
 
     subject = node.caller(name).subject
     with node.services.read_models.current(subject) as generation:
-        events = [event for fact in generation.facts.applied(subject) for event in fact.events]
+        events = [event for fact in generation.history.of(subject) for event in fact.events]
     assert [event.cause for event in events if type(event).__name__ == "AccessRefused"] == [
         "role",
         "domain",

@@ -162,7 +162,7 @@ def test_a_bad_file_or_a_used_directory_is_refused_and_nothing_changes(stopped, 
         shutil.rmtree(stopped.data / name)
     with pytest.raises(Conflict, match="holds read models"):
         cli("restore", file, "--data", stopped.data)
-    assert list(stopped.data.glob("read-models/*/facts.duckdb"))
+    assert list(stopped.data.glob("read-models/*/shards/*/shard.duckdb"))
     (other := tmp_path / "other" / "keys" / "master.key").parent.mkdir(parents=True)
     other.write_text(MASTER_KEY)
     with pytest.raises(Conflict, match="another ledger's master key"):

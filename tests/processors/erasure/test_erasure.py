@@ -121,7 +121,7 @@ def test_a_memory_drawn_from_a_message_while_it_is_being_erased_goes_with_it(nod
 
     monkeypatch.setattr(writer, "run_all", extraction_goes_first)
     request = EraseRequest(session_id="s1", now=True) if target == "session" else EraseRequest(id=message, now=True)
-    node.services.erasures.erase(caller, request)
+    node.services.eraser.erase(caller, request)
     assert_gone(node, memory)
 
 

@@ -39,7 +39,8 @@ def contents(client, **filters):
 
 def recorded(node, kind):
     with node.node.read_models.current(node.caller().subject) as generation:
-        return [event for fact in generation.facts.facts("true") for event in fact.events if isinstance(event, kind)]
+        facts = [fact for subject in generation.subjects() for fact in generation.history.of(subject)]
+    return [event for fact in facts for event in fact.events if isinstance(event, kind)]
 
 
 def test_a_conversation_becomes_typed_memories_that_cite_their_turns(any_node):

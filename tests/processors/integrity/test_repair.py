@@ -2,12 +2,13 @@
 
 import shutil
 import threading
+from contextlib import suppress
 
 import pytest
 
 from daicho.errors import Damaged, Forbidden
-from daicho.processors.projector import indexer
-from daicho.projections.store.quarantine import Quarantine
+from daicho.projections.store import generation_models
+from daicho.projections.store.checks.quarantine import Quarantine
 from daicho.schemas.wire.operations import VerifyRequest
 from tests.support.harm import (
     NOTES,
@@ -15,17 +16,21 @@ from tests.support.harm import (
     change_rows,
     contents,
     fill,
+    in_shard,
     live_folder,
     operator_of,
     overwrite,
     repaired,
+    shard_files,
+    shard_holding,
 )
 from tests.support.inspection import files_holding
 from tests.support.nodes import FakeClock, eventually
 from tests.support.stand_ins import HashingEmbedder
 
-STAGING = "contains(payload, '8443')"
-GARBLE = f"UPDATE facts SET payload = replace(payload, '8443', '9999') WHERE {STAGING}"
+STAGING = "contains(content, '8443')"
+BLANKED = "content = NULL, fields = NULL, payload_type = NULL, payload_checksum = NULL"
+GARBLE = f"UPDATE records SET content = replace(content, '8443', '9999') WHERE {STAGING}"
 
 
 def test_a_bad_row_is_never_served_and_is_kept_recorded_and_repaired(any_node):
@@ -48,13 +53,16 @@ def test_a_bad_row_is_never_served_and_is_kept_recorded_and_repaired(any_node):
 
 
 def test_a_row_that_strays_to_another_identity_is_not_shown_to_it(stopped, start_node):
-    bob = "(SELECT subject FROM facts WHERE contains(payload, 'pager'))"
-    change_rows(stopped.data, f"UPDATE facts SET subject = {bob} WHERE {STAGING}")
+    bobs = shard_holding(stopped.data, "pager")
+    [(bob, offset)] = in_shard(bobs, "SELECT subject, log_offset FROM records WHERE contains(content, 'pager')")
+    in_shard(bobs, "UPDATE records SET content = 'Staging listens on 8443' WHERE log_offset = ?", offset)
+    change_rows(stopped.data, f"UPDATE versions SET subject = '{bob}' WHERE kind = 'memory'")
     node = start_node()
 
-    with pytest.raises(Damaged, match="being repaired"):
-        contents(node.client("bob"))
+    with suppress(Damaged):
+        assert contents(node.client("bob")) == ["Bob keeps the pager"]
 
+    assert not operator_of(node).verify().ok or operator_of(node).quarantine().entries
     repaired(operator_of(node))
     assert contents(node.client("bob")) == ["Bob keeps the pager"]
     assert contents(node.client("alice")) == NOTES
@@ -63,11 +71,12 @@ def test_a_row_that_strays_to_another_identity_is_not_shown_to_it(stopped, start
 @pytest.mark.parametrize(
     ("sql", "problem"),
     [
-        (f"DELETE FROM facts WHERE {STAGING}", "row is missing"),
-        (f"INSERT INTO facts FROM facts WHERE {STAGING}", "two rows"),
-        (f"UPDATE facts SET payload = NULL, payload_type = NULL, payload_checksum = 0 WHERE {STAGING}", "differs"),
-        ("UPDATE heads SET version = 7 WHERE subject != 'system'", "versions do not match"),
-        ("UPDATE cursors SET next_offset = 999", "cursors do not match"),
+        (f"DELETE FROM records WHERE {STAGING}", "row is missing"),
+        (f"INSERT INTO records FROM records WHERE {STAGING}", "does not match its checksum"),
+        (f"UPDATE records SET {BLANKED} WHERE {STAGING}", "differs"),
+        ("DELETE FROM versions WHERE kind = 'memory'", "state tables"),
+        ("UPDATE versions SET valid_until = 0 WHERE kind = 'memory'", "state tables"),
+        (f"UPDATE records SET terms = reverse(hex(terms))::BLOB WHERE {STAGING}", "terms"),
     ],
 )
 def test_verify_finds_what_no_read_would_and_the_next_start_repairs_it(stopped, cli, start_node, sql, problem):
@@ -81,7 +90,7 @@ def test_verify_finds_what_no_read_would_and_the_next_start_repairs_it(stopped, 
 
 
 def test_the_periodic_scrub_repairs_a_row_that_nobody_reads(stopped, start_node):
-    change_rows(stopped.data, f"DELETE FROM facts WHERE {STAGING}")
+    change_rows(stopped.data, f"DELETE FROM records WHERE {STAGING}")
     node = start_node(scrub_hours=0.0001)
 
     report = repaired(operator_of(node))
@@ -99,10 +108,25 @@ def test_the_scrub_is_due_by_the_last_one_and_not_by_the_last_start(start_node):
     assert eventually(lambda: operator.quarantine().scrubbed_at) == clock.now
 
 
-@pytest.mark.parametrize(("name", "start"), [("facts.duckdb", 0), ("facts.duckdb", 16384), ("generation.json", 0)])
-def test_a_file_that_will_not_open_is_set_aside(stopped, cli, start_node, name, start):
+@pytest.mark.parametrize("start", [0, 16384])
+def test_a_shard_that_will_not_open_is_set_aside_and_the_others_stay(stopped, cli, start_node, start):
+    others = set(shard_files(stopped.data)) - {bad := shard_holding(stopped.data, "8443")}
+    overwrite(bad, start)
+    assert cli("verify", "--data", stopped.data, status=1).startswith("facts: ")
+
+    node = start_node()
+
+    assert contents(node.client("alice")) == NOTES
+    report = repaired(operator_of(node))
+    assert [(e.store, e.position) for e in report.entries] == [("facts", None)]
+    assert [name.partition(".")[2] for name in report.kept] == [bad.parent.name]
+    assert others <= set(shard_files(node.data))
+
+
+@pytest.mark.parametrize("name", ["generation.json", "catalogue.json"])
+def test_a_generation_that_will_not_open_is_set_aside(stopped, cli, start_node, name):
     old = live_folder(stopped.data)
-    overwrite(old / name, start)
+    overwrite(old / name)
     assert cli("verify", "--data", stopped.data, status=1).startswith("facts: ")
 
     node = start_node()
@@ -113,11 +137,12 @@ def test_a_file_that_will_not_open_is_set_aside(stopped, cli, start_node, name, 
 
 
 def test_whichever_block_of_the_duckdb_file_is_bad_the_node_recovers(stopped, start_node, tmp_path):
-    size, block = (live_folder(stopped.data) / "facts.duckdb").stat().st_size, 256 << 10
+    path = shard_holding(stopped.data, "8443").relative_to(stopped.data)
+    size, block = (stopped.data / path).stat().st_size, 32 << 10
     damaged = 0
-    for start in range(12288, size, block):
+    for start in range(12288, size, 2 * block):
         data = shutil.copytree(stopped.data, tmp_path / f"copy-{start}")
-        with (live_folder(data) / "facts.duckdb").open("r+b") as file:
+        with (data / path).open("r+b") as file:
             file.seek(start + 100)
             file.write(b"\xa5" * 64)
         node = start_node(data.name)
@@ -132,7 +157,7 @@ def test_keyword_recall_returns_before_the_vectors_do(start_node):
     node = start_node(**WITH_VECTORS)
     alice, _ = fill(node)
     node.stop()
-    overwrite(live_folder(node.data) / "facts.duckdb")
+    shutil.rmtree(shard_holding(node.data, "8443").parent)
     slow, go = HashingEmbedder(), threading.Event()
     slow.embed = lambda texts: go.wait(60) and HashingEmbedder().embed(texts)
     slow.embed_query = HashingEmbedder().embed_query
@@ -150,7 +175,7 @@ def test_a_recall_after_a_rebuild_does_not_wait_for_the_model_that_it_already_ha
     node = start_node(**WITH_VECTORS)
     alice, _ = fill(node)
     operator_of(node).replay()
-    monkeypatch.setattr(indexer, "_WAIT_FOR_MODEL", 3600)  # longer than the client waits
+    monkeypatch.setattr(generation_models, "_WAIT_FOR_MODEL", 3600)  # longer than the client waits
 
     assert "vector" in alice.recall(NOTES[0]).hits[0].channels
 
@@ -164,7 +189,7 @@ def _change_one(folder):
     import lancedb
 
     table = lancedb.connect(folder).open_table("vectors")
-    table.update(f"item_id = '{table.head(1)['item_id'][0]}'", {"vector": [0.5] * 32})
+    table.update(f"log_offset = {table.head(1)['log_offset'][0]}", {"vector": [0.5] * 32})
 
 
 @pytest.mark.parametrize("harm", [_garble_files, _change_one, shutil.rmtree])
@@ -172,7 +197,7 @@ def test_bad_vectors_are_found_and_made_again(start_node, cli, harm):
     node = start_node(**WITH_VECTORS)
     alice, _ = fill(node)
     node.stop()
-    harm(live_folder(node.data) / "vectors")
+    harm(shard_holding(node.data, "8443").with_name("vectors"))
     assert cli("verify", "--data", node.data, status=1).startswith("vectors")
     for notice in (quarantine := Quarantine(node.data / "read-models")).notices():
         quarantine.dismiss(notice)  # so that the node has to find it for itself

@@ -42,7 +42,7 @@ def test_a_replay_equals_the_live_state_in_place_and_in_another_folder(any_node,
 
 @pytest.mark.parametrize("only", [None, "alice"])
 def test_a_replay_that_differs_says_so_and_replaces_the_read_models(stopped, start_node, only):
-    change_rows(stopped.data, "DELETE FROM facts WHERE contains(payload, '8443')")
+    change_rows(stopped.data, "DELETE FROM records WHERE contains(content, '8443')")
     node = start_node()
     operator = operator_of(node)
 

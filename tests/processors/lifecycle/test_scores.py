@@ -143,7 +143,7 @@ def test_an_identity_whose_review_keeps_failing_is_reported_and_holds_up_no_othe
     life.clock.advance(hours=1)
     life.recall("anything")
     lifecycle.recall_log.flush()
-    sweeper = lifecycle.workers[1]
+    [sweeper] = [worker for worker in lifecycle.workers if worker.name == "lifecycle"]
     with monkeypatch.context() as patched:
         patched.setattr(Ageing, "review", failing)
         sweeper.wake()

@@ -101,7 +101,7 @@ def test_an_erasure_reaches_the_candidate_and_the_diff(any_node):
     reaches(operator, "parallel-read")
     alice.recall("Quetzal")
     assert settled_diff(operator).model_dump_json().count("Quetzal") == 2
-    assert {path.parent for path in files_holding(any_node.data, "Quetzal")} == set(folders(any_node))
+    assert {path.parents[2] for path in files_holding(any_node.data, "Quetzal")} == set(folders(any_node))
 
     alice.erase(secret.id, now=True)
     assert "Quetzal" not in operator.migration_diff().model_dump_json()

@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from daicho.errors import Damaged, Forbidden, Invalid, NotFound
-from daicho.projections.queries import audit, audit_formats
+from daicho.projections.store.files import audit_formats, shard_file
 from tests.support.harm import NOTES, events_in, fill, operator_of
 from tests.support.nodes import FakeClock, Running
 
@@ -58,7 +58,7 @@ def test_every_kind_of_event_is_there_and_erased_content_shows_as_erased(any_nod
 
 
 def test_filters_select_by_identity_time_actor_and_type(start_node, monkeypatch):
-    monkeypatch.setattr(audit, "_WINDOW", 2)
+    monkeypatch.setattr(shard_file, "_PAGE_ROWS", 2)
     node = start_node(clock=(clock := FakeClock()))
     operator, times, written = operator_of(node), [], []
     for identity, note in zip(["alice", "alice", "bob"], NOTES, strict=True):

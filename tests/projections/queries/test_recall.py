@@ -1,10 +1,8 @@
 """Recall through a real node."""
 
-import numpy as np
 import pytest
 
 from daicho.projections.queries.recall import recall_from
-from daicho.projections.store.vectors import Vectors, VectorStore
 from daicho.schemas.wire.recall import RecallRequest
 
 
@@ -13,7 +11,7 @@ def contents(recalled):
 
 
 @pytest.mark.parametrize("exact_search_items", [1000, 1, 0])
-def test_a_paraphrase_is_found_in_memory_or_through_the_ann_index(start_node, with_vectors, exact_search_items):
+def test_a_paraphrase_is_found_among_exact_or_quantised_vectors(start_node, with_vectors, exact_search_items):
     node = start_node(**with_vectors, exact_search_items=exact_search_items)
     alice, bob = node.client(), node.client("bob")
     bob.remember("Bob keeps three cats")
@@ -66,18 +64,3 @@ def test_the_options_of_a_request_reach_the_search(node):
     assert (alert.id in recalled.context, task.id in recalled.context) == (True, False)
     assert sum(recalled.hits[0].explanation.values()) == pytest.approx(recalled.hits[0].score, abs=1e-4)
     assert task.id in client.recall("scanner", max_tokens=150, form="index").context
-
-
-def test_the_ann_index_finds_a_subjects_nearest_and_what_is_added_after_it(tmp_path):
-    vectors = np.random.default_rng(0).normal(size=(1201, 1, 16)).astype(np.float32)
-    vectors /= np.linalg.norm(vectors, axis=2, keepdims=True)
-    store = VectorStore(tmp_path)
-    store.add([Vectors("ab"[n % 2], f"item{n}", f"revision{n}", vectors[n]) for n in range(1200)])
-    store.nearest("a", vectors[0, 0])
-    store.build_index()
-    assert list(tmp_path.glob("*/_indices/*"))
-    store.add([Vectors("a", "item1200", "revision1200", vectors[1200])])
-    for n in (2, 1200):
-        found = store.nearest("a", vectors[n, 0])
-        assert found[0] == (f"item{n}", f"revision{n}", pytest.approx(1, abs=0.02))
-        assert all(int(id[4:]) % 2 == 0 for id, _, _ in found)

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from daicho.projections.search.corpus.entry import Entry, texts_to_embed
-from daicho.projections.search.index import Query, SearchIndex
+from daicho.projections.search.index import MemoryIndex, Query
 from daicho.settings.recall import RecallSettings
 
 NOW = datetime(2025, 6, 20, tzinfo=UTC)
@@ -24,7 +24,7 @@ def message(id, text, **fields):
 
 
 def index_of(*entries, embedder=None, **settings):
-    index = SearchIndex(RecallSettings(embedder=embedder.name if embedder else "none", **settings))
+    index = MemoryIndex(RecallSettings(embedder=embedder.name if embedder else "none", **settings))
     for entry in entries:
         file(index, entry, embedder)
     return index

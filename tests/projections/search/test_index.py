@@ -163,14 +163,12 @@ def test_vetoed_matches_give_way_to_those_further_down():
     assert [match.entry.id for match in matches] == ["2", "1"]
 
 
-def test_vectors_outlive_a_replacement_only_if_the_text_does():
+def test_a_replaced_text_loses_its_vectors():
     entry, vector = memory("a", "Tea"), np.array([1, 0], np.float32)
     index = index_of(entry)
     index.set_vectors("a", vector[None])
     index.set_vectors("gone", vector[None])
-    for changed in (replace(entry, weight=0.5), replace(entry, key="drink", domain="other")):
-        index.add(changed)
-        assert [match.entry for match in search(index, "unrelated", vector=vector)] == [changed]
+    assert ids(index, "unrelated", vector=vector) == ["a"]
     index.add(replace(entry, text="Coffee"))
     assert ids(index, "unrelated", vector=vector) == []
 

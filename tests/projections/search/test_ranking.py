@@ -200,9 +200,3 @@ def test_an_imagined_answer_finds_what_the_query_does_not(embedder):
 def test_a_memory_is_found_by_the_questions_that_it_answers():
     (match,) = search(index_of(memory("a", "Kyoto, since 2019", questions=("Where does Ana live?",))), "live")
     assert match.passage == "Kyoto, since 2019"
-
-
-def test_suggestions_of_an_ann_index_only_suggest():
-    index = index_of(memory("near", "A"), memory("far", "B"), memory("hidden", "C", domain="other"))
-    nearest = {"near": 0.7, "far": 0.1, "hidden": 0.9, "erased": 0.9}
-    assert ids(index, "pets", nearest=nearest, domains=frozenset({"general"})) == ["near"]

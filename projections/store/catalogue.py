@@ -1,0 +1,272 @@
+"""Which shards a generation has, where each identity belongs, and how far all of them have been committed.
+
+Its file is small whatever the ledger holds, so a node is ready without opening any shard.
+"""
+
+import secrets
+import shutil
+import threading
+import time
+import zlib
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from daicho.errors import DaichoError, Damaged, Unavailable
+from daicho.ledger.log import Log
+from daicho.ledger.log.chain import FIRST_LINK
+from daicho.projections.store.jobs import Task
+from daicho.projections.store.manifest import write_whole
+from daicho.projections.store.shard import Key, Shard, Surroundings
+from daicho.schemas.record import SYSTEM_SUBJECT
+
+FILE_NAME = "catalogue.json"
+SPILL = "spill"
+"""The folder of DuckDB's scratch files."""
+
+_BUCKETS = 32  # in all, unless that would leave a partition fewer than:
+_FEWEST_BUCKETS = 4
+_MOST_OPEN = 96
+
+
+class Cursor(NamedTuple):
+    """How far a partition has been folded, and the hash chain there."""
+
+    next_offset: int = 0
+    link: bytes = FIRST_LINK
+
+
+class _Entry(BaseModel):
+    folder: str
+    next_offset: int = 0
+    tasks: list[Task] = []
+    has_vectors: bool = False
+    condemned: bool = False
+
+    @classmethod
+    def of(cls, shard: Shard) -> "_Entry":
+        return cls(
+            folder=shard.name, next_offset=shard.committed, tasks=shard.backlog.tasks, has_vectors=shard.vectors.exists
+        )
+
+
+class _Contents(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
+
+    cursors: dict[int, Cursor] = {}
+    shards: dict[str, _Entry] = {}
+
+    def sealed(self) -> str:
+        text = self.model_dump_json()
+        return f'{{"checksum": {zlib.crc32(text.encode())}, "contents":\n{text}\n}}'
+
+
+class Catalogue:
+    """Opens shards as they are needed, and keeps a bounded number open. A shard's files stay while it is in use."""
+
+    def __init__(self, folder: Path, log: Log, surroundings: Surroundings, patience: float) -> None:
+        self.lock = threading.Condition()
+        """Held while the fold publishes a batch, and while a shard takes another's place."""
+        self.repairs: Counter[Key] = Counter()
+        """How often each shard has been rebuilt since the start. What was loaded before then is not to be trusted."""
+        self._file = folder / FILE_NAME
+        self._shards = folder / "shards"
+        self._log = log
+        self._buckets = max(_FEWEST_BUCKETS, _BUCKETS // log.partitions)
+        self._surroundings = surroundings
+        self._patience = patience
+        contents = _read(self._file)
+        self.cursors = contents.cursors
+        """All records before these are in the shards' files."""
+        self._entries = {Key.parse(key): entry for key, entry in contents.shards.items()}
+        self._saved = contents.sealed()
+        self._open: OrderedDict[Key, Shard] = OrderedDict()
+        self._users: Counter[Shard] = Counter()
+        self._saving = threading.Lock()
+        self._closed = False
+
+    @staticmethod
+    def create(folder: Path) -> None:
+        write_whole(folder / FILE_NAME, _Contents().sealed())
+
+    @staticmethod
+    def check(folder: Path) -> None:
+        """Raises Damaged unless a generation's catalogue can be read."""
+        _read(folder / FILE_NAME)
+
+    def delete_strays(self) -> None:
+        """Delete the folders that a crash has left outside the catalogue."""
+        shutil.rmtree(self._file.with_name(SPILL), ignore_errors=True)
+        for scratch in self._shards.glob("*/scratch-*"):
+            shutil.rmtree(scratch)
+        named = {entry.folder for entry in self._entries.values()}
+        for folder in self._shards.glob("*"):
+            if folder.name not in named:
+                shutil.rmtree(folder)
+
+    def key_of(self, subject: str) -> Key:
+        own = Key(self._log.partition_of(subject), subject)
+        if subject == SYSTEM_SUBJECT or own in self._entries:
+            return own
+        return Key(own.partition, str(zlib.crc32(subject[::-1].encode()) % self._buckets))
+
+    def shard_keys(self, task: Task | None = None) -> list[Key]:
+        """Those of all the shards or, given a task, of those that may have such jobs."""
+        with self.lock:
+            return [
+                key for key, entry in self._entries.items() if task is None or task in entry.tasks or key in self._open
+            ]
+
+    def key_in(self, folder: str) -> Key | None:
+        """The key of the shard that has this folder now."""
+        with self.lock:
+            return next((key for key, entry in self._entries.items() if entry.folder == folder), None)
+
+    def is_current(self, shard: Shard) -> bool:
+        return self._open.get(shard.key) is shard
+
+    def open_shards(self) -> list[Shard]:
+        with self.lock:
+            return list(self._open.values())
+
+    def condemned(self) -> list[str]:
+        """The folders of the shards that wait to be replaced."""
+        with self.lock:
+            return [entry.folder for key, entry in self._entries.items() if self._updated(key).condemned]
+
+    @contextmanager
+    def using(self, subject: str) -> Iterator[Shard]:
+        """A subject's shard, open. If it is damaged, this waits a while for the repair."""
+        with self._sound(lambda: self.key_of(subject)) as shard:
+            yield shard
+
+    @contextmanager
+    def using_key(self, key: Key) -> Iterator[Shard]:
+        with self._sound(lambda: key) as shard:
+            yield shard
+
+    @contextmanager
+    def as_it_is(self, key: Key) -> Iterator[Shard]:
+        """A shard that is either open or condemned."""
+        shard = self._pin(lambda: key)
+        try:
+            yield shard
+        finally:
+            self._unpin(shard)
+
+    def new_shard(self, key: Key) -> Shard:
+        """One that is not in the catalogue, and has no files yet."""
+        return Shard(self._shards / f"{key}-{secrets.token_hex(3)}", key, self._surroundings)
+
+    def put(self, shards: Mapping[Key, Shard], *, is_repair: bool = False) -> None:
+        """Let committed shards take the place of those that have their keys. The caller stops the fold meanwhile."""
+        with self._saving:
+            entries = {key: _Entry.of(each) for key, each in shards.items()}
+            self._write(self.cursors, entries)
+            with self.lock:
+                self._entries |= entries
+                self._open |= shards
+                self.repairs.update(list(shards) if is_repair else [])
+                self.lock.notify_all()
+
+    def await_unused(self, shard: Shard, timeout: float) -> bool:
+        with self.lock:
+            return self.lock.wait_for(lambda: shard not in self._users, timeout)
+
+    def save(self, cursors: dict[int, Cursor]) -> None:
+        """Every shard must have committed its records before `cursors`."""
+        with self._saving:
+            self._write(cursors, {})
+            self.cursors = cursors
+            with self.lock:
+                idle = [key for key, shard in self._open.items() if shard not in self._users and not shard.is_dirty]
+                for key in idle[: max(0, len(self._open) - _MOST_OPEN)]:
+                    self._entries[key] = self._updated(key)
+                    self._open.pop(key).close()
+
+    def close(self) -> None:
+        """Returns once no shard is in use."""
+        with self.lock:
+            self._closed = True
+            self.lock.notify_all()
+            self.lock.wait_for(lambda: not self._users)
+
+    def _write(self, cursors: dict[int, Cursor], replaced: Mapping[Key, _Entry]) -> None:
+        with self.lock:
+            entries = {key: self._updated(key) for key in self._entries} | dict(replaced)
+        kept = {str(key): entry for key, entry in entries.items() if entry.next_offset or entry.condemned}
+        if (text := _Contents(cursors=cursors, shards=kept).sealed()) != self._saved:
+            try:
+                write_whole(self._file, text)
+            except OSError as error:
+                raise Unavailable(f"the read models can't be written: {error.strerror}") from None
+            self._saved = text
+
+    def _updated(self, key: Key) -> _Entry:
+        entry, shard = self._entries[key], self._open.get(key)
+        if shard and shard.condemned:
+            return entry.model_copy(update={"condemned": True})
+        if shard and shard.is_open:
+            return _Entry.of(shard).model_copy(update={"has_vectors": entry.has_vectors or shard.vectors.exists})
+        return entry
+
+    @contextmanager
+    def _sound(self, key: Callable[[], Key]) -> Iterator[Shard]:
+        deadline = time.monotonic() + self._patience
+        while (shard := self._pin(key)).condemned:
+            self._unpin(shard)
+            with self.lock:
+                if not self.lock.wait_for(
+                    lambda: self._closed or not self.is_current(shard), deadline - time.monotonic()
+                ):
+                    raise Damaged("part of the read models is damaged and is being repaired from the ledger; try again")
+        try:
+            yield shard
+        finally:
+            self._unpin(shard)
+
+    def _pin(self, choose: Callable[[], Key]) -> Shard:
+        with self.lock:
+            if self._closed:
+                raise Unavailable("the read models are closing; it is safe to retry")
+            if (key := choose()) not in self._entries:
+                self._open[key] = self.new_shard(key)
+                self._entries[key] = _Entry(folder=self._open[key].name)
+            entry = self._entries[key]
+            if (shard := self._open.get(key)) is None:
+                shard = self._open[key] = Shard(self._shards / entry.folder, key, self._surroundings)
+            self._open.move_to_end(key)
+            self._users[shard] += 1
+        try:
+            if entry.condemned:
+                shard.condemn()
+            elif not shard.condemned:
+                shard.open(entry.next_offset, entry.has_vectors)
+        except DaichoError:
+            if not shard.condemned:
+                self._unpin(shard)
+                raise
+        return shard
+
+    def _unpin(self, shard: Shard) -> None:
+        with self.lock:
+            self._users[shard] -= 1
+            if not self._users[shard]:
+                del self._users[shard]
+                if self._closed or not self.is_current(shard):
+                    self.lock.notify_all()
+
+
+def _read(path: Path) -> _Contents:
+    try:
+        text = path.read_text(encoding="utf-8")
+        contents = _Contents.model_validate_json(text.splitlines()[1])
+        if contents.sealed() == text:
+            return contents
+    except (FileNotFoundError, ValueError, IndexError):
+        pass
+    raise Damaged(f"the catalogue of generation {path.parent.name} is missing or unreadable")

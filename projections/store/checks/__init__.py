@@ -1,0 +1,1 @@
+"""Finds damage to the read models, and keeps what was damaged."""
