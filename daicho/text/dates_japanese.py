@@ -102,7 +102,7 @@ def _year(match: re.Match[str], today: Today) -> Period:
 
 
 def _half_year(match: re.Match[str], today: Today) -> Period:
-    first = 1 if match["half"] == "上" else 7
+    first = 1 if match["half"] in "上前" else 7
     period = today.yearly(lambda number: months(number, first, 6), _stated_year(match, today))
     return replace(period, relative=bool(match["years"]))
 
@@ -163,4 +163,5 @@ RULES = [
     DateRule(_UP_TO_NOW, re.compile(rf"(?:{'|'.join(_UP_TO_NOW)})の?{_LENGTH}間?(?![前後目生分])"), _recent),
     # 「年度」 makes it half of a fiscal year, which companies start in different months.
     DateRule(("半期",), re.compile(rf"(?:{_YEAR}の?)?(?<!度)(?<!度の)(?P<half>[上下])半期"), _half_year),
+    DateRule(("前半", "後半"), re.compile(rf"{_YEAR}の?(?P<half>[前後])半"), _half_year),
 ]

@@ -16,7 +16,8 @@ WORDINGS = {
         | 私のこと、何を覚えてる？ | 僕ってどんな人？ | 私のプロフィールを教えて
         | 覚えていることを全部教えてください | このプロジェクトについて教えて | 私について知ってることをまとめて
         | わたしのこと覚えてる？ | What have I told you so far? | List all my memories | What are my preferences?
-        | I'd like to know what you remember about me. | このプロジェクトの概要を教えて | 私がどんな人か説明して""",
+        | I'd like to know what you remember about me. | このプロジェクトの概要を教えて | 私がどんな人か説明して
+        | Be honest, what have you figured out about me? | これまでに私について学んだことは？""",
     "session": """
         What did we discuss last time? | What did we talk about in our last conversation?
         | Where did we leave off? | Recap our previous chat. | Where were we? | What were we working on?
@@ -25,7 +26,8 @@ WORDINGS = {
         | Let's pick up where we left off | What did I tell you last time we spoke? | 前回は何を話しましたか？
         | この前何の話したっけ？ | 前回の会話をまとめて | どこまで話したっけ | 最後に話した内容を教えて
         | 前回の続きからお願いします | こないだ何を相談した？ | What was I working on? | Where did we get to?
-        | What did you suggest last time? | Refresh my memory on our last chat | 前回の作業内容をおさらいして""",
+        | What did you suggest last time? | Refresh my memory on our last chat | 前回の作業内容をおさらいして
+        | Morning! Where'd we leave off?""",
     "tasks": """
         What's on my to-do list? | What do I need to do? | Any open tasks? | Show my todos
         | What's still pending? | What do I have to do this week? | What's left to do?
@@ -47,7 +49,8 @@ WORDINGS = {
         | What do I like to do in the summer? | What do you know about Will? | What do people say about me?
         | What is a task? | What is open on Sunday? | When did I last work? | What did I pick last time?
         | What should I get for May? | That's all about me. | I have a few tasks today | 今日は用事がある
-        | 週末はいつも何をしてる？ | 私の好みのコーヒーは？""",
+        | 週末はいつも何をしてる？ | 私の好みのコーヒーは？ | 私について母は何と言った？
+        | What did my boss tell you about me? | Where did we leave off with the migration?""",
 }
 
 
