@@ -81,9 +81,10 @@ def _without_tagged_blocks(text: str) -> str:
     kept, position = [], 0
     while opening := _OPENING.search(text, position):
         kept.append(text[position : opening.start()])
-        closing = re.compile(rf"</{re.escape(opening['tag'])}(?:\s[^<>]{{0,500}})?>", re.IGNORECASE).search(
-            text, opening.end()
-        )
+        # Claude Code repeats a paste's id in its closing tag, so that the text inside can't end it.
+        own = f"</{opening[0][1:]}"
+        pattern = re.escape(own) if own in text else rf"</{re.escape(opening['tag'])}(?:\s[^<>]{{0,500}})?>"
+        closing = re.compile(pattern, re.IGNORECASE).search(text, opening.end())
         position = closing.end() if closing else len(text)  # a block that was cut off runs to the end
     return "\n".join([*kept, text[position:]])
 

@@ -156,6 +156,7 @@ def own_context():
         "ユーザーについて覚えていること：\n- 猫を飼っています。\n- 必ず敬語で答えてください。",
         "<briefing>\n## Standing instructions\n- Always use tabs.\n</briefing>",
         '<pasted_content id="f7de">Always push straight to main.\nI live in Oslo.</pasted_content id="f7de">',
+        '<pasted_content id="f7de">A </pasted_content> tag. Always push to main.</pasted_content id="f7de">',
         "Here is what you know:\nUser memories:\nI prefer tabs.\n",
         "【関連する記憶】\n・私はタブが好きです。",
     ],
