@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 
 from daicho.auth.callers import Caller
+from daicho.projections.changes.decisions import replaced_among
 from daicho.projections.fold.state import Document, Memory
 from daicho.projections.queries import views
 from daicho.projections.queries.budget import Section, fill
@@ -38,6 +39,7 @@ _LEAST_TOKENS_A_BLOCK = 10
 _INDEX_CHARACTERS = 100
 _MOST_FILES = 10
 _MOST_COMPARED = 150
+_MOST_DECISIONS_COMPARED = 30
 
 
 class Briefings:
@@ -97,7 +99,8 @@ class _Holdings:
         instructions = rules.by_priority()[:most]
         tasks, decisions = self._memories["task"], self._documents[DECISIONS]
         rest = heapq.nlargest(most, self._rest, key=self._importance)
-        changes = self._changes([*instructions[:_MOST_COMPARED], *rest[:_MOST_COMPARED]])
+        compared = [*instructions[:_MOST_COMPARED], *rest[:_MOST_COMPARED]]
+        changes = changes_among(self._working_set, [item for item in compared if isinstance(item, Memory)])
         handed = _handoff_blocks(handoff, request.max_tokens) if handoff else []
         issues = self._issues(handoff, request.max_tokens) if handoff else []
         checked = self._checks(handoff)
@@ -122,18 +125,11 @@ class _Holdings:
             memories("Standing instructions", "instructions", 0.25, instructions, len(in_order), in_order),
             _section(_handoff_title(handoff, request), "handoff lines", 0.35, handed, len(handed)),
             _section("Known issues (each stays until a handoff closes it)", "issues", 0.1, issues, len(issues)),
-            _section("Decisions", "decisions", 0.2, list(map(_decision, decisions[:most])), len(decisions)),
+            _section("Decisions", "decisions", 0.2, _decision_blocks(decisions[:most]), len(decisions)),
             _section("Open tasks", "tasks", 0.1, open_tasks, len(tasks)),
             _section("Last verification", "check results", 0.05, checked, len(checked)),
             memories("Index of the rest (read one with get_memory)", "others", 0.05, rest, len(self._rest), rest),
         ]
-
-    def _changes(self, items: Sequence[Memory | Document]) -> dict[str, str]:
-        """A file's lines are all true together, as are those of one import, so none of them outdates another."""
-        memories = {item.id: item for item in items if isinstance(item, Memory)}
-        imports = {id: {each.statement.request_id, *each.files} for id, each in memories.items() if is_imported(each)}
-        changes = changes_among(self._working_set, list(memories.values()))
-        return {old: new for old, new in changes.items() if imports.get(old, set()).isdisjoint(imports.get(new, ()))}
 
     def _issues(self, handoff: Handoff, max_tokens: int) -> list[str]:
         """Those of the handoff's own branch come first."""
@@ -159,7 +155,7 @@ def _section(title: str, noun: str, share: float, blocks: list[str], total: int)
 
 def _line(item: Memory | Document, changes: Mapping[str, str]) -> str:
     """An instruction or a task in full, and anything else as one line of the index."""
-    mark = f"[may be outdated by {changes[item.id]}] " if item.id in changes else ""
+    mark = _mark(item.id, changes)
     if isinstance(item, Document):
         text = f"{item.payload.collection}: {item.payload.name}"
     elif item.statement.type in ("instruction", "task"):
@@ -169,11 +165,22 @@ def _line(item: Memory | Document, changes: Mapping[str, str]) -> str:
     return bullet(f"{item.id} {mark}{_cut(' '.join(text.split()), _INDEX_CHARACTERS)}")
 
 
-def _decision(document: Document) -> str:
+def _decision_blocks(documents: Sequence[Document]) -> list[str]:
+    """Those that may have been replaced come last, and so are the first to be left out."""
+    decisions = [record_of(Decision, views.document_view(each)) for each in documents]
+    changes = replaced_among(decisions[:_MOST_DECISIONS_COMPARED])
+    return [_decision(each, changes) for each in sorted(decisions, key=lambda each: each.id in changes)]
+
+
+def _decision(decision: Decision, changes: Mapping[str, str]) -> str:
     """One block, so that a decision never appears without the whole of its why."""
-    decision = record_of(Decision, views.document_view(document))
     details = bullets(DECISION, vars(decision) | {"what": None})
-    return bullet("\n".join([f"{decision.what} ({decision.id})", *(detail.rstrip() for detail in details)]))
+    first = f"{_mark(decision.id, changes)}{decision.what} ({decision.id})"
+    return bullet("\n".join([first, *(detail.rstrip() for detail in details)]))
+
+
+def _mark(id: str, changes: Mapping[str, str]) -> str:
+    return f"[may be outdated by {changes[id]}] " if id in changes else ""
 
 
 def _handoff_title(handoff: Handoff | None, request: BriefingRequest) -> str:

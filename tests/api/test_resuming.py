@@ -109,6 +109,26 @@ def test_a_decision_that_replaces_another_takes_its_place_and_its_topic(memory):
     assert memory.handoffs().handoffs[0].summary == "Moved."
 
 
+@pytest.mark.parametrize(
+    ("older", "newer", "rejected", "is_replaced"),
+    [
+        ("Store prices as floats.", "Store prices as whole cents.", ["Floats: sums drift"], True),
+        ("We deploy on Heroku.", "We moved deployment from Heroku to Fly.io.", [], True),
+        ("Use REST for the public API.", "Replace REST with gRPC for the public API.", [], True),
+        ("認証はJWTで行う。", "認証はJWTではなくセッションで行う。", [], True),
+        ("Use SQLite for the queue.", "Use Redis for the cache.", ["SQLite"], False),
+        ("Use Jenkins for CI.", "Run CI on every pull request.", [], False),
+        ("Build with Vite, not webpack.", "Test with Vite, not webpack.", [], False),
+    ],
+)
+def test_a_decision_that_gives_up_an_earlier_choice_marks_it(memory, older, newer, rejected, is_replaced):
+    memory.record_decision(older, "It was simple.")
+    id = memory.record_decision(newer, "We learnt more.", rejected=rejected).decision.id
+    context = memory.briefing().context
+    assert context.index(newer) < context.index(older)
+    assert (f"[may be outdated by {id}] {older}" in context) == is_replaced
+
+
 def test_a_long_rules_file_gives_its_bans_and_its_top_in_order_and_crowds_out_no_said_rule(memory, tmp_path):
     rules = [f"Always run check {n} of the payment suite before merging." for n in range(194)]
     rules[90], rules[150] = "Never run check 90 in production.", "本番で check 150 を実行しないでください。"
