@@ -103,7 +103,7 @@ _TOOLS = (
         "Search the stored memories, decisions, handoffs and conversations, by a question, some words or exact "
         "`attributes`. Use it before you answer anything that an earlier session may have settled. `domain` `*` "
         "searches every domain. Where a hit is marked as outdated, trust the later one. To save tokens, ask for "
-        "`form` `index`, then `get_memory` for what you need.",
+        "`form` `index`, then `get_memory` for what you need. That form also gives the id of every hit.",
         arguments.RecallArguments,
         (Recalled,),
         lambda fields: Call("POST", "/v1/recall", Recalled, fields),

@@ -10,6 +10,7 @@ from daicho.processors.migration.dual_write import DualWrite
 from daicho.processors.migration.move import Answer
 from daicho.processors.migration.pairing import is_withdrawn
 from daicho.projections.fold.state import Memory, State
+from daicho.projections.queries.recall import match_of
 from daicho.projections.queries.withheld import notice
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match
@@ -55,7 +56,7 @@ def in_old_order(dual: DualWrite, caller: Caller, request: RecallRequest, own: R
         theirs = (m for m in known if m.state(now) == "current" and (domains is None or m.statement.domain in domains))
         hits = list(_merged(own.hits, shared | set(old), theirs))[: request.limit]
         matches = [match for hit in hits if (match := _match(state, hit))]
-    context = build_context(matches, request.max_tokens, request.form, notice(own.withheld))
+    context = build_context(matches, request.max_tokens, request.form, notice(own.withheld), cited=request.answer)
     return own.model_copy(update={"hits": hits, "context": context, "tokens": count_tokens(context)})
 
 
@@ -71,7 +72,7 @@ def _merged(own: list[Hit], shared: set[str | None], theirs: Iterator[Memory]) -
 
 def _match(state: State, hit: Hit) -> Match | None:
     entry = entry_in(state, hit.id)
-    return Match(entry, hit.content, hit.score, tuple(hit.channels), {}) if entry else None
+    return match_of(entry, hit) if entry else None
 
 
 def _hit(memory: Memory, score: float) -> Hit:

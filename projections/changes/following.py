@@ -14,6 +14,7 @@ from daicho.projections.changes.judge import Odds
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.corpus.rows import RowNumbers, Scores
 from daicho.projections.search.query import Match, Query
+from daicho.projections.search.ranking import DOUBTED
 from daicho.projections.search.scope import Scope
 from daicho.projections.store.working_set import WorkingSet
 
@@ -69,6 +70,7 @@ class _Following:
         scope = Scope(corpus, query)
         self._stated = scope.mask(self._comparer.statements(np.flatnonzero(scope.visible)))
         self._stated &= corpus.rows.at[: len(self._stated)] <= (query.as_of or query.now).timestamp()
+        self._stated &= corpus.rows.weight[: len(self._stated)] > DOUBTED  # what was reported wrong corrects nothing
         self._bearing = self._bearing_on(query)
         self._compared = np.array([row for row in list(self._matches)[:_COMPARED] if self._stated[row]], np.intp)
         self._pool = self._nearest_to_query()

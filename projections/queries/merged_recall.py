@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from daicho.auth.callers import Caller
+from daicho.projections.queries.recall import match_of
 from daicho.projections.queries.withheld import notice
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match
@@ -27,7 +28,7 @@ def part_of(read_models: ReadModels, caller: Caller, recalled: Recalled) -> Part
     """Each passage starts with its identity's name, so that the model can tell a user's facts from a team's."""
     with read_models.as_folded(caller.subject) as working_set:
         matches = {
-            hit.id: Match(entry, f"[{caller.identity}] {hit.content}", hit.score, tuple(hit.channels), {})
+            hit.id: match_of(entry, hit, f"[{caller.identity}] ")
             for hit in recalled.hits
             if (entry := entry_in(working_set.state, hit.id))
         }
@@ -39,7 +40,9 @@ def merged(parts: Sequence[Part], request: RecallRequest) -> Recalled:
     streams = [[(hit, part.matches[hit.id]) for hit in part.recalled.hits if hit.id in part.matches] for part in parts]
     best = list(islice(heapq.merge(*streams, key=lambda pair: -pair[0].score), request.limit))
     withheld = dict(sum((Counter(part.recalled.withheld) for part in parts), Counter[str]()))
-    context = build_context([match for _, match in best], request.max_tokens, request.form, notice(withheld))
+    context = build_context(
+        [match for _, match in best], request.max_tokens, request.form, notice(withheld), cited=request.answer
+    )
     whole = {
         "hits": [hit for hit, _ in best],
         "context": context,

@@ -15,8 +15,10 @@ from daicho.projections.changes.history import asks_about_the_past, search_with_
 from daicho.projections.fold.state import State
 from daicho.projections.overview.answers import overview
 from daicho.projections.queries.outdated import Outdated
+from daicho.projections.queries.replies import with_turns_answered
 from daicho.projections.queries.withheld import notice, withheld_in
 from daicho.projections.search.context import build_context, count_tokens
+from daicho.projections.search.corpus.entry import Entry
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.reranking import RERANKED, reranked, text_to_rerank
 from daicho.projections.store.generation import Generation
@@ -52,6 +54,7 @@ def recall_from(
         else:
             reranker = None
         matches = list(map(outdated.trimmed, matches))
+        matches = with_turns_answered(working_set.index.corpus, matches, outdated, request.as_of or now)
         withheld = withheld_in(working_set, query.domains)
         turn_ids = {match.entry.id: _turn_ids(working_set.state, match.entry.id) for match in matches}
     if reranker:
@@ -59,7 +62,7 @@ def recall_from(
             matches = reranked(matches, reranker.score(request.query, [text_to_rerank(m) for m in matches[:RERANKED]]))
     matches = corrections_first(matches)[: request.limit]
     hits = [_hit(match, turn_ids[match.entry.id], request.explain) for match in matches]
-    context = build_context(matches, request.max_tokens, request.form, notice(withheld))
+    context = build_context(matches, request.max_tokens, request.form, notice(withheld), cited=request.answer)
     return Recalled(
         recall_id=new_id("rec"), hits=hits, context=context, tokens=count_tokens(context), withheld=withheld
     )
@@ -104,6 +107,21 @@ def _turn_ids(state: State, id: str) -> list[str]:
     return [turn_id] if message and (turn_id := message.payload.turn_id) else []
 
 
+def match_of(entry: Entry, hit: Hit, label: str = "") -> Match:
+    """What a context needs of a hit, for writing one anew. `label` goes before its text."""
+    entry, passage = replace(entry, text=label + entry.text), label + hit.content
+    return Match(
+        entry,
+        passage,
+        hit.score,
+        tuple(hit.channels),
+        {},
+        weak=hit.weak,
+        outdated_by=hit.outdated_by,
+        replies_to=hit.replies_to,
+    )
+
+
 def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:
     entry = match.entry
     return Hit(
@@ -122,5 +140,7 @@ def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:
         relevance=match.relevance,
         weak=match.weak,
         outdated=match.outdated_by is not None,
+        outdated_by=match.outdated_by,
+        replies_to=match.replies_to,
         explanation={name: round(part, 6) for name, part in match.parts.items()} if explain else None,
     )

@@ -47,3 +47,4 @@ class Match:
     weak: bool = False  # nothing but a slight likeness found it
     later: tuple[str, ...] = ()  # the ids of later matches that may change it, and so belong above it
     outdated_by: str | None = None  # the one of those that appears to
+    replies_to: str | None = None  # for a short reply, the speaker and the end of the turn that it answers

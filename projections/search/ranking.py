@@ -24,11 +24,12 @@ from daicho.settings.recall import Fusion, RecallSettings
 from daicho.text.languages import can_read
 
 _OUTSTANDING = 4.0  # standard deviations
-_DOUBTED = -0.1  # a standing that takes bad feedback; disuse alone stays above it
+DOUBTED = -0.1  # a standing that takes bad feedback; disuse alone stays above it
 _BLAME = 1.5  # one bad report, a standing of -0.5, costs three quarters of what the query's match was worth
-_ALL_SEEN = 5  # so few matches need no lifting
+_LIFTED_TO = 4  # the place
 _LIFTED_FOR_REQUEST = 3
-_SLIGHT_BEARING = 0.1
+_FAIR_BEARING = 0.5  # of the most that any has
+_STEP = 1e-4
 _NEAR_TIE = 6  # decimal places: summing in another order must not break a tie
 _DIRECT = ("keyword", "neighbour", "all_terms", "phrase", "key", "vector", "hyde")
 
@@ -86,8 +87,8 @@ def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
     for name, signal in cues(scope, intent, rows):
         ranking.add(name, signal)
     standing = _standing(ranking, scope)
-    ranking.add("standing", standing * np.where(standing <= _DOUBTED, 1 + _BLAME * ranking.total(_DIRECT), 1))
-    trusted, vector = standing > _DOUBTED, query.vector if "vector" in meanings else None
+    ranking.add("standing", standing * np.where(standing <= DOUBTED, 1 + _BLAME * ranking.total(_DIRECT), 1))
+    trusted, vector = standing > DOUBTED, query.vector if "vector" in meanings else None
     asked = intent.telling if ranking.weights["related_words"] else None
     for name, signal in expansion(scope, rows, ranking.total(), asked, vector):
         ranking.add(name, signal * trusted)
@@ -183,7 +184,7 @@ def _judge_relevance(ranking: Ranking, scope: Scope, meanings: dict[str, Similar
 def _standing(ranking: Ranking, scope: Scope) -> Scores:
     """A memory's weight. A bad one passes to the message that says the same, which would otherwise take its place."""
     corpus, standing = scope.corpus, scope.rows.weight[ranking.rows]
-    doubted = np.flatnonzero((scope.rows.weight[: scope.size] <= _DOUBTED) & scope.rows.alive[: scope.size]).tolist()
+    doubted = np.flatnonzero((scope.rows.weight[: scope.size] <= DOUBTED) & scope.rows.alive[: scope.size]).tolist()
     corpus.prefetch(doubted)
     for memory in map(corpus.entry, doubted):
         for row in (row for id in memory.cites for row in corpus.spans.get(id, ())):
@@ -196,13 +197,15 @@ def _standing(ranking: Ranking, scope: Scope) -> Scores:
 def _lift(ranking: Ranking, scope: Scope, name: str, liftable: Mask, count: int) -> None:
     """A standing instruction or preference shares few words with the requests that it governs, so it would go unseen.
 
-    The few that bear most on the query close part of their gap to the best hit, which they therefore cannot pass.
+    The few that bear most on the query are lifted to just behind the best hits.
     """
     places = np.flatnonzero(liftable)
-    if len(places) and len(ranking.rows) > _ALL_SEEN:
+    if len(places) and len(ranking.rows) > _LIFTED_TO:
         rows, bearing = ranking.rows[places], ranking.total(("keyword", "vector", "contrast"))[places].round(_NEAR_TIE)
         most = np.lexsort((-scope.rows.arrival[rows], -scope.rows.at[rows], -bearing))[:count]
         places, bearing = places[most], bearing[most]
+        places = places[bearing >= _FAIR_BEARING * bearing[0]]
         scores, lift = ranking.total(), np.zeros(len(ranking.rows))
-        lift[places] = (scores.max() - scores[places]) * bearing / max(bearing[0], _SLIGHT_BEARING)
+        target = np.partition(scores, -_LIFTED_TO)[-_LIFTED_TO] + _STEP * np.arange(len(places), 0, -1)
+        lift[places] = np.maximum(target - scores[places], 0)
         ranking.add(name, lift)

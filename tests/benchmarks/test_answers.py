@@ -24,10 +24,10 @@ def test_accuracy_is_the_share_of_answers_that_the_grader_accepts(tmp_path):
     (tmp_path / "locomo" / "sample.json").write_text(json.dumps([SAMPLE]))
     with ScriptedLlm() as model:
         model.script(
-            "CitedAnswer", lambda c: {"known": True, "answer": "Mochi", "sources": re.findall(r"msg_\w+", c.data)}
+            "CitedAnswer", lambda c: {"known": True, "answer": "Mochi", "sources": re.findall(r"m\w+_\w+", c.data)}
         )
         model.script("Grade", lambda call: {"correct": json.loads(call.data)["reference"] == "Mochi"})
         command = [sys.executable, "-m", "benchmarks.answers", tmp_path, "--sets", "locomo"]
         done = subprocess.run(command, env=environment(**model.settings(["large"])), capture_output=True, text=True)
     assert re.search(r"all +50.0 +\(2 questions\)", done.stdout), done.stderr
-    assert json.loads(model.calls_for("Grade")[1].data)["answer"].startswith("Mochi [msg_")
+    assert json.loads(model.calls_for("Grade")[1].data)["answer"].startswith(("Mochi [msg_", "Mochi [mem_"))

@@ -64,3 +64,35 @@ def test_the_options_of_a_request_reach_the_search(node):
     assert (alert.id in recalled.context, task.id in recalled.context) == (True, False)
     assert sum(recalled.hits[0].explanation.values()) == pytest.approx(recalled.hits[0].score, abs=1e-4)
     assert task.id in client.recall("scanner", max_tokens=150, form="index").context
+
+
+def test_the_default_model_finds_by_meaning_in_and_across_languages(start_node, with_multilingual):
+    node = start_node(**with_multilingual)
+    client = node.client()
+    cats, bill = "猫を二匹飼っています。", "The invoice is due on the twentieth."
+    for text in (cats, bill, "Backups run at night.", "会議室は三階にあります。"):
+        client.remember(text)
+    node.settle()
+    for query, expected in [("ペットは？", cats), ("Do I have pets?", cats), ("請求書の支払期限は？", bill)]:
+        assert contents(client.recall(query))[0] == expected
+    assert all(hit.weak for hit in client.recall("quantum chromodynamics").hits)
+    assert client.recall("quantum chromodynamics", min_relevance=0.5).hits == []
+    assert [(hit.content, hit.weak) for hit in client.recall("invoice", min_relevance=0.5).hits] == [(bill, False)]
+
+
+def test_a_day_given_as_until_is_included_and_a_time_is_not(node):
+    client = node.client()
+    client.remember("The audit closed.", type="event", occurred_at="2026-04-30T15:00:00Z")
+    ends = ["2026-04-30", "2026-04-29", "2026-04-30T00:00:00Z", "2026-04-30T15:00:00Z"]
+    assert [len(client.recall("audit", since="2026-04-29", until=end).hits) for end in ends] == [1, 0, 0, 0]
+
+
+@pytest.mark.parametrize("vectors", [False, True])
+def test_a_memory_reported_wrong_falls_below_one_that_matches_less(start_node, with_multilingual, vectors):
+    node = start_node(**with_multilingual if vectors else {})
+    client = node.client()
+    wrong, right = (client.remember(text).memory.id for text in ("Staging uses port 8080.", "Staging listens on 8443."))
+    node.settle()
+    client.feedback(memory_ids=[wrong], outcome=-1)
+    for query in ("staging port", "Which port does staging use?"):
+        assert [hit.id for hit in client.recall(query).hits] == [right, wrong]

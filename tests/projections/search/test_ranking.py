@@ -200,3 +200,23 @@ def test_an_imagined_answer_finds_what_the_query_does_not(embedder):
 def test_a_memory_is_found_by_the_questions_that_it_answers():
     (match,) = search(index_of(memory("a", "Kyoto, since 2019", questions=("Where does Ana live?",))), "live")
     assert match.passage == "Kyoto, since 2019"
+
+
+@pytest.mark.parametrize(
+    ("stored", "query"),
+    [
+        ("打ち合わせは水曜日です", "打合せ"),
+        ("申込みは金曜日まで", "申し込み"),
+        ("Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8.", "9fceb02"),
+        ("Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8.", "what did 9fceb02d0a change?"),
+        ("Fixed in 9fceb02.", "9fceb02d0ae598e95dc970b74767f19372d61af8"),
+    ],
+)
+def test_another_way_to_write_a_word_or_a_hash_finds_it(stored, query):
+    assert ids(index_of(memory("a", stored), memory("b", "Fixed in 9fcea71.")), query) == ["a"]
+
+
+def test_a_rule_applies_to_a_request_that_says_in_order_to():
+    facts = [memory(f"fact{number}", f"Refactor {number} made lint pass") for number in range(20)]
+    index = index_of(memory("rule", "Never silence lint with a comment", type="instruction"), *facts)
+    assert "rule" in ids(index, "Refactor this in order to pass lint")

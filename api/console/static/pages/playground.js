@@ -145,5 +145,5 @@ function draw(recalled, refresh) {
 
 /** The context with its tags, ids and dates in grey, so that the words stand out. */
 function dimmed(context) {
-  return context.split(/^(<\/?memories>|\w+ [\d-]{10})/m).map((piece, index) => (index % 2 ? quiet(piece) : piece));
+  return context.split(/^(<\/?memories>|(?:\w+ )?[\d-]{10})/m).map((piece, index) => (index % 2 ? quiet(piece) : piece));
 }
