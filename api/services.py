@@ -14,6 +14,7 @@ from daicho.producers.commands.audits import Audits
 from daicho.producers.commands.consent import Consent
 from daicho.producers.commands.continuity import Continuity
 from daicho.producers.commands.documents import Documents
+from daicho.producers.commands.erasures import Erasures
 from daicho.producers.commands.feedback import Feedback
 from daicho.producers.commands.keys import KeyAdmin
 from daicho.producers.commands.memories import Memories
@@ -60,6 +61,7 @@ class Services:
     lifecycle: Lifecycle
     consent: Consent
     eraser: Eraser
+    erasures: Erasures
     keys: KeyAdmin
     refusals: Refusals
     identities: Identities

@@ -1,5 +1,6 @@
 """A back end for Anthropic's memory tool. Each file is a document, so it is versioned, screened and searchable."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ from anthropic.tools.memory import BetaAbstractMemoryTool, BetaAsyncAbstractMemo
 from anthropic.types import beta
 
 from daicho.api.adapters.collection import Collection
+from daicho.api.adapters.held import HeldWarning, OnHeld, checked_choice, is_held
 from daicho.api.client import AsyncClient, Client
 from daicho.api.client.calls import Call, Result
 from daicho.api.client.verbs import Verbs
@@ -29,8 +31,15 @@ _REQUIRED: dict[str, dict[str, type]] = {
 }
 
 
+class _Waiting(ToolError):
+    """Ends a command whose file is held whole. `call` gives the model its advice as an ordinary result."""
+
+
 class DaichoMemoryTool(BetaAbstractMemoryTool):
-    """A folder exists for as long as a file is in it. An edit fails if someone else changed the file meanwhile."""
+    """A folder exists for as long as a file is in it. An edit fails if someone else changed the file meanwhile.
+
+    A file that is held whole for consent is an error, or with `on_held="warn"` a result that says so and a warning.
+    """
 
     def __init__(
         self,
@@ -38,8 +47,10 @@ class DaichoMemoryTool(BetaAbstractMemoryTool):
         *,
         domain: str = DEFAULT_DOMAIN,
         cache_control: beta.BetaCacheControlEphemeralParam | None = None,
+        on_held: OnHeld = "raise",
     ) -> None:
         super().__init__(cache_control=cache_control)
+        self._on_held = checked_choice(on_held)
         self._client = client
         self._domain = domain
         self._files = Collection(client, COLLECTION, domain)
@@ -53,6 +64,8 @@ class DaichoMemoryTool(BetaAbstractMemoryTool):
                 raise ToolError(f"`{name}` is required, as {'a whole number' if kind is int else 'text'}.")
         try:
             return super().call(input)
+        except _Waiting as waiting:
+            return str(waiting)
         except DaichoError as error:
             raise ToolError(f"Failed: {error}. {advice_on_failure(error)}") from None
 
@@ -119,7 +132,11 @@ class DaichoMemoryTool(BetaAbstractMemoryTool):
         """Returns what the model should know of anything masked."""
         reply = self._client.put_document(COLLECTION, path, content, domain=self._domain, **terms)
         advice = advice_on_verdict(reply.status, reply.reasons)
-        if reply.status != "stored":
+        if is_held(reply) and self._on_held == "warn":
+            warnings.warn(HeldWarning(reply), stacklevel=2)
+            if reply.document is None:
+                raise _Waiting(advice or "Held.")
+        elif reply.status != "stored":
             raise ToolError(advice or "Not stored.")
         return f" {advice}" if advice else ""
 
@@ -157,8 +174,10 @@ class AsyncDaichoMemoryTool(BetaAsyncAbstractMemoryTool):
         *,
         domain: str = DEFAULT_DOMAIN,
         cache_control: beta.BetaCacheControlEphemeralParam | None = None,
+        on_held: OnHeld = "raise",
     ) -> None:
         super().__init__(cache_control=cache_control)
+        self._on_held = checked_choice(on_held)
         self._client = client
         self._domain = domain
 
@@ -176,7 +195,9 @@ class AsyncDaichoMemoryTool(BetaAsyncAbstractMemoryTool):
     async def _in_thread(self, work: Callable[[DaichoMemoryTool], Any]) -> Any:
         client = self._client if isinstance(self._client, Client) else cast(Client, _Blocking(self._client))
         # Not asyncio's own pool: the async client needs a thread of that one while this one waits for it.
-        return await anyio.to_thread.run_sync(work, DaichoMemoryTool(client, domain=self._domain))
+        return await anyio.to_thread.run_sync(
+            work, DaichoMemoryTool(client, domain=self._domain, on_held=self._on_held)
+        )
 
 
 class _Blocking(Verbs):

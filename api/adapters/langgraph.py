@@ -13,6 +13,7 @@ from typing import Any
 from langgraph.store import base
 
 from daicho.api.adapters.collection import Collection
+from daicho.api.adapters.held import HeldWarning, OnHeld, checked_choice, is_held
 from daicho.api.client import Client
 from daicho.errors import Conflict, DaichoError
 from daicho.schemas.wire.documents import Document, DocumentPut
@@ -28,7 +29,8 @@ class NotStored(DaichoError):
     """The gate refused an item, or holds it for its owner's consent. `reply` has the verdict and its reasons."""
 
     def __init__(self, reply: DocumentPut) -> None:
-        super().__init__(f"the item was not stored: {reply.status} ({', '.join(reply.reasons)})")
+        how = " in full: its sensitive sentences need consent" if reply.document else f": {reply.status}"
+        super().__init__(f"the item was not stored{how} ({', '.join(reply.reasons)})")
         self.reply = reply
 
 
@@ -37,11 +39,22 @@ class MaskedWarning(UserWarning):
 
 
 class DaichoStore(base.BaseStore):
-    """As in LangGraph's own stores, the reads of a batch don't see its writes."""
+    """As in LangGraph's own stores, the reads of a batch don't see its writes.
+
+    An item that is held for consent, whole or in part, raises `NotStored`, or with `on_held="warn"` warns.
+    """
 
     supports_ttl = True
 
-    def __init__(self, client: Client, *, domain: str = DEFAULT_DOMAIN, ttl: base.TTLConfig | None = None) -> None:
+    def __init__(
+        self,
+        client: Client,
+        *,
+        domain: str = DEFAULT_DOMAIN,
+        ttl: base.TTLConfig | None = None,
+        on_held: OnHeld = "raise",
+    ) -> None:
+        self._on_held = checked_choice(on_held)
         self.ttl_config = ttl
         self._client = client
         self._domain = domain
@@ -86,9 +99,11 @@ class DaichoStore(base.BaseStore):
         under = {_prefix(op.namespace[:depth]): True for depth in range(len(op.namespace) + 1)}
         attributes = {"value": dict(op.value), "under": under, "ttl": op.ttl, "indexed": op.index is not False}
         reply = self._write(name, "\n".join(texts), attributes)
-        if reply.document is None:
+        if is_held(reply) and self._on_held == "warn":
+            warnings.warn(HeldWarning(reply), stacklevel=4)
+        elif is_held(reply) or reply.document is None:
             raise NotStored(reply)
-        if reply.reasons:
+        elif reply.reasons:
             warnings.warn(
                 f"item {reply.document.id} was stored with {', '.join(reply.reasons)}", MaskedWarning, stacklevel=4
             )

@@ -52,18 +52,20 @@ def erase(request: EraseRequest, caller: Who, node: Node) -> Erased:
     return node.eraser.erase(caller, request)
 
 
-@router.delete("/identity", dependencies=[known_options("dry_run", "now")])
-def erase_identity(caller: WhoByQuery, node: Node, dry_run: bool = False, now: bool = False) -> Erased:
+@router.delete("/identity", dependencies=[known_options("dry_run", "now", "preview")])
+def erase_identity(
+    caller: WhoByQuery, node: Node, dry_run: bool = False, now: bool = False, preview: Name | None = None
+) -> Erased:
     """As the owner, erase all that the identity holds, for good. Its keys go on working."""
-    return node.eraser.erase(caller, EraseRequest(everything=True, dry_run=dry_run, now=now))
+    return node.eraser.erase(caller, EraseRequest(everything=True, dry_run=dry_run, now=now, preview=preview))
 
 
 @router.get("/erasures")
 def list_erasures(caller: WhoByQuery, node: Node) -> ErasureReceipts:
-    return node.queries.erasures(caller)
+    return node.erasures.receipts(caller)
 
 
 @router.get("/erasures/{id}")
 def get_erasure(id: Name, caller: WhoByQuery, node: Node) -> ErasureReceipt:
     """The receipt, which shows when the text was gone from every node."""
-    return node.queries.erasure(caller, id)
+    return node.erasures.receipt(caller, id)

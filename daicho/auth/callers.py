@@ -1,7 +1,7 @@
 """Who is asking. Only authentication makes a `Caller`, and every command and query takes one."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
@@ -59,6 +59,10 @@ class Caller:
     def sees(self, domain: str) -> bool:
         return self.domains is None or domain in self.domains
 
+    def covers(self, domains: Iterable[str] | None) -> bool:
+        """Whether a key with these domains, where None is all of them, reaches no further than this caller."""
+        return all(map(self.sees, [ALL_DOMAINS] if domains is None else domains))
+
     def limited_to(self, domain: str) -> "Caller":
         """The same caller with one domain, or with none if it may not use that one."""
         return replace(self, domains=frozenset([domain] if domain != ALL_DOMAINS and self.sees(domain) else []))
@@ -71,7 +75,9 @@ class Caller:
         if domain is not None and not self.sees(domain):
             limit = [] if domain == ALL_DOMAINS else ["--domain", domain if domain.isprintable() else "DOMAIN"]
             way = self._way_to_a_key(self.holder.role, *limit)
-            raise Refused(f"domain: the credential is limited to other domains; {way}", "domain", domain)
+            # The refusal goes in the holder's trail, where another identity could not erase its domain's name.
+            noted = "" if self.granted_to else domain
+            raise Refused(f"domain: the credential is limited to other domains; {way}", "domain", noted)
 
     def readable(self, domain: str | Sequence[str]) -> frozenset[str] | None:
         """The domains that a read names; None for all there are. `*` means all that the caller may use."""

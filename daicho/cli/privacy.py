@@ -1,10 +1,13 @@
 """The commands on proposals, consent and erasure."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from daicho.cli.session import DryRun, Session, with_session
+
+if TYPE_CHECKING:
+    from daicho.schemas.wire.privacy import ErasedItem, StayingItem
 
 app = typer.Typer()
 
@@ -19,16 +22,27 @@ def erase(
     everything: Annotated[bool, typer.Option("--everything", help="All that the identity holds.")] = False,
     now: Annotated[bool, typer.Option("--now", help="Purge the node's files before returning.")] = False,
     dry_run: DryRun = False,
+    preview: Annotated[str | None, typer.Option(help="From --dry-run: erase nothing beyond what it listed.")] = None,
 ) -> None:
     """Erase for good. --dry-run shows what would go."""
     if [bool(id), bool(session_id or domain), everything].count(True) != 1:
         raise typer.BadParameter("name one thing to erase: an id, --session, --domain or --everything")
     reply = session.client.erase(
-        id, session_id=session_id, domain=domain, everything=everything, dry_run=dry_run, now=now
+        id, session_id=session_id, domain=domain, everything=everything, dry_run=dry_run, now=now, preview=preview
     )
     counts = ", ".join(f"{kind}: {count}" for kind, count in reply.counts.items()) or "nothing"
-    items = [f"{item.id}  {item.kind:<8}  {' '.join(item.excerpt.split())}" for item in reply.items]
-    session.show(reply, *items, f"would erase {counts}" if dry_run else f"erased {counts}; receipt {reply.erasure_id}")
+    if not dry_run:
+        session.show(reply, f"erased {counts}; receipt {reply.erasure_id}")
+        return
+    lines = [*map(_line, reply.items), f"would erase {counts}"]
+    if reply.staying or not reply.staying_is_complete:
+        heading = "these would stay" if reply.staying_is_complete else "these would stay, and there may be others"
+        lines += [f"{heading}:", *map(_line, reply.staying)]
+    session.show(reply, *lines, f"to erase just what is listed, use --preview {reply.preview} in place of --dry-run")
+
+
+def _line(item: "ErasedItem | StayingItem") -> str:
+    return f"{item.id}  {item.kind:<8}  {item.why:<7}  {' '.join((item.sentence or item.excerpt).split())}"
 
 
 @app.command()

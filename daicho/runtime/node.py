@@ -269,6 +269,7 @@ class Node:
             lifecycle=lifecycle,
             consent=Consent(writer, gate),
             eraser=self.eraser,
+            erasures=erasures,
             keys=keys,
             refusals=refusals,
             identities=Identities(self.keys, read_models),

@@ -43,9 +43,16 @@ class _Reading(NamedTuple):
 
 
 def statements_in(wordings: Iterable[str]) -> list[str]:
-    """The sentences of a memory's wordings, without gaps, or the dates that extraction added in brackets."""
-    found = (_RESOLVED_DATE.sub("", each) for wording in wordings for each in sentences(GAP.sub("\n", wording)))
-    return list(dict.fromkeys(each for each in found if any(map(str.isalnum, each))))
+    """The sentences of a memory's wordings, without gaps, or the dates that extraction added in brackets.
+
+    A "Thanks." beside other sentences is left out, since it is said everywhere.
+    """
+    found: list[str] = []
+    for wording in wordings:
+        said = [_RESOLVED_DATE.sub("", each) for each in sentences(GAP.sub("\n", wording))]
+        telling = [each for each in said if not says_little(each) or _PERSONAL.search(each.casefold())]
+        found += telling or [each for each in said if any(map(str.isalnum, each))]
+    return list(dict.fromkeys(found))
 
 
 def anchors(statement: str) -> set[str]:

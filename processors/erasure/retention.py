@@ -73,4 +73,4 @@ def _overdue(working_set: WorkingSet, hinted: list[str], now: datetime, cutoff: 
         is_old = cutoff and each.asked.kind == "message" and each.at <= cutoff
         if is_old or (each.answer.held_until and each.answer.held_until <= now):
             ids.add(each.id)
-    return ids | erasure_scope.dependants(state, ids) | state.stragglers
+    return ids | erasure_scope.dependants(working_set, ids) | state.stragglers

@@ -4,6 +4,7 @@ import time
 from itertools import islice
 
 from daicho.auth.callers import Caller
+from daicho.auth.grants import granted_role
 from daicho.ledger.keys.store import KeyStore
 from daicho.processors.migration.mirror import Mirror
 from daicho.processors.migration.move import Move
@@ -29,12 +30,14 @@ class Reporter:
         self._keys = keys
         self._screen = screen
 
-    def diff(self, move: Move, refusals: list[Refusal]) -> Diff:
+    def diff(self, caller: Caller, move: Move, refusals: list[Refusal]) -> Diff:
+        """Queries and text are shown only of the identities that the caller may read. Of others, it gets ids."""
         names = self._names()
         tally, queries = self._mirror.snapshot(move)
 
         def examples(comparisons: list[Comparison]) -> list[Example]:
-            return [self._example(one, names.get(one.subject, ""), queries.get(one.id)) for one in comparisons]
+            found = (self._example(one, names.get(one.subject, ""), queries.get(one.id)) for one in comparisons)
+            return [each if self._may_read(caller, each.identity) else _ids_only(each) for each in found]
 
         return Diff(
             **dict(tally.summary()) | {"queued": self._mirror.summary(move).queued},
@@ -88,8 +91,16 @@ class Reporter:
             new_only=new_only,
         )
 
+    def _may_read(self, caller: Caller, identity: str) -> bool:
+        return identity == caller.identity or granted_role(self._keys, caller.holder, identity) is not None
+
     def _names(self) -> dict[str, str]:
         return {subject: name for name, subject in self._keys.subjects().items()}
+
+
+def _ids_only(example: Example) -> Example:
+    old, new = ([ExampleHit(id=hit.id, excerpt=None) for hit in hits] for hits in (example.old_only, example.new_only))
+    return example.model_copy(update={"query": None, "old_only": old, "new_only": new})
 
 
 def _probe(text: str) -> str:

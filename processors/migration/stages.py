@@ -81,7 +81,7 @@ class Migrations:
 
     def diff(self, caller: Caller) -> wire.Diff:
         caller.require("operator", ALL_DOMAINS)
-        return self._reporter.diff(self._move(), self.takeover.refusals())
+        return self._reporter.diff(caller, self._move(), self.takeover.refusals())
 
     def overview(self, caller: Caller) -> tuple[wire.Stage, wire.Summary, wire.Source | None] | None:
         """For metrics, which must be served while the ledger is down."""

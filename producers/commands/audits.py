@@ -64,16 +64,18 @@ class Audits:
         if not caller.has("operator"):
             owner = self.authenticator.act_as(caller, identity)
             owner.require("owner", ALL_DOMAINS)
+            if identity and owner.is_new:
+                raise NotFound("identity: there is no such identity")
             return owner.subject, owner.subject
         caller.require("operator", ALL_DOMAINS)
         if identity is None:
             return None, caller.subject
+        if (subject := self.keys.subject(identity)) is None:
+            raise NotFound("identity: there is no such identity")
         with suppress(Refused):
-            if (owner := self.authenticator.act_as(caller, identity)).has("owner"):
-                return owner.subject, owner.subject
-        if subject := self.keys.subject(identity):
-            return subject, None
-        raise NotFound("identity: there is no such identity")
+            if self.authenticator.act_as(caller, identity).has("owner"):
+                return subject, subject
+        return subject, None
 
     def _zipped(self, trail: Trail) -> Iterator[bytes]:
         """The manifest comes last, once the file's hash is known."""

@@ -16,6 +16,7 @@ from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Proposal, State
 from daicho.projections.queries import views
+from daicho.projections.store.jobs import is_searchable
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import ConsentGiven, MemorySuperseded, StandingConsentChanged
 from daicho.schemas.payloads import DocumentPayload, Item, Statement
@@ -32,14 +33,17 @@ class Consent:
         """Send a held item on through the rest of the gate, or erase it."""
         caller.require("owner")
         replaced: list[str] = []
+        recallable, item_id = False, id
 
         def decide(working_set: WorkingSet, now: datetime) -> Decision:
+            nonlocal recallable, item_id
             state = working_set.state
             proposal = views.find(caller, state, state.proposals, id, "proposal")
             if proposal.answer.held_until is None:
                 raise Conflict("this proposal is not waiting for consent")
             if not request.allow:
-                return erasure(state, "consent", {id} | erasure_scope.dependants(state, {id}))
+                ids = {id} | erasure_scope.dependants(working_set, {id})
+                return erasure(working_set, self._writer.vault, "consent", ids)
             if proposal.answer.held_until <= now:
                 raise Conflict("the time for consent has passed; the item must be written again")
             submission = _filled_in(state, proposal) if proposal.asked.gaps else _resubmitted(working_set, proposal)
@@ -48,18 +52,17 @@ class Consent:
             decision = self._gate.judge(working_set, now, submission)
             ends = (each for each in decision.events if isinstance(each, MemorySuperseded))
             replaced[:] = [end.item_id for end in ends if end.by == decision.item_id]
+            recallable, item_id = _will_be_recalled(state, now, decision), decision.item_id or id
             return replace(decision, events=[ConsentGiven(item_id=id), *decision.events])
 
-        receipt = self._writer.run(
-            caller, Command(self._writer.command_id(caller, "consent", id, request.allow), decide)
-        )
-        answer = answer_of(receipt)
+        command = Command(self._writer.command_id(caller, "consent", id, request.allow), decide)
+        answer = answer_of(self._writer.carry_out(caller, command, request.dry_run))
         status = ("duplicate" if answer.status == "duplicate" else "stored") if request.allow else "erased"
-        reply = Consented(status=status, item_id=answer.item_id or id, position=str(receipt.position))
+        reply = Consented(status=status, item_id=answer.item_id or item_id, position=answer.position or "")
+        reply.superseded, reply.recallable = replaced, recallable
         with self._writer.read_models.as_folded(caller.subject) as working_set:
             if memory := working_set.state.memories.get(reply.item_id):
                 reply.memory = views.memory_view(memory, self._writer.read_models.now(working_set.state))
-                reply.superseded = replaced
         return reply
 
     def set_standing(self, caller: Caller, request: StandingConsentRequest) -> StandingConsent:
@@ -70,6 +73,17 @@ class Consent:
         decision = Decision([StandingConsentChanged(categories=tuple(categories))])
         self._writer.run(caller, Command(self._writer.command_id(caller, categories), lambda *_: decision, "forced"))
         return StandingConsent(categories=categories)
+
+
+def _will_be_recalled(state: State, now: datetime, decision: Decision) -> bool:
+    """What was held may have expired meanwhile, or have been overtaken by a later value of its key."""
+    id, item = answer_of(decision).item_id or decision.item_id or "", decision.payload
+    ends = [each.until for each in decision.events if isinstance(each, MemorySuperseded) and each.item_id == id]
+    if isinstance(item, Statement | DocumentPayload) and item.expires_at:
+        ends.append(item.expires_at)
+    memory, message = state.memories.get(id), state.messages.get(id)
+    is_hidden = (memory and memory.state(now) != "current") or (message and message.forgotten)
+    return is_searchable(item) and not is_hidden and all(end > now for end in ends)
 
 
 def _filled_in(state: State, proposal: Proposal) -> Submission[Item] | None:

@@ -1,37 +1,55 @@
 """The commands that erase. They hide at once; the eraser then destroys the keys and purges the files."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import partial
 
 from daicho.auth.callers import Caller
-from daicho.errors import NotFound
+from daicho.errors import Conflict, NotFound
+from daicho.ledger.keys.vault import Vault
 from daicho.producers.commands import erasure_scope
+from daicho.producers.commands.erasure_preview import counts_of, fingerprint, preview
+from daicho.producers.commands.erasure_scope import Scope
+from daicho.producers.commands.refusals import noted
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.fact import Receipt
-from daicho.projections.fold.state import State
+from daicho.projections.fold.state import Erasure
+from daicho.projections.queries import views
+from daicho.projections.store.history import Selection
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.events import ErasureRequested, MemoryRestored
+from daicho.schemas.events import AccessRefused, ErasureRequested, MemoryRestored
 from daicho.schemas.ids import new_id
-from daicho.schemas.wire.privacy import Erased, ErasedItem, EraseRequest
+from daicho.schemas.payloads import Note
+from daicho.schemas.wire.privacy import Erased, EraseRequest, ErasureReceipt, ErasureReceipts
 from daicho.schemas.words import ALL_DOMAINS, ErasureScope
 
 _IDS_PER_RECORD = 10_000
-_LISTED = 1000
-_EXCERPT = 80
 
 
-def erasure(state: State, scope: ErasureScope, ids: set[str], erasure_id: str | None = None) -> Decision:
+def erasure(
+    working_set: WorkingSet,
+    vault: Vault,
+    scope: ErasureScope,
+    ids: set[str],
+    erasure_id: str | None = None,
+    domain: str | None = None,
+) -> Decision:
     """Erase these items. A memory that only an erased summary stood in for comes back."""
-    ids = ids | erasure_scope.unstored_turns(state, ids)
-    request = ErasureRequested(erasure_id=erasure_id or new_id("era"), scope=scope, item_ids=tuple(sorted(ids)))
-    uncovered = [
-        MemoryRestored(item_id=memory.id)
-        for memory in state.memories.values()
-        if memory.forgotten and memory.forgotten.merged_into in ids and memory.id not in ids
-    ]
-    return Decision([request, *uncovered])
+    reached = {domain} if domain else erasure_scope.domains_of(working_set, ids)
+    ids = ids | erasure_scope.unstored_turns(working_set.state, ids)
+    request = ErasureRequested(
+        erasure_id=erasure_id or new_id("era"),
+        scope=scope,
+        item_ids=tuple(sorted(ids)),
+        domains=tuple(sorted(_domain_tokens(working_set, vault, reached))),
+    )
+    uncovered = sorted(working_set.lookup.merged_into(ids))
+    return Decision([request, *(MemoryRestored(item_id=id) for id in uncovered if id not in ids)])
+
+
+def _domain_tokens(working_set: WorkingSet, vault: Vault, domains: Iterable[str]) -> set[str]:
+    return {vault.token(working_set.subject, working_set.state.epoch, "domain", name)[:16] for name in domains}
 
 
 class Erasures:
@@ -47,19 +65,30 @@ class Erasures:
         erasure_id = f"era_{command_id[:24]}"
         with self._writer.read_models.reading(caller.subject) as working_set:
             receipt = working_set.receipt(command_id)
-            ids = set() if receipt else _named(caller, working_set.state, request)
-            items, known = _described(working_set.state, ids), working_set.state.next_offset
-        counts = dict(Counter(item.kind for item in items))
-        if request.dry_run:
-            return Erased(erasure_id=None, counts=counts, items=items[:_LISTED], position=None)
+            taken = {} if receipt else _named(caller, working_set, request)
+            if request.dry_run:
+                return preview(working_set, caller, taken, is_everything=request.everything)
+            counts, known = counts_of(working_set.state, taken), working_set.state.next_offset
         if receipt is None:
             scope: ErasureScope = "item" if request.id else "session" if request.session_id else "domain"
-            taken = set() if request.everything else ids
-            receipt = self.take(
-                caller, "identity" if request.everything else scope, taken, command_id, erasure_id, known
-            )
-            self._take_latecomers(caller, taken, known)
+            ids = set() if request.everything else set(taken)
+            if scope == "domain" and request.domain:
+                ids |= self._refusals_naming(caller, request.domain)
+            check = partial(_check_preview, caller, request) if request.preview else None
+            scope = "identity" if request.everything else scope
+            receipt = self.take(caller, scope, ids, command_id, erasure_id, known, request.domain, check)
+            self._take_latecomers(caller, ids, known)
         return Erased(erasure_id=erasure_id, counts=counts, items=[], position=str(receipt.position))
+
+    def receipts(self, caller: Caller) -> ErasureReceipts:
+        with self._writer.read_models.reading(caller.subject) as working_set:
+            return ErasureReceipts(erasures=self._shown(caller, working_set, working_set.state.erasures.values()))
+
+    def receipt(self, caller: Caller, id: str) -> ErasureReceipt:
+        with self._writer.read_models.reading(caller.subject) as working_set:
+            for shown in self._shown(caller, working_set, filter(None, [working_set.state.erasures.get(id)])):
+                return shown
+        raise NotFound("there is no such erasure")
 
     def take(
         self,
@@ -69,29 +98,35 @@ class Erasures:
         command_id: str | None = None,
         erasure_id: str | None = None,
         known: int | None = None,
+        domain: str | None = None,
+        check: Callable[[WorkingSet], None] | None = None,
     ) -> Receipt:
         """Erase these ids, and what has been drawn from them since the offset `known`.
 
-        A long list is split among several erasures, of which the last has the id given.
+        A long list is split among several erasures, of which the last has the id given. `check` runs in the
+        identity's line of writes, before anything is erased, and may refuse.
         """
         ordered = sorted(ids)
         *earlier, last = [set(ordered[n : n + _IDS_PER_RECORD]) for n in range(0, max(len(ids), 1), _IDS_PER_RECORD)]
 
-        def command(id: str, part: set[str], name: str | None) -> Command:
+        def run(id: str, part: set[str], name: str | None) -> Receipt:
             def decide(working_set: WorkingSet, now: datetime) -> Decision:
-                late = set() if known is None else erasure_scope.latecomers(working_set.state, part, known)
-                return erasure(working_set.state, scope, part | late, name)
+                if check and part is (earlier or [last])[0]:
+                    check(working_set)
+                late = set() if known is None else erasure_scope.latecomers(working_set, part, known)
+                return erasure(working_set, self._writer.vault, scope, part | late, name, domain)
 
-            return Command(id, decide, "forced")
+            return self._writer.run(caller, Command(id, decide, "checked" if check else "forced"))
 
-        commands = [command(new_id("cmd"), part, None) for part in earlier]
-        return self._writer.run_all(caller, [*commands, command(command_id or new_id("cmd"), last, erasure_id)])[-1]
+        for part in earlier:
+            run(new_id("cmd"), part, None)
+        return run(command_id or new_id("cmd"), last, erasure_id)
 
     def take_stragglers(self, caller: Caller) -> bool:
         """Erase what others added to an item between the look at it and its erasure, and say if there was any."""
         with self._writer.read_models.reading(caller.subject) as working_set:
             state = working_set.state
-            ids = state.stragglers | erasure_scope.dependants(state, set(state.erased))
+            ids = state.stragglers | erasure_scope.dependants(working_set, set(state.erased))
         if ids:
             self.take(caller, "item", ids)
         return bool(ids)
@@ -99,31 +134,37 @@ class Erasures:
     def _take_latecomers(self, caller: Caller, gone: set[str], known: int) -> None:
         """Another node may have drawn on a message up to the moment of its erasure, but not since."""
         with self._writer.read_models.reading(caller.subject) as working_set:
-            ids = erasure_scope.latecomers(working_set.state, gone, known)
+            ids = erasure_scope.latecomers(working_set, gone, known)
         if ids:
             self.take(caller, "item", ids)
 
+    def _refusals_naming(self, caller: Caller, domain: str) -> set[str]:
+        """The notes in which the audit trail says that a key was refused this domain."""
+        refusal = AccessRefused(cause="domain")
+        with self._writer.read_models.current(caller.subject) as generation:
+            facts = generation.history.of(caller.subject, Selection(types=["AccessRefused"]))
+            notes = {fact.item_id: fact.payload for fact in facts if fact.item_id and fact.events[0] == refusal}
+        return {id for id, note in notes.items() if isinstance(note, Note) and note.content == noted(domain)}
 
-def _named(caller: Caller, state: State, request: EraseRequest) -> set[str]:
+    def _shown(self, caller: Caller, working_set: WorkingSet, erasures: Iterable[Erasure]) -> list[ErasureReceipt]:
+        """A key that is limited to domains is shown the erasures that kept within them."""
+        found = list(erasures)
+        if caller.domains is not None and found:
+            allowed = _domain_tokens(working_set, self._writer.vault, caller.domains)
+            found = [each for each in found if each.domains and allowed.issuperset(each.domains)]
+        return list(map(views.erasure_view, found))
+
+
+def _named(caller: Caller, working_set: WorkingSet, request: EraseRequest) -> Scope:
     if request.id is None:
         domains = frozenset([request.domain]) if request.domain else caller.domains
-        return erasure_scope.of_place(state, domains, request.session_id)
-    item = state.item(request.id)
+        return erasure_scope.of_place(working_set, domains, request.session_id)
+    item = working_set.state.item(request.id)
     if item is None or not caller.sees(item.domain):
         raise NotFound("there is no such memory, message, document or proposal")
-    return erasure_scope.of_item(state, request.id)
+    return erasure_scope.of_item(working_set, request.id)
 
 
-def _described(state: State, ids: set[str]) -> list[ErasedItem]:
-    holdings: dict[str, Iterable[str]] = {
-        "memory": state.memories,
-        "message": state.messages,
-        "document": state.documents,
-        "proposal": state.proposals,
-    }
-    return [
-        ErasedItem.model_validate({"id": id, "kind": kind, "excerpt": item.content[:_EXCERPT]})
-        for kind, holding in holdings.items()
-        for id in holding
-        if id in ids and (item := state.item(id))
-    ]
+def _check_preview(caller: Caller, request: EraseRequest, working_set: WorkingSet) -> None:
+    if request.preview != fingerprint(working_set.state, _named(caller, working_set, request)):
+        raise Conflict("preview: what would go has changed since that dry run, so nothing was erased; look again")

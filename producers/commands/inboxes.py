@@ -30,7 +30,7 @@ class InboxAdmin:
         if self._topics is None:
             raise Conflict("inboxes are Kafka topics, and this ledger is embedded: see `daicho migrate to-kafka`")
         credential = self._store.credential(request.key_id) if is_id(request.key_id) else None
-        if credential is None:
+        if credential is None or not caller.covers(credential.domains):
             raise NotFound("key_id: there is no such key")
         if credential.revoked_at or credential.role == "reader":
             raise Conflict("key_id: the key can't write, being revoked or a reader's")
@@ -47,6 +47,8 @@ class InboxAdmin:
         if topics := self._topics:
             for (topic, _), span in topics.backlog(topics.inboxes()).items():
                 credential = self._store.credential(key_id := topics.key_of(topic))
+                if not caller.covers(credential.domains if credential else None):
+                    continue
                 identity = credential.identity if credential else None
                 inbox = found.setdefault(topic, Inbox(key_id=key_id, identity=identity, topic=topic, waiting=0))
                 inbox.waiting += max(0, span.end - span.first)

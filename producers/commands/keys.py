@@ -11,6 +11,7 @@ from daicho.schemas.events import OperatorActed
 from daicho.schemas.ids import is_id, new_id
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.keys import Grant, Grants, IssuedKey, Key, KeyRequest, Keys, PrefixGrant, PrefixGrants
+from daicho.schemas.words import ALL_DOMAINS
 
 
 def record_action(writer: Writer, actor: str, action: str, id: str | None = None, /, **details: str) -> None:
@@ -25,25 +26,37 @@ class KeyAdmin:
         self._writer = writer
 
     def create(self, caller: Caller, request: KeyRequest) -> IssuedKey:
+        """An operator who is limited to domains makes keys that are limited to those, or to some of them."""
         caller.require("operator")
+        if caller.domains is not None:
+            for domain in request.domains or ():
+                caller.require("operator", domain)
+            request = request.model_copy(update={"domains": request.domains or sorted(caller.domains)})
         credential, key = self._authenticator.issue(request, self._writer.read_models.clock())
         self._record(caller.actor, "key.created", credential)
         return IssuedKey(**asdict(credential), key=key)
 
     def list(self, caller: Caller) -> Keys:
         caller.require("operator")
-        return Keys(keys=[Key(**asdict(credential)) for credential in self._store.credentials()])
+        return Keys(
+            keys=[
+                Key(**asdict(credential))
+                for credential in self._store.credentials()
+                if caller.covers(credential.domains)
+            ]
+        )
 
     def revoke(self, caller: Caller, id: str) -> Key:
         caller.require("operator")
-        found = is_id(id) and self._store.revoke(id, self._writer.read_models.clock())
+        known = self._store.credential(id) if is_id(id) else None
+        found = known and caller.covers(known.domains) and self._store.revoke(id, self._writer.read_models.clock())
         if not found or (credential := self._store.credential(id)) is None:
             raise NotFound("there is no such key")
         self._record(caller.actor, "key.revoked", credential)
         return Key(**asdict(credential))
 
     def grant(self, caller: Caller, grant: Grant) -> Grant:
-        caller.require("operator")
+        caller.require("operator", ALL_DOMAINS)
         before = self._store.grant(grant.holder, grant.shares)
         if before and before.role in ROLES[ROLES.index(grant.role) + 1 :]:
             # The journal lists withdrawals, so an old backup does not bring the greater role back.
@@ -60,7 +73,7 @@ class KeyAdmin:
         )
 
     def withdraw(self, caller: Caller, grant: Grant) -> Grant:
-        caller.require("operator")
+        caller.require("operator", ALL_DOMAINS)
         if not self._store.grant(grant.holder, grant.shares):
             raise NotFound("there is no such grant")
         # The record comes first, or a failure would leave the journal without it, and a retry with nothing to find.
@@ -69,7 +82,7 @@ class KeyAdmin:
         return grant
 
     def grant_prefix(self, caller: Caller, grant: PrefixGrant) -> PrefixGrant:
-        caller.require("operator")
+        caller.require("operator", ALL_DOMAINS)
         before = self._prefix_grant(grant)
         if before and before.role in ROLES[ROLES.index(grant.role) + 1 :]:
             self._record_prefix_grant(caller, "grant.withdrawn", before)
@@ -83,7 +96,7 @@ class KeyAdmin:
         return PrefixGrants(grants=[_shown(grant) for grant in self._store.prefix_grants()])
 
     def withdraw_prefix(self, caller: Caller, grant: PrefixGrant) -> PrefixGrant:
-        caller.require("operator")
+        caller.require("operator", ALL_DOMAINS)
         if (stored := self._prefix_grant(grant)) is None:
             raise NotFound("there is no such prefix grant")
         self._record_prefix_grant(caller, "grant.withdrawn", stored)

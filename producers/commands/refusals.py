@@ -14,6 +14,11 @@ PERIOD_SECONDS = 60.0
 RECORDED_PER_PERIOD = 10
 
 
+def noted(asked_for: str) -> str:
+    """What a refusal's record keeps of the role, domain or identity that was asked for."""
+    return asked_for[:200].encode(errors="replace").decode()
+
+
 class Refusals:
     """`flush` is to be called every `PERIOD_SECONDS`, and at the end."""
 
@@ -26,7 +31,7 @@ class Refusals:
     def record(self, caller: Caller, refusal: Refused) -> bool:
         """Record a refusal under the identity whose credential was refused. False if it was only counted."""
         if admitted := self.admit(caller.holder, refusal.cause):
-            note = Note(content=refusal.asked_for[:200].encode(errors="replace").decode(), author=caller.author)
+            note = Note(content=noted(refusal.asked_for), author=caller.author)
             self._writer.record(caller.holder, AccessRefused(cause=refusal.cause), note=note)
         return admitted
 

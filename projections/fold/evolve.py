@@ -179,7 +179,8 @@ def _memories(state: State, ids: tuple[str, ...]) -> list[Memory]:
 
 
 def _erase(state: State, event: events.ErasureRequested, fact: Fact) -> None:
-    _put(state.erasures, Erasure(event.erasure_id, event.scope, len(event.item_ids), fact.epoch, fact.at), fact)
+    erasure = Erasure(event.erasure_id, event.scope, len(event.item_ids), fact.epoch, fact.at, event.domains)
+    _put(state.erasures, erasure, fact)
     holdings: list[MutableMapping[str, Any]] = [state.memories, state.messages, state.documents, state.proposals]
     if event.scope == "identity":
         state.epoch += 1

@@ -142,6 +142,8 @@ class Erasure:
     items: int
     epoch: int
     requested_at: datetime
+    domains: tuple[str, ...] = ()
+    """Keyed tokens of the domains that it reached."""
     purged_by: tuple[str, ...] = ()
     completed_at: datetime | None = None
     arrival: int = 0

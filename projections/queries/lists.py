@@ -19,8 +19,6 @@ from daicho.schemas.wire.documents import Document, DocumentHistory, DocumentPag
 from daicho.schemas.wire.memories import History, HistoryEvent, ListRequest, Memory, MemoryPage, Version
 from daicho.schemas.wire.messages import Message
 from daicho.schemas.wire.privacy import (
-    ErasureReceipt,
-    ErasureReceipts,
     ListProposalsRequest,
     ProposalPage,
     StandingConsent,
@@ -149,16 +147,6 @@ class Queries:
 
     def standing_consent(self, caller: Caller) -> StandingConsent:
         return StandingConsent(categories=sorted(self._read_models.summary(caller.subject).standing_consent))
-
-    def erasures(self, caller: Caller) -> ErasureReceipts:
-        with self._read_models.reading(caller.subject) as working_set:
-            return ErasureReceipts(erasures=list(map(views.erasure_view, working_set.state.erasures.values())))
-
-    def erasure(self, caller: Caller, id: str) -> ErasureReceipt:
-        with self._read_models.reading(caller.subject) as working_set:
-            if erasure := working_set.state.erasures.get(id):
-                return views.erasure_view(erasure)
-        raise NotFound("there is no such erasure")
 
 
 def _folded(text: str) -> str:

@@ -9,12 +9,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from daicho.projections.fold.state import Memory
+from daicho.projections.queries.copies import Said, prompt_of, said_by
 from daicho.projections.search.corpus.entry import Entry
 from daicho.projections.search.query import Match
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.payloads import Item
 from daicho.text.copies import is_copy, says_little, statements_in
-from daicho.text.masks import comparable, count_masks
 from daicho.text.sentences import closest, sentences, without_sentences
 from daicho.text.similarity import is_duplicate, signature
 from daicho.text.tokens import telling_terms, terms
@@ -23,7 +22,7 @@ from daicho.text.tokens import telling_terms, terms
 class _Withdrawn(NamedTuple):
     """A sentence that a memory had, and that no longer holds."""
 
-    statement: str
+    said: Said
     memory: Memory
 
 
@@ -59,13 +58,14 @@ class Outdated:
             return set()
         if (entry.id, passage) not in self._hidden:
             hidden = {sentence for sentence, _ in self._stated(entry, passage)}
-            if entry.role == "assistant" and (before := self._turn_before(entry)):
-                prompted = {withdrawn.statement: withdrawn for _, withdrawn in self._stated(before, before.text)}
+            if before := prompt_of(self._working_set, entry):
+                prompted = {withdrawn.said: withdrawn for _, withdrawn in self._stated(before, before.text)}
                 hidden.update(
                     sentence
                     for withdrawn in prompted.values()
                     for sentence in sentences(passage)
-                    if is_copy(sentence, withdrawn.statement, echo=True) and not _is_current(sentence, withdrawn.memory)
+                    if withdrawn.said.is_copied_by(sentence, entry.tokens, echo=True)
+                    and not _is_current(sentence, withdrawn.memory)
                 )
             self._hidden[entry.id, passage] = hidden
         return self._hidden[entry.id, passage]
@@ -75,10 +75,10 @@ class Outdated:
         lookup = self._working_set.lookup
         for memory, wording in self._drawn_from(entry.id):
             for withdrawn in self._withdrawn(memory, wording):
-                source = closest(sentences(entry.text), withdrawn.statement)
+                source = closest(sentences(entry.text), withdrawn.said.statement)
                 yield from ((each, withdrawn) for each in sentences(passage) if each in source)
         for memory in lookup.changed_with(entry.domain, {"", *terms(passage.casefold())}):
-            for withdrawn in self._withdrawn(memory, *memory.earlier_wordings, memory.statement.content):
+            for withdrawn in self._withdrawn(memory):
                 copies = [each for each in sentences(passage) if self._copies(entry, each, withdrawn)]
                 if copies and not self._is_known_again(withdrawn):
                     yield from ((each, withdrawn) for each in copies)
@@ -92,41 +92,30 @@ class Outdated:
                 yield repeated, repeat.item.content
 
     def _withdrawn(self, memory: Memory, *wordings: str) -> list[_Withdrawn]:
-        if not _stands(memory, self._at):
-            return [_Withdrawn(each, memory) for each in statements_in(wordings)]
-        earlier = statements_in(wording for wording in wordings if wording != memory.statement.content)
-        current = statements_in([memory.statement.content]) if earlier else []
-        return [_Withdrawn(each, memory) for each in earlier if not any(is_duplicate(each, now) for now in current)]
+        current = statements_in([memory.statement.content]) if _stands(memory, self._at) else []
+        if current and not memory.earlier_wordings:
+            return []
+        said = said_by(memory, *wordings)
+        return [_Withdrawn(each, memory) for each in said if not any(is_duplicate(each.statement, c) for c in current)]
 
     def _copies(self, entry: Entry, sentence: str, withdrawn: _Withdrawn) -> bool:
         """What is said of a fact after it ended, such as "I lived in Portland", is history and not a copy."""
         memory = withdrawn.memory
-        if not is_copy(sentence, withdrawn.statement) or (_stands(memory, self._at) and _is_current(sentence, memory)):
+        if not withdrawn.said.is_copied_by(sentence, entry.tokens):
             return False
-        if count_masks(sentence) and names_others(self._working_set.state.item(entry.id), memory):
+        if _stands(memory, self._at) and _is_current(sentence, memory):
             return False
         is_later = not memory.forgotten and any(end <= entry.at for end in _ends(memory))
-        return not is_later or is_duplicate(sentence, withdrawn.statement)
+        return not is_later or is_duplicate(sentence, withdrawn.said.statement)
 
     def _is_known_again(self, withdrawn: _Withdrawn) -> bool:
-        statement, domain = withdrawn.statement, withdrawn.memory.statement.domain
+        statement, domain = withdrawn.said.statement, withdrawn.memory.statement.domain
         return any(
             _stands(other, self._at)
             and is_duplicate(statement, other.statement.content)
-            and not names_others(other.statement, withdrawn.memory)
+            and not withdrawn.said.names_others(other.statement.tokens)
             for other in self._working_set.lookup.worded_like(domain, signature(statement))
         )
-
-    def _turn_before(self, entry: Entry) -> Entry | None:
-        corpus = self._working_set.index.corpus
-        row = int(corpus.rows.before[corpus.spans[entry.id].start])
-        return corpus.entry(row) if row else None
-
-
-def names_others(item: Item | None, memory: Memory) -> bool:
-    """Whether the item's masks stand for other addresses or numbers than the memory's."""
-    ours, theirs = (set(filter(None, tokens)) for tokens in (item.tokens if item else (), memory.statement.tokens))
-    return comparable(ours, theirs) and ours.isdisjoint(theirs)
 
 
 def _ends(memory: Memory) -> list[datetime]:

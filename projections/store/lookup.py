@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from daicho.projections.fold.state import Document, Memory, Message, Proposal
 from daicho.projections.search.corpus.analysis import hashed
 from daicho.projections.store.holdings import Holding
+from daicho.projections.store.jobs import is_searchable
 from daicho.schemas.payloads import DocumentPayload, Statement
 from daicho.schemas.words import ALL_DOMAINS
 from daicho.text.copies import anchors, statements_in
@@ -50,7 +51,30 @@ class Lookup:
 
     def repeats_citing(self, message_id: str) -> list[Proposal]:
         """What was drawn from a message, and found to be known already."""
-        return _found(self._proposals, "repeat cites", message_id)
+        return [each for each in _found(self._proposals, "cites", message_id) if each.answer.duplicate_of]
+
+    def drawn_from(self, message_ids: Iterable[str]) -> list[str]:
+        """The ids of the memories and the proposals that cite any of these messages, in no order."""
+        labels = [_hash("cites", id) for id in message_ids]
+        return [*self._memories.count_labels(labels), *self._proposals.count_labels(labels)]
+
+    def resting_on(self, ids: Iterable[str]) -> list[str]:
+        """The ids of the summaries made from these, and of the proposals that repeat, revise or sum them up."""
+        labels = [_hash("rests on", id) for id in ids]
+        return [*self._memories.count_labels(labels), *self._proposals.count_labels(labels)]
+
+    def merged_into(self, ids: Iterable[str]) -> list[str]:
+        """The ids of the memories that any of these stands in for, in no order."""
+        return list(self._memories.count_labels([_hash("merged into", id) for id in ids]))
+
+    def from_session(self, session_id: str) -> list[str]:
+        """The ids of the memories, and then of the proposals, that came from a session."""
+        return _ids(self._memories, "session", session_id) + _ids(self._proposals, "session", session_id)
+
+    def unindexed(self) -> list[str]:
+        """The ids of what has text and is not in the search index. A duplicate is found by what it repeats."""
+        label = _hash("unindexed")
+        return [id for holding in (self._messages, self._documents, self._proposals) for id in holding.labelled(label)]
 
     def held_like(self, domain: str, text_signature: str) -> list[Proposal]:
         """The memories held whole that have this signature, or the documents that have this name."""
@@ -95,10 +119,15 @@ def labels_of(item: object) -> bytes:
 def _labels(item: object) -> Iterator[Label]:
     if isinstance(item, Message):
         yield "session", item.session_id
+        if not is_searchable(item.payload):
+            yield ("unindexed",)
     elif isinstance(item, Memory):
         yield from _memory_labels(item)
-    elif isinstance(item, Document) and not item.deleted:
-        yield "name", item.payload.domain, item.payload.collection, item.payload.name
+    elif isinstance(item, Document):
+        if not item.deleted:
+            yield "name", item.payload.domain, item.payload.collection, item.payload.name
+        if item.deleted or not item.payload.searchable:
+            yield ("unindexed",)
     elif isinstance(item, Proposal):
         yield from _proposal_labels(item)
 
@@ -109,6 +138,11 @@ def _memory_labels(memory: Memory) -> Iterator[Label]:
     yield from (("text", statement.domain, signature(wording)) for wording in wordings)
     yield from (("cites", message_id) for message_id in memory.cites)
     yield from (("file", file) for file in memory.files)
+    yield from (("rests on", id) for id in memory.derived_from)
+    if statement.session_id:
+        yield "session", statement.session_id
+    if memory.forgotten and memory.forgotten.merged_into:
+        yield "merged into", memory.forgotten.merged_into
     if statement.key:
         yield "key", statement.domain, statement.key
     if memory.succession:
@@ -123,8 +157,12 @@ def _proposal_labels(proposal: Proposal) -> Iterator[Label]:
     item, asked, answer = proposal.item, proposal.asked, proposal.answer
     if asked.revises and answer.verdict != "stored":
         yield "revises", asked.revises
-    if answer.duplicate_of:
-        yield from (("repeat cites", message_id) for message_id in asked.cites)
+    yield from (("cites", message_id) for message_id in asked.cites)
+    yield from (("rests on", id) for id in (answer.duplicate_of, asked.revises, *asked.derived_from) if id)
+    if not isinstance(item, DocumentPayload) and item.session_id:
+        yield "session", item.session_id
+    if item.content and not answer.duplicate_of:
+        yield ("unindexed",)
     if answer.verdict == "needs_consent":
         yield from (("waits", domain, reason) for domain in (item.domain, ALL_DOMAINS) for reason in answer.reasons)
         if not asked.gaps and isinstance(item, Statement | DocumentPayload):

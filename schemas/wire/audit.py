@@ -1,9 +1,9 @@
 """The audit trail, and one memory's provenance."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from daicho.schemas.events import EVENT_TYPES
 from daicho.schemas.wire.fields import IdentityName, Name, Reply, Request, Time
@@ -28,6 +28,12 @@ class AuditRequest(Request):
     type: list[Annotated[str, AfterValidator(_event_type)]] = Field([], max_length=100)
     format: AuditFormat = "jsonl"
     manifest: bool = Field(False, description="Send a zip of the file and its signed manifest")
+
+    @model_validator(mode="after")
+    def _ends_after_it_starts(self) -> Self:
+        if self.since and self.until and self.until < self.since:
+            raise ValueError("until is before since, so no event could match")
+        return self
 
 
 class AuditEvent(Reply):

@@ -135,12 +135,12 @@ class Summary(Figures):
 
 class ExampleHit(Reply):
     id: str
-    excerpt: str | None = Field(description="Null for what the ledger does not hold")
+    excerpt: str | None = Field(description="Null for what the ledger does not hold, or the caller may not read")
 
 
 class Example(Reply):
     identity: str
-    query: str | None = Field(description="Held in memory only, so null after a restart")
+    query: str | None = Field(description="Held in memory only, so null after a restart. Null too without a grant")
     overlap: float
     loss: float
     old_only: list[ExampleHit]

@@ -100,3 +100,21 @@ def test_repeated_refusals_of_one_key_are_counted_and_not_each_recorded(node):
     refusals = events_of(node, node.caller("mallory").subject, "AccessRefused")
     expected = [*[("identity", 1)] * RECORDED_PER_PERIOD, ("role", 1), ("identity", 25)]
     assert [(event.cause, event.count) for event in refusals] == expected
+
+
+def test_an_operator_limited_to_domains_reaches_no_further_through_keys_or_grants(node):
+    limited, wide = node.client("root", "operator", domains=["a", "b"]), node.client("root", "operator")
+    other = wide.create_key("bob", domains=["a", "c"])
+
+    assert limited.create_key("bob").domains == ["a", "b"]
+    assert limited.create_key("bob", domains=["a"]).domains == ["a"]
+    assert all(key.domains and "c" not in key.domains for key in limited.keys().keys)
+    with pytest.raises(NotFound):
+        limited.revoke_key(other.id)
+    for wider in (
+        lambda: limited.create_key("bob", domains=["a", "c"]),
+        lambda: limited.grant("bob", "alice"),
+        lambda: limited.grant_prefix("bob", "user:"),
+    ):
+        with pytest.raises(Forbidden):
+            wider()

@@ -27,9 +27,11 @@ class PrivacyVerbs:
         return Call("GET", "/v1/proposals", ProposalPage, given(locals()))
 
     @verb
-    def consent(self, id: str, *, allow: bool = True) -> Call[Consented]:
+    def consent(self, id: str, *, allow: bool = True, dry_run: bool | None = None) -> Call[Consented]:
         """As the owner, store a held item, or erase it with `allow=False`."""
-        return Call("POST", f"/v1/proposals/{segment(id)}/consent", Consented, {"allow": allow})
+        return Call(
+            "POST", f"/v1/proposals/{segment(id)}/consent", Consented, given({"allow": allow, "dry_run": dry_run})
+        )
 
     @verb
     def standing_consent(self, categories: Sequence[str] | None = None) -> Call[StandingConsent]:
@@ -46,8 +48,12 @@ class PrivacyVerbs:
         everything: bool | None = None,
         dry_run: bool | None = None,
         now: bool | None = None,
+        preview: str | None = None,
     ) -> Call[Erased]:
-        """As the owner, erase an item, a session, a domain or everything, for good."""
+        """As the owner, erase an item, a session, a domain or everything, for good.
+
+        With the `preview` that a dry run gave, it erases just what that listed, or raises `Conflict`.
+        """
         return Call("POST", "/v1/erasures", Erased, given(locals()))
 
     @verb

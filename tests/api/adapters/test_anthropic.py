@@ -8,6 +8,7 @@ from anthropic.tools.memory import BetaLocalFilesystemMemoryTool
 
 import daicho
 from daicho.api.adapters.anthropic import COLLECTION, AsyncDaichoMemoryTool, DaichoMemoryTool
+from daicho.api.adapters.held import HeldWarning
 from tests.support.scripted_agent import ScriptedAgent, Use
 
 PATHS = [
@@ -112,3 +113,13 @@ def test_the_sdks_async_runner_drives_the_async_tool_with_either_client(node):
 
     created, refused, viewed = asyncio.run(both())
     assert ("Created" in created, "already exists" in refused, "Celadon" in viewed) == (True, True, True)
+
+
+def test_a_held_file_can_be_a_result_and_a_warning(node):
+    tool = DaichoMemoryTool(node.client(), on_held="warn")
+
+    with pytest.warns(HeldWarning):
+        result = tool.call({"command": "create", "path": "/memories/a", "file_text": "I have asthma."})
+
+    assert "consent" in result
+    assert "Created" not in result

@@ -10,7 +10,7 @@ from langgraph.store.base import GetOp, ListNamespacesOp, MatchCondition, PutOp,
 from langgraph.store.memory import InMemoryStore
 
 from daicho.api.adapters import langgraph
-from daicho.api.adapters.langgraph import DaichoStore, MaskedWarning, NotStored
+from daicho.api.adapters.langgraph import DaichoStore, HeldWarning, MaskedWarning, NotStored
 from tests.support.nodes import FakeClock
 
 LABELS = ["a", "ab", 'a", "b', "利用者"]
@@ -102,3 +102,22 @@ def test_the_caller_is_told_what_the_gate_masks_or_refuses_and_the_rest_of_a_bat
     with pytest.raises(NotStored, match="card"):
         store.batch([PutOp(("a",), "card", {"number": "4111 1111 1111 1111"}), PutOp(("a",), "fine", {"n": 1})])
     assert {item.key: item.value for item in store.search(("a",))} == {"contact": {"to": "[EMAIL]"}, "fine": {"n": 1}}
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"), [("I have asthma.", None), ("I like hills. I have asthma.", {"text": "I like hills. [WITHHELD]"})]
+)
+def test_a_held_item_raises_unless_a_warning_is_asked_for(node, text, kept):
+    owner = node.client()
+    with pytest.raises(NotStored, match="sensitive:health"):
+        DaichoStore(owner).put(("a",), "raised", {"text": text})
+    store = DaichoStore(owner, on_held="warn")
+
+    with pytest.warns(HeldWarning) as warned:
+        store.put(("a",), "warned", {"text": text})
+
+    assert getattr(store.get(("a",), "warned"), "value", None) == kept
+    owner.consent(warned[0].message.reply.proposal_id)
+    assert store.get(("a",), "warned").value == {"text": text}
+    with pytest.raises(NotStored, match="card"):
+        store.put(("a",), "refused", {"text": "Card 4111 1111 1111 1111"})

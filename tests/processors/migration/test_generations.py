@@ -67,7 +67,9 @@ def test_the_diff_shows_a_loss_and_the_cut_over_refuses_it(node):
     alice.recall("Sendai")
     diff = settled_diff(operator)
     assert (diff.compared, diff.shared, diff.old_only, diff.new_only, diff.overlap, diff.loss) == (2, 1, 1, 0, 0.5, 0.5)
-    [worst] = diff.worst
+    assert (diff.worst[0].query, diff.worst[0].old_only[0].excerpt) == (None, None)
+    operator.grant("admin", "alice", role="reader")
+    [worst] = operator.migration_diff().worst
     assert (worst.identity, worst.query, worst.old_only[0].excerpt) == ("alice", "deployment", lost.content)
     assert diff.old_latency.p50_ms > 0
     metrics = node.http("admin", "operator").get("/metrics").text

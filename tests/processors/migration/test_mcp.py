@@ -58,6 +58,7 @@ def test_a_graph_moves_through_all_four_stages(ledger, graph, start):
     # The reference server looks for the whole query as a substring.
     assert alice.recall("green tea").hits[0].channels == ["old-system"]
     assert alice.recall("When is Quetzal shipping?").hits == []
+    operator.grant("admin", "alice", role="reader")
     gains = {one.query: one.new_only[0].excerpt for one in settled_diff(operator).gains}
     assert gains["When is Quetzal shipping?"] == "Quetzal (project): Ships in May"
 

@@ -47,6 +47,7 @@ ENGLISH = {
 def test_the_move_runs_under_load_and_its_diff_shows_the_gain_on_japanese(start_node):
     node = start_node(embedder=ENGLISH_EMBEDDER)
     operator, users = node.client("admin", "operator"), [(node.client("ja"), JAPANESE), (node.client("en"), ENGLISH)]
+    operator.grant("admin", "ja", role="reader")
     for user, answers in users:
         for text in answers.values():
             assert user.remember(text).status == "stored"

@@ -134,6 +134,10 @@ def test_the_old_side_answers_until_the_cut_over_and_again_after_a_roll_back(old
     assert answer() == [("The wifi is called Heron", ["old-system"])]
     assert "Heron" in alice.recall("network name").context
     assert alice.recall("network name", domain="other").hits == []
+    ungranted = settled_diff(operator)
+    assert ungranted.worst[0].old_only[0].id
+    assert not any(text in ungranted.model_dump_json() for text in ("Heron", "network name"))
+    operator.grant("admin", "alice", role="reader")
     diff = settled_diff(operator)
     assert (diff.loss, diff.worst[0].old_only[0].excerpt, diff.not_compared) == (1, "The wifi is called Heron", ["bob"])
     with pytest.raises(Conflict, match="loses 100"):

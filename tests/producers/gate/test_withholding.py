@@ -104,3 +104,20 @@ def test_readers_are_told_what_kind_of_thing_is_withheld_in_their_domains_whatev
     assert owner.recall("pay", domain="*").withheld == {"health": 1, "finance": 1}
     assert node.client(domains=["work"]).recall("pay", domain="*").withheld == {"finance": 1}
     assert owner.recall("allergies", max_tokens=5).tokens <= 5
+
+
+def test_a_dry_run_of_consent_says_what_it_would_replace_and_whether_it_would_be_recalled(start_node):
+    clock = FakeClock()
+    owner = start_node(clock=clock).client()
+    older = owner.remember("Pay is under review.", key="pay").memory.id
+    clock.advance(hours=1)
+    held = owner.remember(PAY, key="pay").proposal_id
+
+    would = owner.consent(held, dry_run=True)
+    assert (would.superseded, would.recallable, owner.get(older).state) == ([older], True, "current")
+
+    clock.advance(hours=1)
+    owner.remember("Pay is agreed.", key="pay")
+    assert owner.consent(held, dry_run=True).recallable is False
+    done = owner.consent(held)
+    assert (done.recallable, done.memory.state) == (False, "superseded")

@@ -12,7 +12,7 @@ import pytest
 from daicho.errors import Damaged, Forbidden, Invalid, NotFound
 from daicho.projections.store.files import audit_formats, shard_file
 from tests.support.harm import NOTES, events_in, fill, operator_of
-from tests.support.nodes import FakeClock, Running
+from tests.support.nodes import FakeClock, Running, run_cli
 
 FORMULAS = ['=HYPERLINK("x")', "+1 day", "-2 days", "@team", " =1+1", "＝全角", "\tTabbed"]
 AWKWARD = 'Line one\r\nline "two", \u2028 請求書'
@@ -178,3 +178,19 @@ def test_provenance_names_the_turn_the_extractor_and_the_recalls(any_node, cli):
     assert all(part in shown for part in ("session s1, turn t1", "I prefer tabs", *recalls))
     with pytest.raises(NotFound):
         any_node.client("bob").provenance(memory.id)
+
+
+def test_an_audit_of_a_misspelt_identity_or_a_backward_range_is_an_error(node, tmp_path):
+    node.client("support").remember("The desk is oak.")
+    command = ("audit", tmp_path / "trail.jsonl", "--data", node.data, "--identity")
+
+    misspelt = run_cli(*command, "suport")
+    backward = node.http("support").get(
+        "/v1/audit", params={"since": "2026-02-01T00:00Z", "until": "2026-01-01T00:00Z"}
+    )
+
+    assert misspelt.returncode
+    assert "no such identity" in misspelt.stderr
+    assert "until is before since" in backward.text
+    assert not list(tmp_path.glob("trail*"))
+    assert node.node.keys.subject("suport") is None
