@@ -102,6 +102,7 @@ def test_an_erasure_reaches_the_candidate_and_the_diff(any_node):
     operator.migrate_generation(tokenizer="plain")
     reaches(operator, "parallel-read")
     alice.recall("Quetzal")
+    operator.grant("admin", "alice", role="reader")
     assert settled_diff(operator).model_dump_json().count("Quetzal") == 2
     assert {path.parents[2] for path in files_holding(any_node.data, "Quetzal")} == set(folders(any_node))
 
