@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from benchmarks.datasets import Conversation
 
 _DAICHO = str(Path(sys.executable).with_name("daicho"))
@@ -22,12 +24,27 @@ _PATIENCE = 1800.0
 
 
 @dataclass(frozen=True, slots=True)
+class Program:
+    """The module that serves, with its arguments, and the checkout that it is run from."""
+
+    module: str = "daicho serve"
+    checkout: Path = Path(__file__).parents[1]
+
+
+_PRESENT = Program()
+
+
+@dataclass(frozen=True, slots=True)
 class Server:
     port: int
     data: str
+    pid: int = 0
 
-    def key(self, identity: str) -> str:
-        command = [_DAICHO, "key", "create", "--identity", identity, "--data", self.data]
+    def cpu_seconds(self) -> float:
+        return float(sum(psutil.Process(self.pid).cpu_times()[:2]))
+
+    def key(self, identity: str, role: str = "agent") -> str:
+        command = [_DAICHO, "key", "create", "--identity", identity, "--role", role, "--data", self.data]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
@@ -66,22 +83,23 @@ class Caller:
 
 
 @contextmanager
-def served(data: Path | None = None, /, **settings: str) -> Iterator[Server]:
+def served(data: Path | None = None, program: Program = _PRESENT, /, **settings: str) -> Iterator[Server]:
     """A node with the default settings, but for these, those of the environment, and sensitive text allowed."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    variables = {f"DAICHO_{name.upper()}": value for name, value in {"sensitive": "allow", **settings}.items()}
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
         data = data or Path(folder, "data")
-        command = [_DAICHO, "serve", "--data", str(data), "--port", str(port)]
-        process = subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log)
+        settings = {"sensitive": "allow", "data": str(data.absolute()), "port": str(port)} | settings
+        variables = os.environ | {f"DAICHO_{name.upper()}": value for name, value in settings.items()}
+        command = [sys.executable, "-m", *program.module.split()]
+        process = subprocess.Popen(command, cwd=program.checkout, env=variables, stdout=log, stderr=log)
         try:
             deadline = time.monotonic() + _PATIENCE
             while not _is_ready(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise SystemExit(f"The server did not start:\n{Path(log.name).read_text()[-2000:]}")
                 time.sleep(0.1)
-            yield Server(port, str(data))
+            yield Server(port, str(data), process.pid)
         finally:
             process.terminate()
             process.wait()

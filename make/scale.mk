@@ -1,5 +1,11 @@
-.PHONY: bench-scale
+.PHONY: bench-scale bench-release test-large
 
 bench-scale: $(INSTALLED) ## Measure a node at 100,000 and 1,000,000 memories, and after 100,000 single writes
 	$(BIN)/python -m benchmarks.scale.growth
 	$(BIN)/python -m benchmarks.scale.wear
+
+bench-release: $(INSTALLED) ## Measure a cold recall and an ingest beside the last release, and check an upgrade from it
+	$(BIN)/python -m benchmarks.release
+
+test-large: $(INSTALLED) ## Test that an identity of hundreds of megabytes stops nobody
+	$(BIN)/pytest -q -m large tests/projections/store

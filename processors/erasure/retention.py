@@ -14,7 +14,7 @@ from daicho.settings.all import Settings
 _BATCH = 2000
 
 # What is overdue, by each item's last version. The identity's state has the last word.
-_OVERDUE = f"""
+_OVERDUE = """
 WITH overdue AS (
     SELECT subject, kind, id, id_hash, log_offset FROM versions
     WHERE kind IN (SELECT unnest($3)) AND CASE kind
@@ -27,7 +27,7 @@ WITH overdue AS (
     SELECT kind, id_hash, max(log_offset) AS log_offset FROM versions
     WHERE id_hash IN (SELECT id_hash FROM overdue) GROUP BY ALL
 )
-SELECT subject, id FROM overdue SEMI JOIN newest USING (kind, id_hash, log_offset) ORDER BY log_offset LIMIT {_BATCH}
+SELECT subject, id FROM overdue SEMI JOIN newest USING (kind, id_hash, log_offset) ORDER BY log_offset LIMIT $4
 """
 
 
@@ -48,7 +48,8 @@ class Retention:
         """From each shard. Says whether there was any."""
         now, days = self._read_models.clock(), self._settings.message_days
         cutoff = now - timedelta(days=days) if days else None
-        values = [cutoff and cutoff.isoformat(), now.isoformat(), ["proposal", "message"] if cutoff else ["proposal"]]
+        kinds = ["proposal", "message"] if cutoff else ["proposal"]
+        values = [cutoff and cutoff.isoformat(), now.isoformat(), kinds, _BATCH]
         hinted: defaultdict[str, list[str]] = defaultdict(list)
         with self._read_models.live() as generation:
             for subject, id in generation.query(_OVERDUE, values):

@@ -6,14 +6,13 @@ The copy also leaves out the versions that later ones have replaced, and their v
 import numpy as np
 
 from daicho.projections.store.files.shard_file import Where
-from daicho.projections.store.files.versions import KINDS
+from daicho.projections.store.files.versions import LASTING
 from daicho.projections.store.shard import Shard
 
 _LARGE_IDENTITY = 20_000  # rows of records, each of which holds up to 4 KB
 _SPARE_VERSIONS = 5000
 _VECTORS_PER_APPEND = 16_384
 _PAYLOAD = ("payload_type", "payload_checksum", "content", "fields", "passages", "terms", "labels")
-_LASTING = tuple(name for name, kind in KINDS.items() if kind.outlasts_epoch)
 
 # Each takes the name of a file, and the offset before which its rows count.
 _EPOCHS = (
@@ -28,7 +27,7 @@ CURRENT_ROWS = f"""
     SELECT row FROM (
         SELECT arg_max(rowid, log_offset) AS row, any_value(subject) AS subject, max(epoch) AS its_epoch, kind
         FROM {{0}}.versions WHERE log_offset < {{1}} GROUP BY id_hash, kind
-    ) JOIN ({_EPOCHS}) USING (subject) WHERE its_epoch = epoch OR kind IN {_LASTING}"""
+    ) JOIN ({_EPOCHS}) USING (subject) WHERE its_epoch = epoch OR kind IN {LASTING}"""
 """The row ids of the items' last versions, less those of the epochs that have been erased."""
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from daicho.errors import DaichoError, Damaged
+from daicho.errors import DaichoError, Damaged, Unavailable
 from daicho.ledger.log import Position
 from daicho.projections.fold.fact import Fact, Receipt
 from daicho.projections.fold.state import Memory, Summary
@@ -203,8 +203,17 @@ class Shard:
 
     def job_counts(self, task: Task) -> dict[str, int]:
         if not self.backlog.is_exact(task):
-            self.commit()
+            with suppress(Unavailable):  # on a full disk, a count that is too high is better than none
+                self.commit()
         return self.backlog.counts(task)
+
+    def unwritten(self, subject: str) -> tuple[int, list[Folded]]:
+        """An offset before which the file has all the records, and what was folded of an identity from there on."""
+        staged = self._staged
+        through = self.committed
+        return through, [
+            f for each in staged for f in list(each.identities.get(subject, ())) if f.next_offset > through
+        ]
 
     def subjects(self) -> set[str]:
         staged = {subject for each in self._staged for subject in list(each.identities)}

@@ -51,8 +51,8 @@ class StoredIndex:
         for holding in self._holdings:
             holding.prefetch(ids)
 
-    def load(self, shard: Shard, subject: str) -> None:
-        """File every searchable item in the holdings."""
+    def load(self, shard: Shard, subject: str, through: int, unwritten: Sequence[Change]) -> None:
+        """File every searchable item in the holdings: from the shard's file up to an offset, and then from memory."""
         payloads, versions, sizes = (
             np.concatenate(
                 [np.array(getattr(each, name))[np.array(each.searchable, np.bool_)] for each in self._holdings]
@@ -61,11 +61,11 @@ class StoredIndex:
         )
         if not len(payloads):
             return
-        shard.commit(subject)
-        order = np.argsort(payloads)
+        order = np.argsort(payloads)[: np.count_nonzero(payloads < through)]
         pages = np.arange(len(order)) // _PAGE_ITEMS + np.cumsum(sizes[order]) // _PAGE_CHARACTERS
-        for page in np.split(order, np.flatnonzero(np.diff(pages)) + 1):
-            self._load_page(shard, subject, payloads[page], versions[page])
+        for page in np.split(order, np.flatnonzero(np.diff(pages)) + 1) if len(order) else ():
+            self._load_page(shard, subject, payloads[page], np.minimum(versions[page], through - 1))
+        self.apply(unwritten)
         with suppress(Damaged):  # the store has reported it, and keywords still work
             for vectors in shard.vectors.read(subject):
                 self.add_vectors(vectors)
@@ -105,15 +105,17 @@ class StoredIndex:
             corpus.vectors.put((firsts + vectors.passage)[fits], vectors.where(fits).matrix, len(corpus.rows))
 
     def _load_page(self, shard: Shard, subject: str, payloads: np.ndarray, versions: np.ndarray) -> None:
-        span = Where("subject = ? AND log_offset BETWEEN ? AND ?", (subject, int(versions.min()), int(versions.max())))
+        span = Where("subject = ? AND log_offset BETWEEN ? AND ?", (subject, int(payloads[0]), int(versions.max())))
         where = span & Where("searchable AND payload_offset BETWEEN ? AND ?", (int(payloads[0]), int(payloads[-1])))
         table = shard.file.table(
             f"SELECT log_offset, payload_offset, arrival, {', '.join(Listing._fields)} FROM versions WHERE {where.sql}",
             where.values,
         )
         at = payloads.searchsorted(its_payloads := table["payload_offset"].to_numpy())
-        rows = np.flatnonzero((payloads[at] == its_payloads) & (versions[at] == table["log_offset"].to_numpy()))
-        table = table.take(rows[np.argsort(at[rows])])
+        offsets = table["log_offset"].to_numpy()
+        rows = np.flatnonzero((payloads[at] == its_payloads) & (offsets <= versions[at]))
+        rows = rows[np.lexsort((offsets[rows], at[rows]))]
+        table = table.take(rows[np.diff(at[rows], append=-1) != 0])  # the last version of each
         analyses = list(_analyses(shard, subject, payloads))
         if not len(table) == len(analyses) == len(payloads):
             raise shard.damaged(int(payloads[0]))

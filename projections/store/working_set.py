@@ -15,18 +15,17 @@ from daicho.projections.fold.fact import Receipt
 from daicho.projections.fold.state import Document, Memory, Message, Proposal, State, Summary
 from daicho.projections.search.index import Match, Query, SearchIndex
 from daicho.projections.store.catalogue import Catalogue
-from daicho.projections.store.files.versions import KINDS, Held
+from daicho.projections.store.files.versions import KINDS, LASTING, Held
 from daicho.projections.store.holdings import COLUMNS, Holding, ItemCache
 from daicho.projections.store.lookup import Lookup
 from daicho.projections.store.shard import Shard
-from daicho.projections.store.staging import Folded
+from daicho.projections.store.staging import Change, Folded
 from daicho.projections.store.stored_index import StoredIndex
 from daicho.projections.store.vectors import Vectors
 from daicho.settings.all import Settings
 
 _BYTES_WHEN_EMPTY = 30_000
 _SUMMARY = [each.name for each in fields(Summary) if each.name != "activity"]
-_LASTING = tuple(name for name, kind in KINDS.items() if kind.outlasts_epoch)
 
 
 class WorkingSet:
@@ -87,7 +86,9 @@ class WorkingSet:
         if self._index is None:
             index = StoredIndex(self._holdings, self._settings)
             with self._using_shard() as shard:
-                index.load(shard, self.subject)
+                through, unwritten = shard.unwritten(self.subject)
+                taken_in = [each for each in unwritten if each.next_offset <= self._through]
+                index.load(shard, self.subject, through, _changes(taken_in, self.state.epoch))
             self._index = index
         return self._index.index
 
@@ -154,22 +155,22 @@ class WorkingSet:
         self._through = 0
         if not shard.summaries([self.subject]):
             return
-        shard.commit(self.subject)
-        through = shard.committed
-        summary = shard.stored_summaries(through, self.subject)[self.subject]
-        where = f"subject = ? AND log_offset < ? AND (epoch = ? OR kind IN {_LASTING})"
-        versions = shard.file.table(
-            f"SELECT {COLUMNS} FROM versions WHERE {where}", [self.subject, through, summary.epoch]
-        )
-        for kind in pc.unique(versions["kind"]).to_pylist():
-            if kind in KINDS:
+        through, unwritten = shard.unwritten(self.subject)
+        summary = unwritten[-1].summary if unwritten else shard.stored_summaries(through, self.subject)[self.subject]
+        if through:
+            where = f"subject = ? AND log_offset < ? AND (epoch = ? OR kind IN {LASTING})"
+            versions = shard.file.table(
+                f"SELECT {COLUMNS} FROM versions WHERE {where}", [self.subject, through, summary.epoch]
+            )
+            for kind in KINDS.keys() & pc.unique(versions["kind"]).to_pylist():
                 self._holdings[kind].load(versions.filter(pc.equal(versions["kind"], kind)))
         self._summarise(summary, through)
+        self._take_in(unwritten)
 
     def _take_in(self, news: Sequence[Folded]) -> None:
         if not news:
             return
-        changes = [change for folded in news for change in folded.changes]
+        changes = _changes(news, news[-1].summary.epoch)
         for change in changes:
             self._holdings[change.version.kind].apply(change, change.item and self._own(change.item))
         if self._index:
@@ -194,3 +195,8 @@ class WorkingSet:
             item = copy(item)
             item.activity = self.state.activity
         return item
+
+
+def _changes(news: Sequence[Folded], epoch: int) -> list[Change]:
+    """Those that count in an epoch."""
+    return [c for folded in news for c in folded.changes if c.version.epoch == epoch or c.version.kind in LASTING]

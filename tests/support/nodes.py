@@ -1,6 +1,7 @@
 """A pytest plugin that gives tests real nodes: in this process, or as `daicho serve`.
 
 Vectors are off unless a test names an embedder, since most tests don't need the model's seconds.
+`embedder=None` leaves it to the default.
 """
 
 import os
@@ -70,7 +71,7 @@ class Running:
 
     def start(self, **changes):
         self._options |= changes
-        settings = dict(self._options)
+        settings = {name: value for name, value in self._options.items() if (name, value) != ("embedder", None)}
         parts = {name: settings.pop(name) for name in ("clock", "embedders") if name in settings}
         self.host = Host(Node(Settings(data=self.data, **settings), **parts), listen("127.0.0.1", self._port))
         self.node, self.services, self.url = self.host.node, self.host.node.services, self.host.address.url

@@ -74,17 +74,21 @@ class Database:
 
     def clear_scratch(self) -> None:
         """Rows that did not fit in memory were put in scratch files, which keep them until they are empty."""
-        if any(self._scratch.glob("*")):
+        if self._has_spilled():
             for path in list(self._names):
                 with self._lock, suppress(UnreadableStore):
                     if path in self._names:
                         with self.connected(path) as db:
                             db.execute("CHECKPOINT")
-            if any(self._scratch.glob("*")):
+            if self._has_spilled():
                 raise Unavailable("DuckDB's scratch files are still in use")
 
     def close(self) -> None:
         self._discard(self._instance)
+
+    def _has_spilled(self) -> bool:
+        """DuckDB also leaves an empty file there, to say whose the folder is."""
+        return any(not path.name.endswith("_owner") for path in self._scratch.glob("*"))
 
     def _connect(self, instance: Connection, path: Path) -> Connection:
         if path not in self._names:

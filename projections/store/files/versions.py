@@ -37,6 +37,7 @@ KINDS = {
     "erased": Kind(Erased, "erased"),
     "erasure": Kind(Erasure, "erasures", outlasts_epoch=True),
 }
+LASTING = tuple(name for name, kind in KINDS.items() if kind.outlasts_epoch)
 _NOT_IN_THE_ROW = {"id", "arrival", "earlier_wordings", "activity"}
 
 

@@ -5,6 +5,7 @@ import sqlite3
 import pytest
 
 from daicho.errors import Damaged, Forbidden, NotFound
+from daicho.processors.erasure import retention
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import Screen
 from daicho.producers.writer.command import Command, Decision
@@ -234,6 +235,18 @@ def test_an_agent_cannot_erase(node):
         node.client(role="agent").erase(id)
     assert node.http(role="agent").delete(f"/v1/memories/{id}", params={"erase": True}).status_code == 403
     assert node.client().get(id)
+
+
+def test_retention_erases_a_batch_at_a_time(start_node, monkeypatch):
+    monkeypatch.setattr(retention, "_BATCH", 3)
+    node = start_node(clock=(clock := FakeClock()), message_days=30)
+    memory = node.client()
+    memory.ingest("s1", [{"role": "user", "content": f"Crate {n} arrived"} for n in range(7)], extract=False)
+    clock.advance(days=30)
+
+    node.node.retention.sweep()
+
+    assert [receipt.items for receipt in memory.erasures().erasures] == [3, 3, 1]
 
 
 def test_raw_messages_go_after_their_retention_time_and_their_memories_stay(start_node):

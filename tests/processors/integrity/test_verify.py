@@ -187,3 +187,21 @@ def test_the_command_exits_1_on_damage_and_makes_no_ledger_by_mistake(stopped, c
     with pytest.raises(Misconfigured, match="not a data directory"):
         cli("verify", "--data", tmp_path / "typo")
     assert not (tmp_path / "typo").exists()
+
+
+def test_damage_to_the_ledger_shows_after_a_restart_until_a_verify_passes(stopped, start_node):
+    sound = run_sql(stopped.data / "ledger" / "ledger.sqlite", "SELECT key, value FROM records ORDER BY position")
+    rewrite_ledger(stopped.data, lambda records: changed(records, Position.parse(stopped.positions[1]).offset))
+    node = start_node()
+    operator = operator_of(node)
+    assert not operator.verify().ok
+
+    node.restart()
+    assert stopped.positions[1] in operator.status().problems["scrub"]
+
+    node.stop()
+    rewrite_ledger(stopped.data, lambda records: records.__setitem__(slice(len(sound)), sound))
+    node.start()
+    assert "scrub" in operator.status().problems
+    assert operator.verify().ok
+    assert "scrub" not in operator.status().problems

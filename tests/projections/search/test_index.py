@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from daicho.models.embedders.embedder import unit_rows
+from daicho.projections.search.corpus.vectors import Vectors
 from daicho.projections.search.index import Query
 from tests.projections.search.building import NOW, day, file, ids, index_of, memory, message, search
 
@@ -219,3 +221,19 @@ def test_an_index_built_step_by_step_answers_as_a_fresh_one_does(steps, text, fu
     fresh = search(index_of(*present.values(), embedder=Letters(), fusion=fusion), text, **options)
     assert [(m.entry, m.passage, m.channels) for m in stepwise] == [(m.entry, m.passage, m.channels) for m in fresh]
     assert [m.score for m in stepwise] == pytest.approx([m.score for m in fresh], abs=1e-5)
+
+
+def test_quantised_vectors_give_the_exact_top_ten_of_the_rows_that_may_be_seen():
+    draw, size = np.random.default_rng(0), 20_000
+    topics = draw.normal(size=(50, 96)) + 3 * draw.normal(size=96)  # one narrow cone, as many models give
+    matrix = unit_rows((topics[draw.integers(50, size=size + 20)] + draw.normal(size=(size + 20, 96))).astype("f4"))
+    vectors, among = Vectors(most_exact=100), draw.random(size) < 0.5
+    for rows in np.array_split(np.arange(size), 400):
+        vectors.put(rows, matrix[rows], rows[-1] + 1)
+
+    def best(cosines):
+        return set(np.argsort(cosines * among)[-10:])
+
+    found = [best(vectors.cosines(query, size, among)[0]) & best(matrix[:size] @ query) for query in matrix[size:]]
+    assert sum(map(len, found)) >= 190
+    assert vectors.nbytes < matrix.nbytes / 2
