@@ -109,6 +109,16 @@ class ChangeDismissed(ItemEvent):
         return (self.item_id, self.by)
 
 
+class ComparisonRequested(ItemEvent):
+    """A new memory is to be compared with its nearest ones by the small model."""
+
+
+class ComparisonCompleted(ItemEvent):
+    """The verdicts are this record's other events. `model` is None if there was nothing to ask, or no answer."""
+
+    model: str | None = None
+
+
 class MemoryForgotten(ItemEvent):
     """A memory or message was hidden. A merged one names the memory that stands in for it."""
 

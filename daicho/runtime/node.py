@@ -59,6 +59,7 @@ from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.recalls import Recalls
 from daicho.producers.commands.refusals import PERIOD_SECONDS, Refusals
 from daicho.producers.commands.sessions import Sessions
+from daicho.producers.extraction.comparing import Comparisons
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import Screen
@@ -173,7 +174,8 @@ class Node:
         oauth = OAuthTokens(settings, self.vault, subjects).authenticate if settings.oauth_issuer else None
         authenticator = Authenticator(self.keys, subjects, oauth)
         writer = Writer(self.log, self.vault, read_models, self._sources.own_writes, settings)
-        gate = Gate(Screen(settings, SensitivityJudge(llm) if llm else None), settings, self.vault)
+        screen = Screen(settings, SensitivityJudge(llm) if llm else None)
+        gate = Gate(screen, settings, self.vault, compares=bool(llm and settings.llm_compare))
         refusals = Refusals(writer)
         keys = KeyAdmin(self.keys, authenticator, writer)
 
@@ -184,7 +186,7 @@ class Node:
         queries = Queries(read_models)
 
         # Drawing memories from messages.
-        extractor = Extractor(writer, gate, llm, settings)
+        extractor = Extractor(writer, gate, llm, Comparisons(writer, read_models, llm), settings)
         share = ExtractionShare.of(settings) if settings.kafka else None
         extraction = ExtractionLoop(extractor, read_models, feed, share, settings.llm_concurrency)
 

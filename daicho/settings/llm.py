@@ -46,4 +46,7 @@ class LlmSettings(BaseModel):
     llm_hyde: bool = Field(
         True, description="Let the small model rewrite each query. It adds a model call to a recall."
     )
+    llm_compare: bool = Field(
+        True, description="Let the small model say, in the background, which older memories a new one replaces."
+    )
     extraction: bool = Field(True, description="Turn ingested messages into memories. Off: they are only searchable.")

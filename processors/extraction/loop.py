@@ -13,7 +13,7 @@ from daicho.processors.worker import Worker, describe
 from daicho.producers.extraction.extractor import Extractor
 from daicho.projections.store.feed import Feed
 from daicho.projections.store.read_models import ReadModels
-from daicho.schemas.events import ExtractionRequested, MessageStored
+from daicho.schemas.events import ComparisonRequested, ExtractionRequested, MessageStored
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class ExtractionLoop(Worker):
         self, extractor: Extractor, read_models: ReadModels, feed: Feed, share: ExtractionShare | None, lanes: int
     ) -> None:
         self._setbacks: dict[str, _Setback] = {}
-        self._arrivals = feed.subscribe(MessageStored, ExtractionRequested)
+        self._arrivals = feed.subscribe(MessageStored, ExtractionRequested, ComparisonRequested)
         super().__init__("extraction", self._dispatch, self._arrivals.signal)
         self._extractor = extractor
         self._read_models = read_models

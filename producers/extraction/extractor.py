@@ -11,6 +11,7 @@ from daicho.producers.commands.keys import record_action
 from daicho.producers.extraction import backlog, recording
 from daicho.producers.extraction.backlog import Batch, Session
 from daicho.producers.extraction.candidates import Candidate, Turn
+from daicho.producers.extraction.comparing import Comparisons
 from daicho.producers.extraction.pipeline import extract_with_model
 from daicho.producers.extraction.rules import extract_by_rules
 from daicho.producers.gate.answers import answer_of
@@ -18,6 +19,7 @@ from daicho.producers.gate.gate import Gate
 from daicho.producers.writer.command import Command
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Message
+from daicho.projections.store.jobs import is_comparison
 from daicho.schemas.events import ExtractionFailed, ExtractionRequested, WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement
@@ -32,11 +34,14 @@ _MOST_UNUSABLE_REPLIES = 8
 class Extractor:
     """Any number of threads may share it, each working on an identity of its own."""
 
-    def __init__(self, writer: Writer, gate: Gate, llm: Llm | None, settings: Settings) -> None:
+    def __init__(
+        self, writer: Writer, gate: Gate, llm: Llm | None, comparisons: Comparisons, settings: Settings
+    ) -> None:
         self.name = f"llm:{llm.model}" if llm else "rules"
         self._writer = writer
         self._gate = gate
         self._llm = llm
+        self._comparisons = comparisons
         self._longest = settings.max_memory_chars
         # One of the model's slots is left for the writes and recalls that somebody is waiting on.
         self._calls = ThreadPoolExecutor(max(1, settings.llm_concurrency - 1), "daicho-llm")
@@ -45,21 +50,29 @@ class Extractor:
         """By the id of a pending batch's first message."""
 
     def extract_pending(self, subject: str) -> bool:
-        """Deal with the next batch of an identity's messages; False if there was none.
+        """Deal with the next batch of an identity's messages, and of its memories to compare; False if none.
 
         Raises a DaichoError when the model or the ledger fails, and the messages then stay pending. What the model
         refuses is not sent to it again: the rules read it, unless it has been read before.
         """
         with self._writer.read_models.current(subject) as generation:
-            if not (jobs := backlog.bounded(generation.jobs("extract", subject, _JOBS_AT_ONCE))):
+            if not (waiting := generation.jobs("extract", subject, _JOBS_AT_ONCE)):
                 self._failures.pop(subject, None)
                 return False
+            jobs = backlog.bounded([job for job in waiting if not is_comparison(job)])
             with generation.working_set(subject).held() as working_set:
                 if self._llm:
                     batch = backlog.one_session(working_set, jobs, self._failures.get(subject, {}))
                 else:
                     batch = backlog.everything(working_set, jobs)
-        caller = processor("extraction", subject)
+        try:
+            if jobs:
+                self._extract(processor("extraction", subject), batch)
+        finally:  # so that a session which keeps failing holds up no comparison
+            self._comparisons.compare(subject, list(filter(is_comparison, waiting)))
+        return True
+
+    def _extract(self, caller: Caller, batch: Batch) -> None:
         try:
             candidates, reader = self._read(batch), self.name
         except LlmFailed as failure:
@@ -71,7 +84,6 @@ class Extractor:
         self._record(caller, batch, candidates, reader)
         for message in batch.messages:
             self._unusable.pop(message.id, None)
-        return True
 
     def reextract(self, caller: Caller, request: ReextractRequest) -> Reextracting:
         """Queue the messages that the rules or another model read, to be read by the present one."""

@@ -10,11 +10,12 @@ from daicho.ledger.keys.vault import Vault
 from daicho.producers.gate import contacts
 from daicho.producers.gate.guesses import is_guess
 from daicho.producers.gate.screen import Screen, Screened
+from daicho.producers.gate.stated_changes import is_news, replacements_of
 from daicho.producers.gate.submission import Contacts, Findings, Submission
 from daicho.producers.gate.verdicts import judge
 from daicho.producers.writer.command import Command, Decision
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.events import WriteProposed
+from daicho.schemas.events import ComparisonRequested, MemoryStored, WriteProposed
 from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
 from daicho.settings.privacy import PrivacySettings
 from daicho.text import masks
@@ -27,7 +28,9 @@ _TOKEN_LENGTH = 16
 
 
 class Gate:
-    def __init__(self, screen: Screen, policy: PrivacySettings, vault: Vault) -> None:
+    def __init__(self, screen: Screen, policy: PrivacySettings, vault: Vault, *, compares: bool = False) -> None:
+        """With `compares`, each new memory is queued for the small model to compare with its nearest ones."""
+        self._compares = compares
         self.screen = screen
         self._policy = policy
         self._vault = vault
@@ -60,7 +63,11 @@ class Gate:
     def judge(self, working_set: WorkingSet, now: datetime, submission: Submission[Item]) -> Decision:
         if (item := self.keyed(working_set, submission)) is not submission.item:
             submission = replace(submission, item=item)
-        return judge(working_set, now, submission, self._policy)
+        decision = judge(working_set, now, submission, self._policy)
+        if not (self._compares and isinstance(item, Statement) and is_news(item)) or submission.distinct:
+            return decision
+        asked = [ComparisonRequested(item_id=e.item_id) for e in decision.events if isinstance(e, MemoryStored)]
+        return replace(decision, events=[*decision.events, *asked])
 
     def keyed(self, working_set: WorkingSet, submission: Submission[_Kept]) -> _Kept:
         """The item with the tokens of its masked addresses and numbers."""
@@ -85,9 +92,9 @@ class Gate:
 
 
 def touches(submission: Submission[Statement]) -> frozenset[Hashable] | None:
-    """A new memory's verdict depends only on those with its wording or its key."""
+    """A new memory's verdict depends only on those with its wording or its key, unless it names what it replaces."""
     statement = submission.item
-    if submission.asked.supersedes:
+    if submission.asked.supersedes or replacements_of(statement):
         return None
     key = [("key", statement.domain, statement.key)] if statement.key else []
     return frozenset([("text", statement.domain, signature(statement.content)), *key])

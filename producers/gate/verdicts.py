@@ -8,6 +8,7 @@ from daicho.errors import Conflict
 from daicho.producers.consolidation.undoing import dissolving
 from daicho.producers.gate import succession, withholding
 from daicho.producers.gate.repeats import repeated_memory, says_no_more, unkeyed_copies
+from daicho.producers.gate.stated_changes import said_to_be_replaced
 from daicho.producers.gate.submission import Submission
 from daicho.producers.writer.command import Decision
 from daicho.projections.fold.state import State
@@ -139,7 +140,8 @@ def _store(working_set: WorkingSet, now: datetime, submission: Submission[Item])
         changes = succession.correction(working_set, working_set.state.memories[id], item)
         return id, [events.MemoryUpdated(item_id=id), *changes]
     since = item.occurred_at or item.written_at or now
-    changes = succession.arrival(working_set, id, item, since, asked.supersedes, now)
+    stated = [] if submission.distinct else said_to_be_replaced(working_set, item, asked.cites, since)
+    changes = succession.arrival(working_set, id, item, since, [*asked.supersedes, *stated], now)
     changes += _copies_superseded(working_set, item, changes)
     changes += dissolving(working_set.state, asked.supersedes)
     return id, [events.MemoryStored(item_id=id, cites=asked.cites, derived_from=asked.derived_from), *changes]

@@ -7,11 +7,11 @@ import numpy as np
 
 from daicho.projections.changes.judge import Odds, Said, Vector, judge, model_for
 from daicho.projections.changes.wording import read
-from daicho.projections.fold.state import Memory
 from daicho.projections.search.corpus.entry import Kind
 from daicho.projections.search.corpus.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.query import Query
 from daicho.projections.store.working_set import WorkingSet
+from daicho.schemas.payloads import Statement
 from daicho.text.languages import can_read
 from daicho.text.similarity import is_duplicate
 
@@ -126,19 +126,19 @@ class Comparer:
         if any(id in later for each in self._memories_of(older) for id in self._memories[each].unchanged_by):
             return False
         first, second = (self._memories.get(self.corpus.entry(row).id) for row in (older, newer))
-        return not (first and second and _are_kept_apart(first, second))
+        if not (first and second):
+            return True
+        return set(first.files).isdisjoint(second.files) and not are_kept_apart(first.statement, second.statement)
 
     def _memories_of(self, row: int) -> list[str]:
         entry = self.corpus.entry(row)
         return [entry.id] if entry.kind == "memory" else self.corpus.citers.get(entry.id, [])
 
 
-def _are_kept_apart(older: Memory, newer: Memory) -> bool:
-    """Their writer gave them keys, which settle it, or attributes that differ, or has both in one file or import."""
-    first, second = older.statement, newer.statement
+def are_kept_apart(first: Statement, second: Statement) -> bool:
+    """Their writer gave them keys, which settle it, or attributes that differ, or imported them as true together."""
     return (
         bool(first.key and second.key)
-        or not set(older.files).isdisjoint(newer.files)
         or any(second.attributes.get(name, value) != value for name, value in first.attributes.items())
         or (first.origin == second.origin == "imported" and first.request_id == second.request_id)
     )

@@ -24,6 +24,11 @@ class Job(NamedTuple):
     size: int = 0
 
 
+def is_comparison(job: Job) -> bool:
+    """Comparing a memory waits for the same model as extraction, so it shares that queue, under the memory's id."""
+    return job.task == "extract" and job.name == job.item_id
+
+
 def is_searchable(payload: Payload | None) -> bool:
     """System prompts are kept but never recalled: they repeat in every session, and say nothing of the user."""
     if isinstance(payload, MessagePayload):
@@ -47,6 +52,8 @@ def jobs_opened(fact: Fact) -> Iterator[Job]:
         elif isinstance(event, events.ExtractionRequested):
             for id, revision in zip(event.message_ids, event.revisions, strict=True):
                 yield Job("extract", *place, id, revision)
+        elif isinstance(event, events.ComparisonRequested):
+            yield Job("extract", *place, event.item_id, event.item_id)
         elif isinstance(event, events.ErasureRequested):
             yield from (Job(task, *place, None, event.erasure_id) for task in OUTLASTS_ERASURE)
 
@@ -55,5 +62,7 @@ def jobs_closed(fact: Fact) -> Iterator[tuple[Task, str]]:
     for event in fact.events:
         if isinstance(event, events.ExtractionCompleted):
             yield from (("extract", revision) for revision in event.revisions)
+        elif isinstance(event, events.ComparisonCompleted):
+            yield "extract", event.item_id
         elif isinstance(event, events.ErasureCompleted):
             yield "erase", event.erasure_id

@@ -16,6 +16,7 @@ from daicho.producers.extraction.candidates import Turn
 from daicho.producers.extraction.pipeline import extract_with_model
 from daicho.settings.llm import LlmSettings
 from dev.process import Server, free_port
+from tests.support.nodes import eventually
 
 PATIENCE = 900  # seconds; this tests the protocol, and a busy machine is slow
 pytestmark = [pytest.mark.llama, pytest.mark.timeout(2 * PATIENCE)]
@@ -39,14 +40,17 @@ class LlamaServer(Server):
 
 
 @pytest.fixture(scope="module")
-def connect(tmp_path_factory):
+def defaults(tmp_path_factory):
     server = LlamaServer(tmp_path_factory.mktemp("llama"))
     server.start()
-    defaults = {"llm_small_model": "smollm2", "llm_small_url": f"http://127.0.0.1:{server.port}", "llm_small_key": KEY}
-    yield lambda **settings: closing(
-        Llms(LlmSettings(**defaults | {"llm_retries": 6, "llm_max_tokens": 1500, "llm_timeout": PATIENCE} | settings))
-    )
+    model = {"llm_small_model": "smollm2", "llm_small_url": f"http://127.0.0.1:{server.port}", "llm_small_key": KEY}
+    yield model | {"llm_retries": 6, "llm_max_tokens": 1500, "llm_timeout": PATIENCE}
     server.stop()
+
+
+@pytest.fixture
+def connect(defaults):
+    return lambda **settings: closing(Llms(LlmSettings(**defaults | settings)))
 
 
 def test_the_server_holds_the_model_to_the_schema_and_counts_its_tokens(connect):
@@ -86,3 +90,17 @@ def test_the_server_takes_the_schema_of_every_other_step(connect, monkeypatch):
         assert set(SensitivityJudge(llms.small)("I have asthma.")) == {"health", "address", "finance"}
         assert set(answer(llms.small, "Where do I live?", context, ["m1"], date(2024, 3, 2)).citations) <= {"m1"}
     assert (llms.usage["small"].calls, llms.usage["small"].failures) == (4, 0)
+
+
+def test_a_comparison_that_fails_is_made_once_the_model_can_be_reached(defaults, start_node):
+    node = start_node(**defaults | {"llm_small_key": "wrong", "sensitive": "allow"})
+    memory = node.client()
+    replies = [memory.remember(f"The staging database is PostgreSQL {version}.") for version in (14, 16)]
+    assert [reply.status for reply in replies] == ["stored", "stored"]
+    eventually(lambda: "extraction" in memory.status().problems)
+
+    node.restart(llm_small_key=KEY)
+    eventually(lambda: memory.status().idle, PATIENCE)
+
+    last = memory.history(replies[1].memory.id).events[-1]
+    assert (last.type, last.details["model"]) == ("ComparisonCompleted", "smollm2")

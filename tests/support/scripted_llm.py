@@ -20,6 +20,7 @@ QUIET = {
     "Facts": {"memories": []},
     "Details": {"memories": []},
     "Lessons": {"lessons": []},
+    "Comparisons": {"verdicts": []},
     "Sensitivity": {"health": 0, "address": 0, "finance": 0},
     "QueryAnalysis": {"keywords": [], "hypothetical": ""},
     "CitedAnswer": {"known": False, "answer": "", "sources": []},

@@ -160,6 +160,26 @@ class Labels(Reply):
     labels: list[Label] = _up_to(8)
 
 
+COMPARISON = f"""\
+You keep an assistant's memory up to date. `new` has just been learnt. Reply with `verdicts`, one for each of `earlier`,
+with its `id` and a `verdict`:
+- "replaced" if `new` makes all of it untrue from now on: the same thing has another value, has ended, or is corrected
+- "both_true" if it can hold beside `new`, which adds a detail, one more of a kind, an exception, a plan or a visit, or
+  is about another person, place or thing
+- "unsure" if you can't tell, or if only a part of it has changed
+A replaced memory is no longer recalled, so a wrong "replaced" does more harm than any other mistake.
+{_DATA}"""
+
+
+class Comparison(Reply):
+    id: int
+    verdict: Literal["replaced", "both_true", "unsure"]
+
+
+class Comparisons(Reply):
+    verdicts: list[Comparison] = _up_to(3)
+
+
 SENSITIVITY = f"""\
 Score from 0 to 1 how surely `text` reveals something private about a particular person:
 - `health`: their illness, treatment, medicine, disability or pregnancy
