@@ -11,7 +11,8 @@ from daicho.errors import DaichoError
 
 logger = logging.getLogger(__name__)
 
-_BACK_OFF = wait_exponential(multiplier=0.2, max=30)
+_FIRST_REST = 0.2
+_BACK_OFF = wait_exponential(multiplier=2 * _FIRST_REST, max=30)
 _PATIENCE_AT_STOP = 15.0
 
 
@@ -64,14 +65,19 @@ class Worker:
 
     def _run(self) -> None:
         retrying = Retrying(wait=_BACK_OFF, sleep=self._rest)
-        while (pause := retrying(self._attempt)) is not None:
-            self._woken.wait(pause)
+        while not self.stopping.is_set():
+            try:
+                pause = self._attempt()
+            except Exception:
+                self._rest(_FIRST_REST)
+                pause = retrying(self._attempt)
+            if pause:
+                self._woken.wait(pause)
 
-    def _attempt(self) -> float | None:
-        """None once the worker is stopping."""
+    def _attempt(self) -> float:
         self._woken.clear()
         if self.stopping.is_set():
-            return None
+            return 0
         try:
             pause = self._step()
         except Exception as error:

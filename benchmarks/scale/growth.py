@@ -1,6 +1,7 @@
 """Latency, memory, restart time, replay time and disk at two sizes of ledger."""
 
 import argparse
+import secrets
 import shutil
 import sys
 import tempfile
@@ -33,6 +34,8 @@ def measure(site: Site) -> dict[str, float]:
         figures["Small identity, warm recall p95, ms"] = percentile_ms(warm, 95)
         figures["Large identity, cold recall, ms"] = percentile_ms(site.recall_seconds([LARGE]), 50)
         figures["Large identity, warm recall p95, ms"] = percentile_ms(site.recall_seconds([LARGE], 200), 95)
+        erasures = [site.erasure_seconds(f"erasing-{secrets.token_hex(4)}") for _ in range(9)]
+        figures["Small identity, erasure with its purge p50, ms"] = percentile_ms(erasures, 50)
         site.recall_seconds([*range(1, IDENTITIES, 3), LARGE])  # more than the cache holds, at a million
     figures["Peak memory while filling and recalling, MB"] = site.peak_bytes / _MEGABYTE
     for folder in ("ledger", "keys", "read-models"):

@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 
 import daicho
-from benchmarks.scale.population import IDENTITIES, memory, question, share
+from benchmarks.scale.population import IDENTITIES, LARGE, memory, question, share
 from benchmarks.served import Caller, Server
 from dev.process import free_port
 
@@ -85,6 +85,19 @@ class Site:
             self.total = stop
             print(f"{stop:,} memories", file=sys.stderr)
         self.caller(0).wait_until_idle()
+
+    def fill_large(self, held: int) -> None:
+        """Let the large identity alone grow."""
+        self._import(LARGE, range(share(LARGE, self.total), held))
+        self.caller(0).wait_until_idle()
+
+    def erasure_seconds(self, name: str) -> float:
+        """The time until one of a new identity's twenty memories is erased and purged."""
+        with daicho.open(self.data, name) as owner:
+            stored = [owner.remember(memory(LARGE, number)).memory for number in range(20)]
+            self.caller(0).wait_until_idle()
+            assert stored[0] is not None
+            return timed(partial(owner.erase, stored[0].id, now=True))[0]
 
     def recall_seconds(self, identities: Iterable[int], each: int = 1) -> list[float]:
         """The time of each of these identities' next recalls."""

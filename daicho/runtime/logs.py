@@ -73,20 +73,27 @@ class _UnblockingHandler(logging.Handler):
         super().__init__()
         self._lines: deque[str] = deque(maxlen=_MOST_QUEUED)
         self._closing = threading.Event()
+        self._has_lines = threading.Event()
         self._thread = threading.Thread(target=self._write_until_closed, name="daicho-log", daemon=True)
         self._thread.start()
 
     def emit(self, record: logging.LogRecord) -> None:
         self._lines.append(self.format(record))
+        if not self._has_lines.is_set():
+            self._has_lines.set()
 
     def close(self) -> None:
         self._closing.set()
+        self._has_lines.set()
         self._thread.join(_SECONDS_AT_EXIT)
         super().close()
 
     def _write_until_closed(self) -> None:
-        while not self._closing.wait(_SECONDS_BETWEEN_WRITES):
+        while self._has_lines.wait() and not self._closing.wait(_SECONDS_BETWEEN_WRITES):
+            self._has_lines.clear()
             self._write()
+            if self._closing.is_set():
+                break
         self._write()
 
     def _write(self) -> None:

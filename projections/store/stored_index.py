@@ -25,6 +25,8 @@ SEARCHED = ("memory", "message", "document")
 _PAGE_ITEMS = 50_000
 _PAGE_CHARACTERS = 12 << 20
 _SPARE_ROWS = 1000
+_BYTES_PER_ENTRY = 300
+_MOST_ENTRY_BYTES = 2 << 20
 
 
 class StoredIndex:
@@ -36,6 +38,13 @@ class StoredIndex:
         self._payloads = array("q")
         """The offset of each text that has been filed, in rising order, beside its first row."""
         self._firsts = array("q")
+        self._entries: dict[str, Entry] = {}
+        """Those made lately, since one search asks for the same ones many times."""
+        self._entry_bytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self.index.corpus.nbytes + 16 * len(self._payloads) + self._entry_bytes
 
     @property
     def is_wasteful(self) -> bool:
@@ -43,13 +52,19 @@ class StoredIndex:
         return len(self.index.corpus.rows) > 2 * self.index.corpus.size + _SPARE_ROWS
 
     def entry(self, id: str) -> Entry:
-        entry = entry_of(next(holding[id] for holding in self._holdings if id in holding))
-        assert entry is not None, "the index has an item that is not searchable"
+        if (entry := self._entries.get(id)) is None:
+            entry = entry_of(next(holding[id] for holding in self._holdings if id in holding))
+            assert entry is not None, "the index has an item that is not searchable"
+            if self._entry_bytes > _MOST_ENTRY_BYTES:
+                self._entries, self._entry_bytes = {}, 0
+            self._entries[id] = entry
+            self._entry_bytes += _BYTES_PER_ENTRY + len(entry.text)
         return entry
 
     def prefetch(self, ids: Collection[str]) -> None:
-        for holding in self._holdings:
-            holding.prefetch(ids)
+        if unread := [id for id in ids if id not in self._entries]:
+            for holding in self._holdings:
+                holding.prefetch(unread)
 
     def load(self, shard: Shard, subject: str, through: int, unwritten: Sequence[Change]) -> None:
         """File every searchable item in the holdings: from the shard's file up to an offset, and then from memory."""
@@ -77,6 +92,7 @@ class StoredIndex:
             version = change.version
             if version.kind not in SEARCHED:
                 continue
+            self._entries.pop(version.id, None)
             if change.analysis or not version.searchable:
                 corpus.remove(version.id)
                 new.pop(version.id, None)

@@ -51,7 +51,7 @@ class WorkingSet:
 
     @property
     def nbytes(self) -> int:
-        index = self._index.index.corpus.nbytes if self._index else 0
+        index = self._index.nbytes if self._index else 0
         holdings = sum(holding.nbytes for holding in self._holdings.values())
         return _BYTES_WHEN_EMPTY + self._news_bytes + self._items.nbytes + holdings + index
 

@@ -12,7 +12,7 @@ from daicho.ledger.log.record_size import check_sizes
 from daicho.ledger.sqlite_file import SqliteFile
 
 FORMAT = 1
-POLL_SECONDS = 0.025  # Another process's append sends no signal.
+POLL_SECONDS = 0.5  # Another process's append sends no signal, until somebody here asks where the log ends.
 BATCH_BYTES = 16 << 20
 
 # SQLite notices a broken page but not a flipped byte in a value, so each record has a checksum, as in Kafka.
@@ -49,11 +49,14 @@ class SqliteLog:
             (start,) = connection.execute(END).fetchone()
             rows = [(offset, key, value, _checksum(key, value)) for offset, (key, value) in enumerate(records, start)]
             connection.executemany(APPEND, rows)
-        self._appends.announce()
+        self._appends.announce(start + len(records))
         return [Position(0, offset) for offset in range(start, start + len(records))]
 
     def end(self, partition: int) -> int:
-        return int(self._file.query(END)[0][0]) if partition == 0 else 0
+        end = int(self._file.query(END)[0][0]) if partition == 0 else 0
+        if end > self._appends.end:
+            self._appends.announce(end)
+        return end
 
     def reader(self, offsets: Mapping[int, int]) -> LogReader:
         self._file.drop_cached_pages()  # so that a check of the ledger reads what is on the disk now
@@ -74,15 +77,15 @@ class SqliteLog:
 
 
 class _Appends:
-    """Counts this process's appends, so that a reader misses none between its query and its wait."""
+    """Counts the appends that this process knows of, so that a reader misses none between its query and its wait."""
 
     def __init__(self) -> None:
-        self.count = 0
+        self.count = self.end = 0
         self._changed = threading.Condition()
 
-    def announce(self) -> None:
+    def announce(self, end: int = 0) -> None:
         with self._changed:
-            self.count += 1
+            self.count, self.end = self.count + 1, max(end, self.end)
             self._changed.notify_all()
 
     def wait_past(self, count: int, timeout: float) -> None:
@@ -95,19 +98,27 @@ class _Reader:
         self._file = file
         self._appends = appends
         self._next = offset
+        self._seen = -1
+        self._poll_at = 0.0
 
     def read(self, limit: int, timeout: float) -> list[Entry]:
         deadline = time.monotonic() + timeout
         while True:
-            seen = self._appends.count
-            if entries := self._fetch(limit):
-                self._next += len(entries)
-                return entries
-            if (end := self._file.query(END)[0][0]) < self._next:
-                raise Damaged(f"{self._file.name} ends at offset {end}, before offset {self._next}: records are lost")
-            if (left := deadline - time.monotonic()) <= 0:
+            is_due = time.monotonic() >= self._poll_at
+            if is_due or self._seen != self._appends.count or self._next < self._appends.end:
+                seen = self._appends.count
+                entries = self._fetch(limit)
+                if not entries and (end := self._file.query(END)[0][0]) < self._next:
+                    raise Damaged(
+                        f"{self._file.name} ends at offset {end}, before offset {self._next}: records are lost"
+                    )
+                self._seen, self._next = seen, self._next + len(entries)
+                if entries:
+                    return entries
+                self._poll_at = time.monotonic() + POLL_SECONDS
+            if (now := time.monotonic()) >= deadline:
                 return []
-            self._appends.wait_past(seen, min(left, POLL_SECONDS))
+            self._appends.wait_past(self._seen, min(deadline, self._poll_at) - now)
 
     def close(self) -> None:
         """A reader holds nothing between reads."""
