@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from daicho.auth.callers import Caller
 from daicho.errors import DaichoError
+from daicho.models.embedders.embedder import Calibrated
 from daicho.projections.changes.following import corrections_first, follow_forward
 from daicho.projections.changes.history import asks_about_the_past, search_with_history
 from daicho.projections.fold.state import State
@@ -74,6 +75,7 @@ def _query(generation: Generation, caller: Caller, request: RecallRequest, now: 
     generation.await_vectors(caller.subject)
     with generation.working_set(caller.subject).held() as working_set:
         worded = working_set.index.text_to_embed(request.query)
+    embedder, vector = generation.embedder, _vector(generation, worded)
     return Query(
         request.query,
         now,
@@ -86,9 +88,10 @@ def _query(generation: Generation, caller: Caller, request: RecallRequest, now: 
         session_id=request.session_id,
         since=request.since,
         until=request.until,
-        vector=_vector(generation, worded),
+        vector=vector,
+        any_question=embedder.any_question(worded) if vector is not None and isinstance(embedder, Calibrated) else None,
         hyde=_vector(generation, hyde or ""),
-        languages=generation.embedder.languages if generation.embedder else ENGLISH,
+        languages=embedder.languages if embedder else ENGLISH,
     )
 
 

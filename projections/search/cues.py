@@ -1,5 +1,6 @@
 """Signals that order matches but make none: who spoke, when, and what kind of passage it is."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,7 +16,7 @@ _YEAR = 365.2425 * _DAY
 _TOLD_WITHIN = 7 * _DAY  # people tell of a thing in the days after it
 _PLANNED_WITHIN = 2 * _DAY
 _MAX_DATES = 8
-_FULL_LENGTH = 40
+_FULL_LENGTH, _LENGTH_OF_A_MEMORY = 60, 30  # in terms
 
 
 def cues(scope: Scope, intent: Intent, found: RowNumbers) -> Iterator[tuple[str, Scores | Mask]]:
@@ -30,9 +31,14 @@ def cues(scope: Scope, intent: Intent, found: RowNumbers) -> Iterator[tuple[str,
     if intent.answer_trait:
         yield "answer_type", scope.having(intent.answer_trait, found)
     # "Thanks!" borrows as much from its neighbours as any turn, and says nothing. A memory is never such filler.
-    yield "substance", np.where(messages, np.sqrt(np.minimum(rows.length[found] / _FULL_LENGTH, 1)), 1)
-    if intent.about_self:
-        yield "first_person", scope.having(traits.FIRST_PERSON, found)
+    length = np.where(messages, np.minimum(rows.length[found], _FULL_LENGTH), _LENGTH_OF_A_MEMORY)
+    yield "substance", np.log1p(length) / math.log1p(_FULL_LENGTH)
+    yield (
+        "statement",
+        ~(messages & scope.having(traits.ASKS, found)),
+    )  # a stored question is like a query, and no answer
+    specifics = 0.6 * scope.having(traits.TELLS_TIME, found) + 0.4 * scope.having(traits.NAMES, found)
+    yield "specifics", np.where(messages, specifics, 0.3)
 
 
 def by_named_speaker(scope: Scope, intent: Intent, found: RowNumbers) -> Scores:

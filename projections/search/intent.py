@@ -18,7 +18,7 @@ _FRAMING_WEIGHT = 0.2
 _FRAMING_WORDS = """only many much kind type likely mention conversation chat discuss discussion summary summarize
 summarise recap overview tell say talk remember remind recall ask list"""
 _FRAMING = frozenset(terms(_FRAMING_WORDS) + terms(_FRAMING_WORDS, stem=False))
-_FRAMING_PHRASE = re.compile(r"\bthe user\b(?:['’]s)?|教えて|知りたい|覚えて", re.I)
+_FRAMING_PHRASE = re.compile(r"\bthe user\b(?:['’]s)?|教えて|知りたい|覚えて|(?:言っ|話し)[たて]|[ただ]?っけ", re.I)
 _KATAKANA_WORD = re.compile("[\u30a1-\u30fa\u30fc]{3,}")
 _TIME = re.compile(
     r"^\W*when\b|\bhow long\b|\bwh(at|ich) (year|month|day|date)\b|\bhow many (days|weeks|months|years)\b"
@@ -28,7 +28,6 @@ _TIME = re.compile(
 _NAME = re.compile(r"^\W*(\w+ )?(where|who|which)\b|\bnames?\b|\bcalled\b|どこ|誰|だれ|名前", re.I)
 _FIGURE = re.compile(r"\bhow (many|much|old)\b|\bwhat time\b|いくら|いくつ|何[時歳人回個円分]", re.I)
 _ANSWER_TRAITS = ((_TIME, traits.TELLS_TIME), (_FIGURE, traits.FIGURES), (_NAME, traits.NAMES))
-_SELF = re.compile(r"\b(I|[Mm]y|me|[Ww]e|[Oo]ur)\b|私|僕")
 _ASSISTANT = re.compile(
     r"\b(did|have|had) you\b|\byou (said|told|gave|wrote|made|\w+[^e]ed)\b"
     r"|\byour (advice|answer|suggestion|recommendation)"
@@ -45,7 +44,7 @@ _QUESTION = re.compile(
 )
 _ASKS_FOR_HELP = re.compile(
     r"\b(can|could|would|will) you\b|\b(should|can|could) (I|we)\b|\b(suggest|recommend|idea|tip|advice)\w*"
-    r"|おすすめ|[てで](ください|くれ|もらえ|ほしい)|[ばら]いい",
+    r"|おすすめ|[てで](ください|くれ|もらえ|ほしい)|[がばら]いい",
     re.I,
 )
 
@@ -63,7 +62,6 @@ class Intent:
     dates: list[DateSpan]
     answer_trait: int  # what the answer is likely to hold: a time, a name or a figure
     is_request: bool  # it asks for something to be done, not for something to be remembered
-    about_self: bool
     about_assistant: bool
     about_past: bool
 
@@ -110,7 +108,6 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
         dates=find_dates(text, query.as_of or query.now, lean="past"),
         answer_trait=next((trait for asks, trait in _ANSWER_TRAITS if asks.search(text)), 0),
         is_request=is_request and not about_past,
-        about_self=bool(_SELF.search(text)),
         about_assistant=bool(_ASSISTANT.search(text)),
         about_past=about_past,
     )

@@ -31,6 +31,7 @@ class Query:
     until: datetime | None = None
     vector: NDArray[np.float32] | None = None
     hyde: NDArray[np.float32] | None = None  # the vector of an imagined answer
+    any_question: NDArray[np.float32] | None = None  # what `vector` owes to being a question at all
     languages: Languages = ENGLISH  # those that the embedder knows
 
 

@@ -13,7 +13,7 @@ from daicho.projections.search.corpus import traits
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.corpus.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.cues import by_named_speaker, cues
-from daicho.projections.search.expansion import expansion
+from daicho.projections.search.expansion import FEWEST_ROWS, second_look
 from daicho.projections.search.fusion import normalised
 from daicho.projections.search.intent import Intent, read_intent
 from daicho.projections.search.query import Query
@@ -26,6 +26,7 @@ from daicho.text.languages import can_read
 _OUTSTANDING = 4.0  # standard deviations
 DOUBTED = -0.1  # a standing that takes bad feedback; disuse alone stays above it
 _BLAME = 1.5  # one bad report, a standing of -0.5, costs three quarters of what the query's match was worth
+_ONLY_ONE = 2.5  # what it adds to be the only row with all of a query's terms; several share it
 _LIFTED_TO = 4  # the place
 _LIFTED_FOR_REQUEST = 3
 _FAIR_BEARING = 0.5  # of the most that any has
@@ -41,24 +42,22 @@ class Ranking:
     rows: RowNumbers
     channels: dict[str, Mask]
     relevance: Scores
+    scores: Scores
     asked: frozenset[str] = frozenset()  # the query's telling terms
     weights: dict[str, float] = field(default_factory=dict)
     parts: dict[str, Scores] = field(default_factory=dict)
 
     def add(self, name: str, signal: Scores | Mask) -> None:
-        self.parts[name] = np.multiply(signal, self.weights[name], dtype=np.float64)
+        part = self.parts[name] = np.multiply(signal, self.weights[name], dtype=np.float64)
+        np.add(self.scores, part, out=self.scores)
 
-    def total(self, names: tuple[str, ...] | None = None) -> Scores:
-        scores = np.zeros(len(self.rows))
-        for name, part in self.parts.items():
-            if names is None or name in names:
-                scores += part
-        return scores
+    def total(self, names: tuple[str, ...]) -> Scores:
+        return sum((self.parts[name] for name in names if name in self.parts), np.zeros(len(self.rows)))
 
     def best(self, corpus: Corpus, count: int, min_relevance: float) -> tuple[RowNumbers, Scores]:
         """The places in `rows` of the best, and their scores. The newer comes first in a tie."""
         places = np.flatnonzero(self.relevance >= min_relevance)
-        scores = self.total()[places].round(_NEAR_TIE)
+        scores = self.scores[places].round(_NEAR_TIE)
         if len(places) > count:
             good = scores >= np.partition(scores, -count)[-count]
             places, scores = places[good], scores[good]
@@ -71,27 +70,31 @@ def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
     scope = Scope(corpus, query)
     if not (scope.count and query.text.strip()):
         rows = np.flatnonzero(selected := scope.visible & bool(query.attributes))
-        return Ranking(rows, {"key": selected}, np.ones(len(rows)))
+        return Ranking(rows, {"key": selected}, np.ones(len(rows)), np.zeros(len(rows)))
     intent = read_intent(corpus, query)
     keywords, keyed = Keywords(scope, intent), _keyed(scope, query)
     meanings = _meanings(scope, query, intent, scale_of(settings.embedder, settings.min_similarity))
     channels = _channels(scope, query, intent, keywords, keyed, meanings)
     rows = np.flatnonzero(reduce(np.logical_or, channels.values()))
-    ranking = Ranking(rows, channels, np.zeros(len(rows)), intent.telling, weights_for(scope.count))
+    by_meaning = len(rows) >= FEWEST_ROWS and "vector" in meanings and bool(meanings["vector"].present.any())
+    relevance, scores = np.zeros((2, len(rows)))
+    ranking = Ranking(rows, channels, relevance, scores, intent.telling, weights_for(scope.count, by_meaning))
     if not len(rows):
         return ranking
     words = _by_keyword(ranking, scope, keywords, settings.fusion)
-    ranking.add("key", reduce(np.maximum, (named[rows] / np.sqrt(named.sum()) for named in keyed), np.zeros(len(rows))))
+    if keyed:  # a value that many entries share, such as "high", is a word like any other
+        ranking.add("key", reduce(np.maximum, (named[rows] / np.sqrt(named.sum()) for named in keyed)))
     _by_vector(ranking, scope, meanings, words, settings.fusion)
     _judge_relevance(ranking, scope, meanings)
     for name, signal in cues(scope, intent, rows):
         ranking.add(name, signal)
     standing = _standing(ranking, scope)
-    ranking.add("standing", standing * np.where(standing <= DOUBTED, 1 + _BLAME * ranking.total(_DIRECT), 1))
-    trusted, vector = standing > DOUBTED, query.vector if "vector" in meanings else None
-    asked = intent.telling if ranking.weights["related_words"] else None
-    for name, signal in expansion(scope, rows, ranking.total(), asked, vector):
-        ranking.add(name, signal * trusted)
+    trusted = standing > DOUBTED
+    ranking.add("standing", standing if trusted.all() else standing * (1 + _BLAME * ranking.total(_DIRECT) * ~trusted))
+    if by_meaning and query.vector is not None:
+        contrast, related = second_look(scope, rows, ranking.scores, query.vector, query.any_question)
+        ranking.add("contrast", contrast * trusted)
+        ranking.add("related", related * trusted)
     if intent.is_request or not (intent.about_past or intent.speakers):
         # A plain question is governed by a rule only if the rule is clearly on its subject.
         most, bears = (_LIFTED_FOR_REQUEST, trusted) if intent.is_request else (1, trusted & (ranking.relevance >= 0.5))
@@ -148,10 +151,12 @@ def _by_keyword(ranking: Ranking, scope: Scope, keywords: Keywords, fusion: Fusi
     ranking.add("neighbour", score - own)
     ranking.relevance[:] = keywords.coverage(rows)
     # No cue should put a passage that lacks the words of a look-up before one that has them all.
-    ranking.add("all_terms", ranking.relevance**3)
+    has_all = (ranking.relevance > 1 - 1e-6) & (scope.rows.weight[rows] > DOUBTED)
+    ranking.add("all_terms", ranking.relevance**3 + has_all * (_ONLY_ONE / max(int(has_all.sum()), 1)))
     phrases = keywords.phrases(rows)
     ranking.add("phrase", phrases / (phrases + 1))
-    ranking.add("session", keywords.sessions(rows))
+    if ranking.weights["session"]:
+        ranking.add("session", keywords.sessions(rows))
     return own
 
 
@@ -205,7 +210,7 @@ def _lift(ranking: Ranking, scope: Scope, name: str, liftable: Mask, count: int)
         most = np.lexsort((-scope.rows.arrival[rows], -scope.rows.at[rows], -bearing))[:count]
         places, bearing = places[most], bearing[most]
         places = places[bearing >= _FAIR_BEARING * bearing[0]]
-        scores, lift = ranking.total(), np.zeros(len(ranking.rows))
+        scores, lift = ranking.scores, np.zeros(len(ranking.rows))
         target = np.partition(scores, -_LIFTED_TO)[-_LIFTED_TO] + _STEP * np.arange(len(places), 0, -1)
         lift[places] = np.maximum(target - scores[places], 0)
         ranking.add(name, lift)

@@ -3,26 +3,26 @@
 import math
 
 WEIGHTS = {
-    "keyword": (0.6, 1.1),
-    "neighbour": (0.4, 1.25),
-    "all_terms": (0.95, 0.8),
-    "phrase": (0.5, 0.6),
-    "session": (0.05, 0.35),
-    "vector": (0.8, 0.9),
-    "contrast": (1.35, 0.45),
-    "neighbour_vector": (0.6, 0.7),
-    "related_later": (0.9, 0.1),
-    "related_words": (0.65, 0.0),
-    "speaker": (1.0, 1.05),
-    "user": (0.5, 0.9),
-    "date": (1.6, 1.6),
-    "answer_type": (0.35, 0.45),
-    "first_person": (0.2, 0.35),
-    "substance": (1.25, 0.3),
+    "keyword": (0.45, 1.0),
+    "neighbour": (0.15, 0.9),
+    "all_terms": (0.8, 0.8),
+    "phrase": (0.35, 0.6),
+    "session": (0.0, 0.7),
+    "vector": (1.15, 1.05),
+    "contrast": (1.55, 1.0),
+    "neighbour_vector": (0.9, 1.15),
+    "related": (1.95, 1.2),
+    "speaker": (1.25, 1.2),
+    "user": (0.4, 0.75),
+    "date": (1.7, 1.8),
+    "answer_type": (0.3, 0.5),
+    "substance": (1.7, 1.05),
+    "statement": (0.8, 0.3),
+    "specifics": (0.0, 0.45),
     "instruction": (1.0, 1.0),
     "preference": (1.0, 1.0),
-    "key": (1.5, 1.5),
-    "hyde": (0.6, 0.5),
+    "key": (2.0, 2.0),
+    "hyde": (0.8, 0.7),
     "standing": (1.0, 1.0),
 }
 """The weight among few rows, and among many.
@@ -34,7 +34,7 @@ related. Among many, chance resemblances multiply, and a shared rare word is the
 _FEW, _MANY = 120, 480
 
 
-def weights_for(rows: int) -> dict[str, float]:
-    """The weights for a search of so many rows."""
-    many = min(math.log(max(rows / _FEW, 1), _MANY / _FEW), 1)
+def weights_for(rows: int, by_meaning: bool) -> dict[str, float]:
+    """The weights for a search of so many rows. Words lead, too, unless the rows can be compared `by_meaning`."""
+    many = min(math.log(max(rows / _FEW, 1), _MANY / _FEW), 1) if by_meaning else 1
     return {name: among_few + many * (among_many - among_few) for name, (among_few, among_many) in WEIGHTS.items()}

@@ -41,6 +41,14 @@ class Remote(Protocol):
     problem: str | None
 
 
+@runtime_checkable
+class Calibrated(Protocol):
+    """An embedder that knows what its questions' vectors have in common."""
+
+    def any_question(self, like: str) -> NDArray[np.float32]:
+        """The mean vector of questions about nothing in particular, in the language of this one."""
+
+
 def languages_of(vocabulary_size: int) -> Languages:
     """The languages that a local model knows, judged by the size of its vocabulary."""
     return ENGLISH if vocabulary_size < _ENGLISH_VOCABULARY else EVERY_LANGUAGE

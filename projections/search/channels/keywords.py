@@ -31,10 +31,9 @@ class Keywords:
         term = np.repeat(np.arange(len(intent.places)), [len(found) for found in intent.places.values()])
         seen = scope.visible[places >> ROW_SHIFT]
         self._places, self._place_term = places, term = places[seen], term[seen]
-        cell = (term << ROW_SHIFT) | (places >> ROW_SHIFT)  # sorted, with a repeat for each further occurrence
-        starts = np.flatnonzero(np.diff(cell, prepend=-1))
-        self._term, self._row = term[starts], cell[starts] & _ROW
-        self._frequency = np.diff(starts, append=len(cell))
+        cell = (term << ROW_SHIFT) | (places >> ROW_SHIFT)
+        cell, self._frequency = _merged(cell)
+        self._term, self._row = cell >> ROW_SHIFT, cell & _ROW
         self._weights = np.array(list(intent.weights.values()))
         self._rarity = self._weights * rarity(np.bincount(self._term, minlength=len(self._weights)), scope.count)
         self._total_length = float(scope.rows.length[: scope.size].sum(where=scope.visible))
@@ -53,9 +52,9 @@ class Keywords:
         lent = _SHARES * self._frequency
         lent[1] *= np.where(self._scope.having(ASKS, self._row), _LENT_TO_ANSWER / _SHARES[1], 1)
         linked = self._reached > 0
-        cells, which = np.unique(((self._term << ROW_SHIFT) | self._reached)[linked], return_inverse=True)
+        cells, frequency = _merged(((self._term << ROW_SHIFT) | self._reached)[linked], lent[linked])
         row = cells & _ROW
-        return totals(rows, row, self._gain(cells >> ROW_SHIFT, row, np.bincount(which, lent[linked])))
+        return totals(rows, row, self._gain(cells >> ROW_SHIFT, row, frequency))
 
     def unit(self, best: float) -> float:
         """The score of a very good match. It leans on a unique term's, so the best of a poor lot is not perfect."""
@@ -72,10 +71,10 @@ class Keywords:
         """How many pairs of the query's terms stand together in each row."""
         counted = self._weights == 1
         kept = counted[self._place_term]
-        order = np.argsort(places := self._places[kept])
+        order = (places := self._places[kept]).argsort(kind="stable")
         places, term = places[order], np.cumsum(counted, dtype=np.int64)[self._place_term[kept][order]]
         pairs = np.flatnonzero((places[1:] - places[:-1] <= _PHRASE_GAP) & (term[1:] - term[:-1] == 1))
-        distinct = np.unique((term[pairs] << ROW_SHIFT) | (places[pairs] >> ROW_SHIFT))
+        distinct, _ = _merged((term[pairs] << ROW_SHIFT) | (places[pairs] >> ROW_SHIFT))
         return totals(rows, distinct & _ROW, np.ones(len(distinct)))
 
     def sessions(self, rows: RowNumbers) -> Scores:
@@ -84,16 +83,16 @@ class Keywords:
         spoken = scope.visible & scope.messages & (thread > 0)
         lengths = np.bincount(thread[spoken], scope.rows.length[: scope.size][spoken], thread.max() + 1)
         said, sessions = spoken[self._row], int(np.count_nonzero(lengths))
-        cells, which = np.unique(((self._term << ROW_SHIFT) | thread[self._row])[said], return_inverse=True)
+        cells, frequency = _merged(((self._term << ROW_SHIFT) | thread[self._row])[said], self._frequency[said])
         term, session = cells >> ROW_SHIFT, cells & _ROW
         worth = self._weights * rarity(np.bincount(term, minlength=len(self._weights)), sessions)
         relative_length = lengths[session] * sessions / max(lengths.sum(), 1)
-        gain = worth[term] * _saturated(np.bincount(which, self._frequency[said]), relative_length)
+        gain = worth[term] * _saturated(frequency, relative_length)
         scores = np.bincount(session, gain, len(lengths))
         # What stands outside any conversation loses nothing by that.
         return np.where(lengths[thread[rows]] == 0, 1.0, scores[thread[rows]] / max(scores.max(), 1e-9))
 
-    def _gain(self, term: RowNumbers, row: RowNumbers, frequency: Scores | RowNumbers) -> Scores:
+    def _gain(self, term: RowNumbers, row: RowNumbers, frequency: Scores) -> Scores:
         relative_length = self._scope.rows.length[row] / max(self._total_length / self._scope.count, 1)
         return np.asarray(self._rarity[term] * _saturated(frequency, relative_length))
 
@@ -118,8 +117,16 @@ class Keywords:
 
 def totals(rows: RowNumbers, where: RowNumbers, amounts: Scores) -> Scores:
     """For each of the rows, which are in rising order, the sum of the amounts that fall on it."""
-    place = np.minimum(np.searchsorted(rows, where), len(rows) - 1)
-    return np.bincount(place, amounts * (rows[place] == where), len(rows)).astype(np.float64, copy=False)
+    return np.bincount(where, amounts, rows.item(-1) + 1)[rows].astype(np.float64, copy=False)
+
+
+def _merged(cells: RowNumbers, amounts: Scores | None = None) -> tuple[RowNumbers, Scores]:
+    """The distinct cells, and the sum of each one's amounts, or else its count. They come in long sorted runs."""
+    order = cells.argsort(kind="stable")
+    cells, new = cells[order], np.ones(len(cells), np.bool_)
+    new[1:] = cells[1:] != cells[:-1]
+    sums = np.bincount(new.cumsum() - 1, None if amounts is None else amounts[order])
+    return cells[new], sums.astype(np.float64, copy=False)
 
 
 def rarity(holders: RowNumbers, among: int) -> Scores:
@@ -127,6 +134,6 @@ def rarity(holders: RowNumbers, among: int) -> Scores:
     return np.asarray(np.log1p((among - holders + 0.5) / (holders + 0.5)))
 
 
-def _saturated(frequency: Scores | RowNumbers, relative_length: Scores) -> Scores:
+def _saturated(frequency: Scores, relative_length: Scores) -> Scores:
     damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
     return np.asarray(frequency / (frequency + damping))

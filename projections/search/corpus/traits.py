@@ -9,7 +9,6 @@ from daicho.text.tokens import terms
 ASKS = 1
 TELLS_TIME = 2
 NAMES = 4
-FIRST_PERSON = 8
 INSTRUCTS = 16
 SHORT_TURN = 32
 PREFERS = 64
@@ -20,7 +19,6 @@ _TIME_WORDS = """yesterday today tonight tomorrow ago last next recently week we
 monday tuesday wednesday thursday friday saturday sunday january february march april June july august september
 october november december 昨日 今日 明日 先週 今週 来週 先月 今月 来月 去年 昨年 今年 来年 曜日"""
 _TIME_TERMS = frozenset({"May", *terms(_TIME_WORDS), *terms(_TIME_WORDS, stem=False)} - set("昨今明先来去"))
-_FIRST_PERSON = frozenset({"i", "i'm", "i've", "i'd", "i'll", "my", "me", "we", "we're", "we've", "our", "私", "僕"})
 _NAME = re.compile(
     r'(?: [a-z]+ |")[A-Z][a-z]+|[\u3041-\u9fff] ?[A-Z][A-Za-z]|[\u30a1-\u9fff](?:さん|先生|様)|[\u30a1-\u30fc]{4}'
 )
@@ -57,9 +55,7 @@ def traits_of(entry: Entry, passage: str, found: Sequence[str], whole: bool) -> 
     if entry.kind != "message":
         if entry.kind == "memory" and (_STATED_PREFERENCE.search(passage) or _PREFERENCE.search(passage)):
             traits |= PREFERS
-        return traits | FIRST_PERSON | (INSTRUCTS if entry.type == "instruction" else 0)
-    if not _FIRST_PERSON.isdisjoint(found):
-        traits |= FIRST_PERSON
+        return traits | (INSTRUCTS if entry.type == "instruction" else 0)
     if entry.role == "user" and _INSTRUCTION.search(passage):
         traits |= INSTRUCTS
     if entry.role == "user" and _PREFERENCE.search(passage):

@@ -46,7 +46,10 @@ class Vectors:
 
     def of(self, rows: RowNumbers) -> Matrix:
         """These rows' vectors, with zeros where there is none."""
-        found, held = np.zeros((len(rows), self._dimensions), np.float32), rows < len(self._present)
+        held = rows < len(self._present)
+        if self._store and held.all():
+            return self._store.of(rows)
+        found = np.zeros((len(rows), self._dimensions), np.float32)
         if self._store:
             found[held] = self._store.of(rows[held])
         return found

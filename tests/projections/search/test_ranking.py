@@ -220,3 +220,43 @@ def test_a_rule_applies_to_a_request_that_says_in_order_to():
     facts = [memory(f"fact{number}", f"Refactor {number} made lint pass") for number in range(20)]
     index = index_of(memory("rule", "Never silence lint with a comment", type="instruction"), *facts)
     assert "rule" in ids(index, "Refactor this in order to pass lint")
+
+
+CHAT = [
+    "What should I read next?",
+    "Do you have any tips for sleeping better?",
+    "Which phone do I have to get for the new app?",
+    "The train was late again this morning, and I missed the first meeting.",
+    "My sister is visiting in June, so I need to clear out the spare room.",
+    "I spent the whole weekend repainting the kitchen a pale green.",
+    "The quarterly report is due on Friday, and the figures still don't add up.",
+    "We tried the new ramen place by the station, and it was too salty.",
+    "I have started running three times a week before work.",
+    "Our landlord is raising the rent by five per cent.",
+    "Biscuit chewed through another lead on our walk, the silly spaniel.",
+    "I never eat anything with gluten in it.",
+    "ok 7719",
+    "The dentist says that I need a crown on the back left molar.",
+]
+
+
+@pytest.fixture(scope="module")
+def ask(multilingual):
+    index = index_of(*(message(text, text, session_id=text) for text in CHAT), embedder=multilingual)
+
+    def ask(query):
+        vectors = {"vector": multilingual.embed_query(query), "any_question": multilingual.any_question(query)}
+        return ids(index, query, limit=4, languages=multilingual.languages, **vectors)
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("query", "word"), [("Do I have pets?", "Biscuit"), ("犬を飼っている？", "Biscuit"), ("What was 7719?", "7719")]
+)
+def test_a_statement_comes_before_stored_questions_and_a_rare_word_before_all(ask, query, word):
+    assert word in ask(query)[0]
+
+
+def test_a_request_finds_the_preference_that_bears_on_it_with_no_word_in_common(ask):
+    assert "I never eat anything with gluten in it." in ask("Suggest a birthday cake recipe")

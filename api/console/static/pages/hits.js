@@ -28,8 +28,7 @@ const PARTS = {
   reranker: ["meaning", t("The reranker's opinion")],
   neighbour: ["nearby", t("Nearby turns share words")],
   neighbour_vector: ["nearby", t("Nearby turns are close in meaning")],
-  related_later: ["nearby", t("Said later, on the subject of the best hits")],
-  related_words: ["nearby", t("Shares rare words with the best hits")],
+  related: ["nearby", t("On the subject of the best hits")],
   session: ["nearby", t("Matches as a whole, with its conversation")],
   speaker: ["cues", t("Said by the person named")],
   date: ["cues", t("Near the date asked about")],
@@ -38,7 +37,8 @@ const PARTS = {
   preference: ["cues", t("A stated preference")],
   standing: ["standing", t("Feedback and use")],
   user: ["form", t("Not said by the assistant")],
-  first_person: ["form", t("A memory, or said in the first person")],
+  statement: ["form", t("Tells, and does not ask")],
+  specifics: ["form", t("Gives a time or a name")],
   substance: ["form", t("Has substance")],
 };
 const NEGLIGIBLE = 0.005;
