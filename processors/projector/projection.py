@@ -10,12 +10,13 @@ from daicho.processors.projector.indexer import Indexer
 from daicho.processors.projector.projector import Projector
 from daicho.processors.worker import Worker
 from daicho.projections.store.adoption import adopt
+from daicho.projections.store.files.vector_store import load_lancedb
 from daicho.projections.store.format_1 import vectors_of_format_1
 from daicho.projections.store.generation import Generation, Sources
 from daicho.projections.store.generation_models import FINGERPRINT
 from daicho.projections.store.manifest import Manifest
 from daicho.projections.store.rewriting import Rewriter
-from daicho.projections.store.vectors import Vectors, load_lancedb
+from daicho.projections.store.vectors import Vectors
 
 _TIDY_SECONDS = 5.0
 _IDLE = 3600.0
@@ -79,7 +80,7 @@ class Projection:
 
     def _prepare_recalls(self) -> float:
         models = self.generation.models
-        if models.wanted_at and models.embedder_slot:
+        if models.wanted_at and models.embedder_slot and self.generation.catalogue.has_vector_tables:
             load_lancedb()
         if models.wanted_at and models.reranker_slot:
             try:

@@ -44,13 +44,16 @@ class _Entry(BaseModel):
     folder: str
     next_offset: int = 0
     tasks: list[Task] = []
-    has_vectors: bool = False
+    has_vector_table: bool = False
     condemned: bool = False
 
     @classmethod
     def of(cls, shard: Shard) -> "_Entry":
         return cls(
-            folder=shard.name, next_offset=shard.committed, tasks=shard.backlog.tasks, has_vectors=shard.vectors.exists
+            folder=shard.name,
+            next_offset=shard.committed,
+            tasks=shard.backlog.tasks,
+            has_vector_table=shard.vectors.has_table,
         )
 
 
@@ -120,6 +123,11 @@ class Catalogue:
             return [
                 key for key, entry in self._entries.items() if task is None or task in entry.tasks or key in self._open
             ]
+
+    @property
+    def has_vector_tables(self) -> bool:
+        with self.lock:
+            return any(entry.has_vector_table for entry in self._entries.values())
 
     def key_in(self, folder: str) -> Key | None:
         """The key of the shard that has this folder now."""
@@ -211,7 +219,9 @@ class Catalogue:
         if shard and shard.condemned:
             return entry.model_copy(update={"condemned": True})
         if shard and shard.is_open:
-            return _Entry.of(shard).model_copy(update={"has_vectors": entry.has_vectors or shard.vectors.exists})
+            return _Entry.of(shard).model_copy(
+                update={"has_vector_table": entry.has_vector_table or shard.vectors.has_table}
+            )
         return entry
 
     @contextmanager
@@ -245,7 +255,7 @@ class Catalogue:
             if entry.condemned:
                 shard.condemn()
             elif not shard.condemned:
-                shard.open(entry.next_offset, entry.has_vectors)
+                shard.open(entry.next_offset, entry.has_vector_table)
         except DaichoError:
             if not shard.condemned:
                 self._unpin(shard)

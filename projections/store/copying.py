@@ -67,13 +67,12 @@ def copy_survivors(old: Shard, new: Shard, whose: Where, through: int) -> None:
                 WHERE CASE WHEN is_current THEN true END""",  # not a plain filter, whose join would lose the order
             whose.values,
         )
-    if old.vectors.exists:
-        wanted = new.file.table("SELECT payload_offset FROM versions WHERE searchable")[0].to_numpy()
-        for vectors in old.vectors.read():
-            new.vectors.add(vectors.where(np.isin(vectors.log_offset, wanted)))
-            if new.vectors.unflushed >= _VECTORS_PER_APPEND:
-                new.vectors.flush()
-        new.vectors.flush()
+    wanted = new.file.table("SELECT payload_offset FROM versions WHERE searchable")[0].to_numpy()
+    for vectors in old.vectors.read():
+        new.vectors.add(vectors.where(np.isin(vectors.log_offset, wanted)))
+        if new.vectors.unflushed >= _VECTORS_PER_APPEND:
+            new.vectors.flush()
+    new.vectors.flush()
 
 
 def copy_the_rest(old: Shard, new: Shard, whose: Where, through: int) -> None:

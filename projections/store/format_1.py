@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from daicho.errors import Damaged
 from daicho.projections.store.files.bloom import key_hash
+from daicho.projections.store.files.vector_store import connect
 from daicho.projections.store.generation import Generation
-from daicho.projections.store.vectors import Vectors, connect
+from daicho.projections.store.vectors import Vectors
 
 _COLUMNS = ("subject", "item_id", "revision", "checksum", "passage", "passages")
 _BATCH = 4096

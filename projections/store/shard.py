@@ -22,10 +22,11 @@ from daicho.projections.store.files.bloom import BloomFilter, key_hash
 from daicho.projections.store.files.database import Database, UnreadableStore
 from daicho.projections.store.files.records import Row
 from daicho.projections.store.files.shard_file import ShardFile, Where, among
+from daicho.projections.store.files.vector_store import VectorStore
 from daicho.projections.store.files.versions import IDENTITY, NO_PAYLOAD, Held, Version, item_from, summary_from
 from daicho.projections.store.jobs import Job, Task, is_stored
 from daicho.projections.store.staging import Change, Folded, Staged
-from daicho.projections.store.vectors import Vectors, VectorStore
+from daicho.projections.store.vectors import Vectors
 from daicho.schemas.payloads import PAYLOAD_TYPES, Payload
 from daicho.schemas.wire.operations import Store
 
@@ -78,7 +79,7 @@ class Shard:
         self.key = key
         self.partition = key.partition
         self.file = ShardFile(surroundings.database, folder, self.condemn)
-        self.vectors = VectorStore(folder / "vectors", lambda: surroundings.report(self, "vectors", None))
+        self.vectors = VectorStore(self.file, lambda: surroundings.report(self, "vectors", None))
         self.backlog = Backlog(self.file)
         self.next_offset = self.committed = 0
         """One past its last record, and one past the last in the file."""
@@ -110,8 +111,8 @@ class Shard:
     def is_dirty(self) -> bool:
         return not self.condemned and bool(self.staged_bytes or self.backlog.has_changes or self._job_changes)
 
-    def open(self, expected: int | None = None, has_vectors: bool = False) -> None:
-        """Read where the file ends. The catalogue says where it is `expected` to, and whether it has any vectors."""
+    def open(self, expected: int | None = None, has_vector_table: bool = False) -> None:
+        """Read where the file ends. The catalogue says where it is `expected` to, and if it has a LanceDB table."""
         if self._known is not None:
             return
         with self._committing:
@@ -122,7 +123,7 @@ class Shard:
                     raise UnreadableStore(
                         "a shard's file is missing or out of step with the ledger, and is being rebuilt"
                     )
-                if has_vectors and not self.vectors.exists:  # which fails no read, and so would go unnoticed
+                if has_vector_table and not self.vectors.has_table:  # which fails no read, and so would go unnoticed
                     self._surroundings.report(self, "vectors", None)
                 self.next_offset = self.committed = end
                 self.backlog.recount()

@@ -70,6 +70,16 @@ CREATE TABLE jobs (
     size INTEGER NOT NULL
 );
 
+-- A row for each passage of a text, until there are enough to move to the shard's LanceDB table.
+CREATE TABLE recent_vectors (
+    subject VARCHAR NOT NULL,
+    log_offset BIGINT NOT NULL,
+    passage INTEGER NOT NULL,
+    passages INTEGER NOT NULL,
+    checksum BIGINT NOT NULL,
+    vector BLOB NOT NULL USING COMPRESSION uncompressed  -- 32-bit floats
+);
+
 CREATE VIEW epochs AS SELECT subject, max(epoch) AS epoch FROM versions WHERE kind = 'identity' GROUP BY subject;
 
 CREATE VIEW current_items AS

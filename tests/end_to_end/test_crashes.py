@@ -25,7 +25,7 @@ WRITE_STEPS = [
     ("daicho.projections.store.generation:Generation", "fold"),
     ("daicho.projections.store.files.shard_file:ShardFile", "write"),
     ("daicho.projections.store.catalogue:Catalogue", "save"),
-    ("daicho.projections.store.vectors:VectorStore", "flush"),
+    ("daicho.projections.store.files.vector_store:VectorStore", "flush"),
 ]
 ERASURE_STEPS = [
     ("daicho.ledger.log.sqlite:SqliteLog", "append"),

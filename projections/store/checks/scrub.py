@@ -161,7 +161,7 @@ class Scrub:
         except Damaged:
             if shard.condemned:
                 raise
-            self._add(shard, "vectors", "the LanceDB files can't be read")
+            self._add(shard, "vectors", "the vectors can't be read")
 
     def _add(self, shard: Shard | None, store: Store, problem: str, position: Position | None = None) -> None:
         self.findings.add(store, problem, position)

@@ -120,6 +120,10 @@ class ShardFile:
                     _execute_on(db, f"INSERT INTO {table} BY NAME FROM incoming", columns, rows)
             db.commit()
 
+    def append(self, table: str, rows: pa.Table) -> None:
+        with self.connected() as db:
+            db.from_arrow(rows).insert_into(table)
+
     def extent(self) -> tuple[int, int]:
         """One past the last record's offset, and how many rows the file has."""
         found = self.query(

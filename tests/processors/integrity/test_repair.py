@@ -9,6 +9,7 @@ import pytest
 from daicho.errors import Damaged, Forbidden
 from daicho.projections.store import generation_models
 from daicho.projections.store.checks.quarantine import Quarantine
+from daicho.projections.store.files import vector_store
 from daicho.schemas.wire.operations import VerifyRequest
 from tests.support.harm import (
     NOTES,
@@ -192,8 +193,15 @@ def _change_one(folder):
     table.update(f"log_offset = {table.head(1)['log_offset'][0]}", {"vector": [0.5] * 32})
 
 
-@pytest.mark.parametrize("harm", [_garble_files, _change_one, shutil.rmtree])
-def test_bad_vectors_are_found_and_made_again(start_node, cli, harm):
+def _change_a_recent_one(folder):
+    sql = "UPDATE recent_vectors SET vector = repeat('?', 128)::BLOB WHERE rowid = 0"
+    assert in_shard(folder.with_name("shard.duckdb"), sql) == [(1,)]
+
+
+@pytest.mark.parametrize("harm", [_garble_files, _change_one, shutil.rmtree, _change_a_recent_one])
+def test_bad_vectors_are_found_and_made_again(start_node, cli, monkeypatch, harm):
+    if harm is not _change_a_recent_one:
+        monkeypatch.setattr(vector_store, "_MOST_RECENT_BYTES", 0)
     node = start_node(**WITH_VECTORS)
     alice, _ = fill(node)
     node.stop()

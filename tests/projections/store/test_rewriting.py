@@ -4,7 +4,9 @@ import resource
 import threading
 
 import daicho
+from daicho.ledger.log import Position
 from daicho.projections.store import copying, rewriting
+from daicho.projections.store.files import vector_store
 from tests.projections.store.test_isolation import long_text
 from tests.support.harm import NOTES, WITH_VECTORS, contents, fill, operator_of, shard_files
 from tests.support.inspection import files_holding
@@ -15,6 +17,27 @@ def shard_of(node, identity):
     with node.node.read_models.live() as generation, generation.catalogue.using(node.caller(identity).subject) as shard:
         shard.commit()
         return shard
+
+
+def test_vectors_move_to_lancedb_once_there_are_enough_and_a_purge_takes_them_from_both(start_node, monkeypatch):
+    monkeypatch.setattr(vector_store, "_MOST_RECENT_BYTES", 4 * 128)
+    node, stored = start_node(**WITH_VECTORS), []
+    alice = node.client()
+
+    def offsets():
+        return sorted(offset for each in shard_of(node, "alice").vectors.read() for offset in each.log_offset)
+
+    for number in range(6):
+        stored.append(alice.remember(f"Parcel p{number}x left the depot"))
+        node.settle()
+        assert shard_of(node, "alice").vectors.has_table == (number >= 3)
+    node.restart()
+    assert offsets() == [Position.parse(reply.position).offset for reply in stored]
+    assert all("vector" in alice.recall(reply.memory.content).hits[0].channels for reply in stored)
+
+    for reply in (stored.pop(), stored.pop(0)):
+        alice.erase(reply.memory.id, now=True)
+    assert offsets() == [Position.parse(reply.position).offset for reply in stored]
 
 
 def test_a_purge_replaces_only_the_shard_that_held_the_text_and_embeds_nothing_again(start_node):
