@@ -7,7 +7,7 @@ import platform
 import signal
 import socket
 import sys
-import threading
+import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -57,7 +57,8 @@ def serve_until_stopped(settings: Settings, embedders: LoadEmbedder | None = Non
         try:
             running.node.generations.warm_up()
             logger.info("serving %s at %s", directory.path, running.address.url)
-            threading.Event().wait()
+            while True:  # A signal that reaches another thread, as after a suspension, wakes no endless wait here.
+                time.sleep(0.5)
         finally:
             running.close()
 

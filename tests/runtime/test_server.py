@@ -1,6 +1,8 @@
 """`daicho serve` while a store is away."""
 
 import base64
+import os
+import signal
 import subprocess
 from contextlib import suppress
 
@@ -38,3 +40,12 @@ def test_a_node_waits_for_postgres_says_why_and_is_ready_only_while_it_is_there(
             finally:
                 node.kill()
     assert (tmp_path / "log").read_text().count("waiting to start: cannot use the key store") >= 1
+
+
+def test_a_suspended_server_that_is_told_to_stop_does_so_when_it_resumes(serve):
+    process = serve().process
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    process.terminate()
+    process.send_signal(signal.SIGCONT)
+    assert process.wait(60) == 0
