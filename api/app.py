@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import threading
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -17,6 +18,7 @@ from daicho.api.middleware import OPEN_FOLDERS, OPEN_PATHS, AccessMiddleware
 from daicho.api.problems import MEDIA_TYPE, Problem, answer_failures
 from daicho.api.request_metrics import RequestMetrics
 from daicho.api.services import Services
+from daicho.api.throttle import Throttle
 
 _BUSIEST = {"recall": -2, "memories": -1}  # routers are tried in turn
 
@@ -69,10 +71,12 @@ def create_app(services: Services) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
+    app.state.throttle = Throttle(services.settings)
+    app.state.stopping = threading.Event()  # set before the server stops, which would wait for the long polls
     for router in routers():
         app.include_router(router)
     answer_failures(app, services)
     app.add_middleware(McpEndpoint, services=services)
-    app.add_middleware(AccessMiddleware, services=services)
+    app.add_middleware(AccessMiddleware, services=services, throttle=app.state.throttle)
     app.add_middleware(RequestMetrics, metrics=services.metrics)
     return app

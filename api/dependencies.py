@@ -34,11 +34,7 @@ async def _named(request: Request) -> Caller:
 
 async def _caller(request: Request) -> Caller:
     """The same, but a credential that must name an identity is refused if the request names none."""
-    authenticator = (await _services(request)).authenticator
-    caller = authenticator.act_as(await _named(request), None)
-    if caller.is_new and request.method != "GET" and caller.has("agent"):
-        await run_in_threadpool(authenticator.subject_of, caller.identity)
-    return caller
+    return (await _services(request)).authenticator.act_as(await _named(request), None)
 
 
 async def _named_by_query(request: Request, identity: _IdentityInQuery = None) -> Caller:

@@ -34,10 +34,10 @@ _LONGEST_IDEMPOTENCY_KEY = 255
 class AccessMiddleware:
     """ASGI middleware. It leaves `caller` and `request_id` in the request's state."""
 
-    def __init__(self, app: ASGIApp, services: Services) -> None:
+    def __init__(self, app: ASGIApp, services: Services, throttle: Throttle) -> None:
         self._app = app
         self._services = services
-        self._throttle = Throttle(services.settings)
+        self._throttle = throttle
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -75,17 +75,21 @@ class AccessMiddleware:
         return response
 
     async def _authenticate(self, headers: Headers, request_id: str) -> Caller:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not token.strip():
-            raise Unauthenticated("send a key as `Authorization: Bearer KEY`; `daicho key create` makes one")
-        authenticator = self._services.authenticator
+        token, authenticator = bearer_token(headers), self._services.authenticator
         if self._services.settings.keystore is None and authenticator.other_tokens is None:
-            caller = authenticator.authenticate(token.strip())  # one read of a local file costs less than a thread
+            caller = authenticator.authenticate(token)  # one read of a local file costs less than a thread
         else:
-            caller = await run_in_threadpool(authenticator.authenticate, token.strip())
+            caller = await run_in_threadpool(authenticator.authenticate, token)
         key = headers.get("idempotency-key") or None
         if key and len(key) > _LONGEST_IDEMPOTENCY_KEY:
             raise Invalid(f"Idempotency-Key: over the limit of {_LONGEST_IDEMPOTENCY_KEY} characters")
         if (only := headers.get(ONLY_DOMAIN_HEADER)) is not None:
             caller = caller.limited_to(unquote(only))
         return replace(caller, request_id=request_id, idempotency_key=key)
+
+
+def bearer_token(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Unauthenticated("send a key as `Authorization: Bearer KEY`; `daicho key create` makes one")
+    return token.strip()

@@ -22,10 +22,12 @@ from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.recalls import Recalls
 from daicho.producers.commands.refusals import Refusals
 from daicho.producers.commands.sessions import Sessions
+from daicho.producers.commands.tables import Tables
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.importing.intake.lines import Imports
 from daicho.producers.writer.writer import Writer
 from daicho.projections.queries.briefing import Briefings
+from daicho.projections.queries.change_feed import ChangeFeed
 from daicho.projections.queries.changes import PossibleChanges
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.identities import Identities
@@ -65,6 +67,8 @@ class Services:
     keys: KeyAdmin
     refusals: Refusals
     identities: Identities
+    tables: Tables
+    changes: ChangeFeed
     operations: Operations
     audits: Audits
     board: StatusBoard

@@ -3,8 +3,9 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
+from anyio import CapacityLimiter
 from cachetools import LRUCache
 
 from daicho.auth.callers import Caller
@@ -13,6 +14,11 @@ from daicho.settings.limits import LimitSettings
 
 _MOST_BUCKETS = 100_000
 _BYTES_PER_REQUEST = 1 << 20
+_MOST_POLLS = 512
+_POLL_THREADS = 4
+_POLL_RETRY_AFTER = 5
+_SHORTEST_POLL_PAUSE = 0.1
+_LOOKS_PER_SECOND = 250
 
 
 class Throttle:
@@ -23,6 +29,8 @@ class Throttle:
         self._most = limits.max_concurrent_requests
         self._buckets: LRUCache[tuple[str, str], tuple[float, float]] = LRUCache(_MOST_BUCKETS)
         self._under_way: Counter[str | None] = Counter()
+        self._polls: Counter[str | None] = Counter()
+        self.poll_threads = CapacityLimiter(_POLL_THREADS)
 
     @contextmanager
     def admitting(self) -> Iterator[None]:
@@ -31,7 +39,7 @@ class Throttle:
             raise Unavailable(
                 f"the node has {self._most} requests under way, its limit (DAICHO_MAX_CONCURRENT_REQUESTS)"
             )
-        with self._counted(None, 1):
+        with _counted(self._under_way, None, 1):
             yield
 
     @contextmanager
@@ -43,8 +51,34 @@ class Throttle:
                 f"this identity has {self._most // 2} requests under way, its share of DAICHO_MAX_CONCURRENT_REQUESTS"
             )
         more = body_bytes // _BYTES_PER_REQUEST
-        with self._counted(caller.subject, 1 + more), self._counted(None, more):
+        with _counted(self._under_way, caller.subject, 1 + more), _counted(self._under_way, None, more):
             yield
+
+    @contextmanager
+    def waiting(self, caller: Caller) -> Iterator[None]:
+        """Within `serving`, count a long poll against limits of its own, so that it takes no other request's place."""
+        if self.polls >= _MOST_POLLS:
+            raise Overloaded(f"the node has {_MOST_POLLS} long polls waiting, its limit", _POLL_RETRY_AFTER)
+        if self._polls[caller.subject] >= _MOST_POLLS // 2:
+            raise Overloaded(
+                f"this identity has {_MOST_POLLS // 2} long polls waiting, its limit; one with `prefix` covers many",
+                _POLL_RETRY_AFTER,
+            )
+        with ExitStack() as counts:
+            for name in (None, caller.subject):
+                counts.enter_context(_counted(self._polls, name, 1))
+                counts.enter_context(_counted(self._under_way, name, -1))
+            yield
+
+    @property
+    def polls(self) -> int:
+        """How many long polls are waiting."""
+        return self._polls[None]
+
+    @property
+    def poll_pause(self) -> float:
+        """Seconds until a long poll looks again. It grows with their number, so together they take a bounded effort."""
+        return max(_SHORTEST_POLL_PAUSE, self.polls / _LOOKS_PER_SECOND)
 
     def _spend(self, credential: tuple[str, str]) -> None:
         """A token bucket that holds one second's worth."""
@@ -58,12 +92,13 @@ class Throttle:
             )
         self._buckets[credential] = (tokens - 1, now)
 
-    @contextmanager
-    def _counted(self, name: str | None, weight: int) -> Iterator[None]:
-        self._under_way[name] += weight
-        try:
-            yield
-        finally:
-            self._under_way[name] -= weight
-            if not self._under_way[name]:
-                del self._under_way[name]
+
+@contextmanager
+def _counted(counts: Counter[str | None], name: str | None, weight: int) -> Iterator[None]:
+    counts[name] += weight
+    try:
+        yield
+    finally:
+        counts[name] -= weight
+        if not counts[name]:
+            del counts[name]

@@ -98,9 +98,7 @@ class Inbox:
         return self.writer.vault.command_id("inbox", key_id, command_id)
 
     def _carry_out(self, caller: Caller, event: inbox.InboxEvent) -> InboxCommandHandled:
-        acting = self.authenticator.act_as(caller, event.identity)
-        self.authenticator.subject_of(acting.identity)
-        return self._dispatch(acting, event)
+        return self._dispatch(self.authenticator.act_as(caller, event.identity), event)
 
     def _has_outcome(self, error: DaichoError, caller: Caller) -> bool:
         """A refusal of access that is only counted gets no outcome either, or that would fill the ledger instead."""

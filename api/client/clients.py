@@ -3,11 +3,12 @@
 import asyncio
 import copy
 import json
+import math
 import os
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -17,10 +18,18 @@ from tenacity import AsyncRetrying, Retrying
 
 from daicho.api.client.calls import ONLY_DOMAIN_HEADER, Call, Result
 from daicho.api.client.endpoint import Endpoint, connection_options, failure_of, unreachable
-from daicho.api.client.retrying import retry_policy
+from daicho.api.client.retrying import follower_policy, retry_policy
+from daicho.api.client.tables import arrow_table, database, or_default, table_route
 from daicho.api.client.verbs import Verbs
 from daicho.api.client.watchdog import Trace
 from daicho.errors import Invalid
+from daicho.schemas.wire.changes import Change
+
+if TYPE_CHECKING:
+    import pyarrow
+    from duckdb import DuckDBPyConnection
+
+_FOLLOWER_WAIT = 25.0  # seconds; many proxies drop a connection that is silent for 30
 
 _Http = TypeVar("_Http", httpx.Client, httpx.AsyncClient)
 
@@ -61,6 +70,10 @@ class _Base(Verbs):
                 yield trace
         except httpx.TransportError as error:
             raise unreachable(url, error) from None
+
+    def _polling(self, prefix: str | None) -> dict[str, Any]:
+        """A follower's arguments to `changes`. Its wait must end before this client's time-out does."""
+        return {"wait": min(_FOLLOWER_WAIT, (self._timeout.read or math.inf) / 2), "limit": 500, "prefix": prefix}
 
     def _options(self, url: str) -> dict[str, Any]:
         return {"timeout": self._timeout, **connection_options(url)}
@@ -136,6 +149,22 @@ class Client(_Base):
             for chunk in response.iter_bytes():
                 yield from lines.feed(chunk)
 
+    def table(self, name: str, *, prefix: str | None = None) -> "pyarrow.Table":
+        """A copy of one state table. With `prefix`, it covers every identity whose name starts so."""
+        with self.download(*table_route(name, prefix)) as response:
+            return arrow_table(response.read())
+
+    def tables(self, *names: str, prefix: str | None = None) -> "DuckDBPyConnection":
+        """A DuckDB database in memory with copies of these tables, or else of all that any role may read."""
+        return database({name: self.table(name, prefix=prefix) for name in or_default(names)})
+
+    def follow(self, cursor: str | None = None, *, prefix: str | None = None) -> Iterator[Change]:
+        """Each change after `cursor`, waiting for more without end. A change's own `cursor` resumes after it."""
+        page = self.changes(cursor, prefix=prefix)  # which fixes `now`, and shows a wrong address at once
+        while True:
+            yield from page.changes
+            page = Retrying(**follower_policy())(self.changes, page.cursor, **self._polling(prefix))
+
     def close(self) -> None:
         if self._owns_connections:
             self._connections.own().close()
@@ -188,6 +217,26 @@ class AsyncClient(_Base):
             async for chunk in response.aiter_bytes():
                 for line in lines.feed(chunk):
                     yield line
+
+    async def table(self, name: str, *, prefix: str | None = None) -> "pyarrow.Table":
+        """A copy of one state table. With `prefix`, it covers every identity whose name starts so."""
+        async with self.download(*table_route(name, prefix)) as response:
+            return arrow_table(await response.aread())
+
+    async def tables(self, *names: str, prefix: str | None = None) -> "DuckDBPyConnection":
+        """A DuckDB database in memory with copies of these tables, or else of all that any role may read."""
+        fetched = {name: await self.table(name, prefix=prefix) for name in or_default(names)}
+        return await asyncio.to_thread(database, fetched)
+
+    async def follow(self, cursor: str | None = None, *, prefix: str | None = None) -> AsyncIterator[Change]:
+        """Each change after `cursor`, waiting for more without end. A change's own `cursor` resumes after it."""
+        page = await self.changes(cursor, prefix=prefix)
+        while True:
+            for change in page.changes:
+                yield change
+            async for attempt in AsyncRetrying(**follower_policy()):
+                with attempt:
+                    page = await self.changes(page.cursor, **self._polling(prefix))
 
     async def close(self) -> None:
         if self._owns_connections:

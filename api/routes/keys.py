@@ -48,8 +48,9 @@ def give_prefix_grant(grant: PrefixGrant, caller: Who, node: Node) -> PrefixGran
 
 
 @router.get("/prefix-grants")
-def list_prefix_grants(caller: Who, node: Node) -> PrefixGrants:
-    return node.keys.prefix_grants(caller)
+def list_prefix_grants(caller: Who, node: Node, holder: Name | None = None, prefix: Name | None = None) -> PrefixGrants:
+    """All of them, or those of one holder or with one prefix."""
+    return node.keys.prefix_grants(caller, holder, prefix)
 
 
 @router.delete("/prefix-grants")

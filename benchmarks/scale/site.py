@@ -28,7 +28,7 @@ _LINES_PER_REQUEST = 1000
 class Site:
     """A folder that an earlier run filled is used as it is."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, identities: int = IDENTITIES) -> None:
         self.data = folder / "data"
         self.start_seconds = 0.0
         """How long the latest node took to become ready."""
@@ -36,9 +36,10 @@ class Site:
         self._log = folder / "node.log"
         self._notes = folder / "site.json"
         self._server = Server(free_port(), str(self.data))
+        self.url = f"http://127.0.0.1:{self._server.port}"
         self._draw = random.Random(0)
         notes: dict[str, Any] = (
-            json.loads(self._notes.read_text()) if self._notes.exists() else {"keys": self._new_keys()}
+            json.loads(self._notes.read_text()) if self._notes.exists() else {"keys": self._new_keys(identities)}
         )
         self._keys: list[str] = notes["keys"]
         self.total: int = notes.get("total", 0)
@@ -54,7 +55,7 @@ class Site:
             command = [sys.executable, "-m", "benchmarks.scale.stand_in"]
             process = subprocess.Popen(command, env=os.environ | variables, stderr=log)
         try:
-            with httpx.Client(base_url=f"http://127.0.0.1:{self._server.port}") as http:
+            with httpx.Client(base_url=self.url) as http:
                 while not _is_ready(http):
                     if process.poll() is not None:
                         raise SystemExit(f"The node did not start:\n{self._log.read_text()[-2000:]}")
@@ -112,9 +113,9 @@ class Site:
                 times.append(seconds)
         return times
 
-    def _new_keys(self) -> list[str]:
+    def _new_keys(self, identities: int) -> list[str]:
         with daicho.open(self.data, "operator", role="operator", embedder="none") as operator:
-            return [operator.create_key(f"identity-{number}").key for number in range(IDENTITIES)]
+            return [operator.create_key(f"identity-{number}").key for number in range(identities)]
 
     def _import(self, identity: int, numbers: range) -> None:
         caller = self.caller(identity)

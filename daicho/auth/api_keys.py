@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import cast
 
 from daicho.auth.callers import ROLES, Caller, Refused, command
-from daicho.auth.grants import granted_role
+from daicho.auth.grants import covers, granted_role
 from daicho.auth.subjects import Subjects
 from daicho.errors import Invalid, Unauthenticated
 from daicho.ledger.actions import LOCAL_ACTOR
@@ -107,6 +107,19 @@ class Authenticator:
         subject, is_new = self._subjects.find(identity)
         role = min(holder.role, granted, key=ROLES.index)
         return replace(holder, identity=identity, subject=subject, role=role, is_new=is_new, granted_to=holder)
+
+    def allow_reading(self, caller: Caller, prefix: str | None, role: Role = "reader") -> None:
+        """Refuse unless the grants as they stand now give a role over the caller's identity, or over a whole prefix."""
+        if prefix is None:
+            self.act_as(caller.holder, caller.identity if caller.granted_to else None).require(role)
+            return
+        if caller.granted_to:
+            raise Invalid("prefix: give either this or `identity`, and not both")
+        caller.require(role)
+        if not caller.is_local and not covers(self._store, caller, prefix, role):
+            way = command("grant add", caller.identity, prefix or "PREFIX", "--prefix", "--role", role)
+            lack = f"no prefix grant gives the role {role} over all the names that start so"
+            raise Refused(f"prefix: {lack}; an operator can give one with {way}", "identity", prefix)
 
     def _local(self, token: str) -> Caller | None:
         """A local token is `local.SECRET.ROLE.IDENTITY`, with the identity in base64."""

@@ -20,6 +20,12 @@ def granted_role(store: KeyStore, holder: Caller, identity: str) -> Role | None:
     return max(cast(list[Role], roles), key=ROLES.index, default=None)
 
 
+def covers(store: KeyStore, holder: Caller, prefix: str, role: Role) -> bool:
+    """Whether a prefix grant gives the role over every name that starts so, including those yet to be used."""
+    enough = ROLES[ROLES.index(role) :]
+    return any(prefix.startswith(each.prefix) and each.role in enough for each in store.prefix_grants(holder.identity))
+
+
 def reachable(store: KeyStore, holder: Caller, prefix: str = "", after: str = "") -> Iterator[tuple[str, str]]:
     """The name and subject of each registered identity that the holder may act as, in order of name."""
     covered = [""] if holder.is_local else [grant.prefix for grant in store.prefix_grants(holder.identity)]

@@ -29,6 +29,8 @@ MODULES = {
     "lifecycle": ["feedback", "recalls", "health", "consolidate", "promote"],
     "privacy": ["erase", "erasures", "proposals", "consent"],
     "operations": ["verify", "replay", "backup", "restore", "journal", "checkpoint", "quarantine"],
+    "tables": ["sql"],
+    "changes": ["changes"],
     "audit": ["audit", "provenance"],
 }
 """Each module of this package, whose `app` has these commands."""

@@ -27,6 +27,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 Domain = Annotated[str | None, typer.Option(help="The domain; `general` if not given.")]
 Domains = Annotated[list[str] | None, typer.Option(help="A domain to read, or `*` for all. May be repeated.")]
 Attributes = Annotated[str | None, typer.Option(help="A JSON object.")]
+Prefix = Annotated[str | None, typer.Option(help="Cover every identity whose name starts so, in place of one.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
 
 
@@ -84,6 +85,15 @@ class Session:
         if self.data and not (self.data.expanduser() / "node.lock").exists() and not (self.data / "ledger").exists():
             raise Misconfigured(f"{self.data} is not a data directory: check --data")
         return self._connect()
+
+    def covering(self, prefix: str | None) -> "Client":
+        """A client for a command that takes `--prefix` in place of an identity."""
+        if prefix is None:
+            return self.client
+        if self.identity not in (None, os.environ.get("DAICHO_IDENTITY")):
+            raise typer.BadParameter("give --identity or --prefix, not both")
+        self.identity = None
+        return self.operator
 
     def show(self, reply: "BaseModel", *lines: str) -> None:
         """Print the reply as JSON if that was asked for, and otherwise the lines."""

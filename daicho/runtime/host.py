@@ -37,7 +37,9 @@ class Host:
             running.callback(_HOSTS.discard, self)
             running.enter_context(node)
             running.enter_context(listener)
-            server = running.enter_context(closing(Server(create_app(node.services), listener)))
+            self.app = create_app(node.services)
+            server = running.enter_context(closing(Server(self.app, listener)))
+            running.callback(self.app.state.stopping.set)
             write_whole(node.directory.process_file, json.dumps(Process(self.pid, server.url)._asdict()))
             running.callback(node.directory.process_file.unlink, missing_ok=True)
             with progress_bar("Reading the ledger") as progress:

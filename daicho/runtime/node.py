@@ -59,6 +59,7 @@ from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.recalls import Recalls
 from daicho.producers.commands.refusals import PERIOD_SECONDS, Refusals
 from daicho.producers.commands.sessions import Sessions
+from daicho.producers.commands.tables import Tables
 from daicho.producers.extraction.comparing import Comparisons
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.gate.gate import Gate
@@ -68,6 +69,7 @@ from daicho.producers.inbox import Inbox
 from daicho.producers.writer.writer import Writer
 from daicho.projections.changes.related import Relations
 from daicho.projections.queries.briefing import Briefings
+from daicho.projections.queries.change_feed import ChangeFeed
 from daicho.projections.queries.changes import PossibleChanges
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.identities import Identities
@@ -173,7 +175,7 @@ class Node:
         subjects = Subjects(self.keys, self.vault.command_id)
         oauth = OAuthTokens(settings, self.vault, subjects).authenticate if settings.oauth_issuer else None
         authenticator = Authenticator(self.keys, subjects, oauth)
-        writer = Writer(self.log, self.vault, read_models, self._sources.own_writes, settings)
+        writer = Writer(self.log, self.vault, subjects, read_models, self._sources.own_writes, settings)
         screen = Screen(settings, SensitivityJudge(llm) if llm else None)
         gate = Gate(screen, settings, self.vault, compares=bool(llm and settings.llm_compare))
         refusals = Refusals(writer)
@@ -275,6 +277,8 @@ class Node:
             keys=keys,
             refusals=refusals,
             identities=Identities(self.keys, read_models),
+            tables=Tables(read_models, self.keys, authenticator, recall_log),
+            changes=ChangeFeed(read_models, self.keys, self.vault, authenticator),
             operations=operations,
             audits=audits,
             board=board,

@@ -42,14 +42,10 @@ def erasure(
         erasure_id=erasure_id or new_id("era"),
         scope=scope,
         item_ids=tuple(sorted(ids)),
-        domains=tuple(sorted(_domain_tokens(working_set, vault, reached))),
+        domains=tuple(sorted(vault.domain_tokens(working_set.subject, working_set.state.epoch, reached))),
     )
     uncovered = sorted(working_set.lookup.merged_into(ids))
     return Decision([request, *(MemoryRestored(item_id=id) for id in uncovered if id not in ids)])
-
-
-def _domain_tokens(working_set: WorkingSet, vault: Vault, domains: Iterable[str]) -> set[str]:
-    return {vault.token(working_set.subject, working_set.state.epoch, "domain", name)[:16] for name in domains}
 
 
 class Erasures:
@@ -150,7 +146,7 @@ class Erasures:
         """A key that is limited to domains is shown the erasures that kept within them."""
         found = list(erasures)
         if caller.domains is not None and found:
-            allowed = _domain_tokens(working_set, self._writer.vault, caller.domains)
+            allowed = self._writer.vault.domain_tokens(caller.subject, working_set.state.epoch, caller.domains)
             found = [each for each in found if each.domains and allowed.issuperset(each.domains)]
         return list(map(views.erasure_view, found))
 

@@ -91,9 +91,10 @@ class KeyAdmin:
         self._store.put_prefix_grant(given)
         return grant
 
-    def prefix_grants(self, caller: Caller) -> PrefixGrants:
+    def prefix_grants(self, caller: Caller, holder: str | None, prefix: str | None) -> PrefixGrants:
         caller.require("operator")
-        return PrefixGrants(grants=[_shown(grant) for grant in self._store.prefix_grants()])
+        grants = (each for each in self._store.prefix_grants() if holder in (None, each.holder))
+        return PrefixGrants(grants=[_shown(each) for each in grants if prefix in (None, each.prefix)])
 
     def withdraw_prefix(self, caller: Caller, grant: PrefixGrant) -> PrefixGrant:
         caller.require("operator", ALL_DOMAINS)

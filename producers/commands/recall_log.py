@@ -72,7 +72,7 @@ class RecallLog:
             with ThreadPoolExecutor(_PARALLEL_APPENDS, "daicho-recalls") as pool:
                 list(pool.map(self._append, due[1:]))
 
-    def flush_if_possible(self, subject: str) -> None:
+    def flush_if_possible(self, subject: str | None) -> None:
         """Before a read that shows recalls, which is still worth serving while the ledger takes no writes."""
         with suppress(Unavailable):
             self.flush(subject)

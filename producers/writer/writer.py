@@ -7,6 +7,7 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from daicho.auth.callers import Caller
+from daicho.auth.subjects import Subjects
 from daicho.ledger.keys.vault import Vault
 from daicho.ledger.log import Log, Position
 from daicho.producers.writer.command import Command, Decision
@@ -31,11 +32,18 @@ class Writer:
     """Each identity's commands queue in a line of their own, so on one node they never conflict."""
 
     def __init__(
-        self, log: Log, vault: Vault, read_models: ReadModels, own_writes: OwnWrites, settings: NodeSettings
+        self,
+        log: Log,
+        vault: Vault,
+        subjects: Subjects,
+        read_models: ReadModels,
+        own_writes: OwnWrites,
+        settings: NodeSettings,
     ) -> None:
         self.vault = vault
         self.read_models = read_models
         self._log = log
+        self._subjects = subjects
         self._own_writes = own_writes
         self._timeout = settings.ledger_timeout
         self._lines: WeakValueDictionary[str, Line[Order, Receipt]] = WeakValueDictionary()
@@ -60,7 +68,8 @@ class Writer:
         with self._lines_lock:
             line = self._lines.get(caller.subject)
             if line is None:
-                line = self._lines[caller.subject] = Line(partial(self._commit, caller.subject), _BATCH, self._timeout)
+                commit = partial(self._commit, caller.subject, caller.identity if caller.is_new else None)
+                line = self._lines[caller.subject] = Line(commit, _BATCH, self._timeout)
         return line.run([Order(caller.actor, command) for command in commands])
 
     def preview(self, caller: Caller, commands: Sequence[Command]) -> list[Decision | None]:
@@ -78,14 +87,16 @@ class Writer:
         decision = Decision(events, new_id("note") if note else None, note)
         return self.run(caller, Command(id or secrets.token_hex(16), lambda *_: decision, "free", frozenset()))
 
-    def _commit(self, subject: str, tickets: Sequence[OrderTicket]) -> None:
+    def _commit(self, subject: str, new_name: str | None, tickets: Sequence[OrderTicket]) -> None:
         # 1. Decide, on a state that holds all that any node has written.
         with self.read_models.current(subject) as generation, generation.working_set(subject).held() as working_set:
             partition, state = self._log.partition_of(subject), working_set.state
             here = Position(partition, max(0, generation.cursors.get(partition, Cursor()).next_offset - 1))
             basis = Basis(subject, state.epoch, state.version, self.read_models.now(state))
             decided = decide(working_set, basis.now, tickets, here)
-        # 2. Seal.
+        # 2. Seal. A new identity's name is stored now: before its first record, and only if it is to have one.
+        if decided and new_name:
+            self._subjects.register(new_name, subject)
         if not (decided and (writes := seal(self.vault, basis, decided))):
             return
         with self._own_writes.offering(writes):

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import chain, islice
+from itertools import islice
 
 from daicho.auth.callers import Caller
 from daicho.auth.grants import reachable
 from daicho.ledger.keys.store import KeyStore
 from daicho.projections.store.read_models import ReadModels
+from daicho.projections.store.state_tables import holding_anything
 from daicho.schemas.wire.cursors import from_cursor, to_cursor
 from daicho.schemas.wire.identities import Identity, IdentityPage, ListIdentitiesRequest
 
@@ -41,16 +42,9 @@ class Identities:
         return set().union(*(self._holding_in_partition(some, domains) for some in by_partition.values()))
 
     def _holding_in_partition(self, subjects: Sequence[str], domains: Collection[str] | None) -> set[str]:
-        holding = set()
         with self._read_models.current(subjects[0]) as generation:
-            for subject in subjects:
-                with generation.working_set(subject, keep=False).held() as working_set:
-                    state = working_set.state
-                    held = (id for id, each in state.proposals.items() if each.answer.verdict == "needs_consent")
-                    items = filter(None, map(state.item, chain(state.memories, state.messages, state.documents, held)))
-                    if any(domains is None or item.domain in domains for item in items):
-                        holding.add(subject)
-        return holding
+            shards = generation.catalogue.using_each(subjects)
+            return {subject for shard, some in shards for subject in holding_anything(shard, some, domains)}
 
 
 def _page(names: Sequence[str], last: str | None) -> IdentityPage:

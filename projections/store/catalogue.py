@@ -9,7 +9,7 @@ import threading
 import time
 import zlib
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -151,6 +151,17 @@ class Catalogue:
         """A subject's shard, open. If it is damaged, this waits a while for the repair."""
         with self._sound(lambda: self.key_of(subject)) as shard:
             yield shard
+
+    def using_each(self, subjects: Iterable[str]) -> Generator[tuple[Shard, list[str]], None, None]:
+        """The shards of some subjects in turn, each with those that it holds."""
+        left = list(subjects)
+        while left:
+            with self.using(left[0]) as shard:
+                # Asked only once the shard is in use, since a large identity may move to a shard of its own.
+                is_here = {subject: self.key_of(subject) == shard.key for subject in left}
+                if here := [subject for subject in left if is_here[subject]]:
+                    yield shard, here
+            left = [subject for subject in left if not is_here[subject]]
 
     @contextmanager
     def using_key(self, key: Key) -> Iterator[Shard]:

@@ -35,6 +35,8 @@ class Selection:
     newest_first: bool = False
     payloads: bool = True
     """Without them, a payload that has not been erased is an empty one of its type."""
+    at_once: int | None = None
+    """The most to read in one step, for a reader that is likely to stop early."""
 
     def where(self) -> Where:
         typed = f"{'NOT' * self.without_types} list_has_any(?, string_split(types, ' '))"
@@ -84,12 +86,13 @@ class History:
                 shards = [pins.enter_context(self._catalogue.using_key(key)) for key in keys()]
                 if [shard.key for shard in shards] != keys():  # an identity has just moved to a shard of its own
                     continue
+                shards = [shard for shard in shards if shard.next_offset > selection.start]
                 found = []
                 for shard in shards:
                     shard.commit(subject)
                     found.append(shard.file.sizes(rest, newest_first=selection.newest_first))
                 sizes = {offset: size for each in found for offset, size in each.items()}
-                page = page_of(sizes, newest_first=selection.newest_first)
+                page = page_of(sizes, newest_first=selection.newest_first)[: selection.at_once]
                 facts: list[Fact] = []
                 for shard, its in zip(shards, found, strict=True):
                     if offsets := its.keys() & page:

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 
 from daicho.errors import Invalid, Unavailable
@@ -51,7 +51,7 @@ class ReadModels:
             raise Unavailable("the node is catching up with the ledger")
         if self._live.failure:
             raise Unavailable("the projector has halted; /v1/status says why")
-        self._ends_to_await(SYSTEM_SUBJECT, None)
+        self._ends_to_await(self.log.partition_of(SYSTEM_SUBJECT), None)
 
     @contextmanager
     def live(self) -> Iterator[Generation]:
@@ -80,10 +80,13 @@ class ReadModels:
                     held.callback(self._release, standby)
             yield live, standby
 
-    @contextmanager
-    def current(self, subject: str, after: str | None = None) -> Iterator[Generation]:
+    def current(self, subject: str, after: str | None = None) -> AbstractContextManager[Generation]:
         """The live generation, once it holds all that has been written for a subject."""
-        ends = self._ends_to_await(subject, Position.parse(after) if after is not None else None)
+        return self.current_partition(self.log.partition_of(subject), after)
+
+    @contextmanager
+    def current_partition(self, partition: int, after: str | None = None) -> Iterator[Generation]:
+        ends = self._ends_to_await(partition, Position.parse(after) if after is not None else None)
         with self.live() as generation:
             generation.wait_for(ends, self._settings.ledger_timeout)
             yield generation
@@ -127,8 +130,7 @@ class ReadModels:
         seen = self._seen_elsewhere
         self._seen_elsewhere = seen | {part: max(end, seen.get(part, 0)) for part, end in generation.offsets().items()}
 
-    def _ends_to_await(self, subject: str, after: Position | None) -> dict[int, int]:
-        partition = self.log.partition_of(subject)
+    def _ends_to_await(self, partition: int, after: Position | None) -> dict[int, int]:
         try:
             end = self.log.end(partition)
         except Unavailable:

@@ -110,9 +110,12 @@ FROM current_items v JOIN whole_records r ON r.subject = v.subject AND r.log_off
 
 -- The state tables. Events hold ids, times and rule names, and never a user's words.
 CREATE VIEW events AS
-SELECT subject, log_offset, epoch, make_timestamptz(at_micros) AS "at", actor, command_id,
+SELECT subject, log_offset, number, epoch, make_timestamptz(at_micros) AS "at", actor, command_id,
        event ->> 'type' AS type, event ->> 'item_id' AS item_id, json_merge_patch(event, '{"type": null}') AS details
-FROM (SELECT *, unnest(events::JSON::JSON[]) AS event FROM whole_records WHERE outcome = 'applied');
+FROM (
+    SELECT *, unnest(list) AS event, generate_subscripts(list, 1) AS number
+    FROM (SELECT *, events::JSON::JSON[] AS list FROM whole_records WHERE outcome = 'applied')
+);
 
 CREATE VIEW recalls AS
 SELECT subject, log_offset, event ->> 'recall_id' AS id, make_timestamptz(at_micros) AS "at", actor,
@@ -124,7 +127,8 @@ FROM (
 
 CREATE VIEW memories AS
 WITH active AS (
-    SELECT subject, json_keys(standing, '$.activity.traffic')::DATE[] AS days FROM current_items WHERE kind = 'identity'
+    SELECT subject, coalesce(json_keys(standing, '$.activity.traffic'), [])::DATE[] AS days
+    FROM current_items WHERE kind = 'identity'
 ), parsed AS (
     SELECT * REPLACE (to_timestamp(expires_at) AS expires_at),
            CASE WHEN (standing ->> 'forgotten') IS NOT NULL THEN coalesce(standing ->> '$.forgotten.cause', 'asked') END

@@ -9,6 +9,12 @@ from daicho.schemas.wire.fields import PageSize, Reply, Request, printable
 NamePrefix = Annotated[str, StringConstraints(min_length=0, max_length=200), AfterValidator(printable)]
 
 
+class ManyIdentitiesRequest(Request):
+    prefix: NamePrefix | None = Field(
+        None, description="Covers every identity whose name starts so, in place of one. It needs a prefix grant"
+    )
+
+
 class ListIdentitiesRequest(Request):
     prefix: NamePrefix = Field("", description="Only the names that start so")
     limit: PageSize = 100

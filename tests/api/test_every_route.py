@@ -10,6 +10,7 @@ import pytest
 from daicho.api.app import routers
 from daicho.api.tools.catalogue import TOOLS
 from daicho.auth.callers import ROLES
+from daicho.schemas.wire.tables import FOR_OWNERS, TABLES
 from tests import ROOT
 from tests.api.mcp.connections import over_http
 from tests.support.nodes import Running
@@ -50,6 +51,7 @@ BODIES = {
     "POST /v1/migration/source": {"kind": "mcp", "into": "carol"},
 }
 QUERIES = {
+    "GET /v1/tables/{name}": {"format": "arrow"},  # which is not compressed, so that her text would show
     "DELETE /v1/sessions": {"session_id": "s"},
     "DELETE /v1/prefix-grants": {"holder": "carol", "prefix": "user:"},
     "DELETE /v1/grants": {"holder": "carol", "shares": "dave"},
@@ -102,7 +104,7 @@ def send(http, route, ids, **query):
     """Every id in the request is Alice's."""
     method, path = route.split()
     kind = next((kind for kind in ids if f"/{kind}s/" in path), "memory")
-    path = re.sub("{.*}", ids[kind], path)
+    path = re.sub("{.*}", ids[kind], path.replace("/tables/{name}", "/tables/memories"))
     body = filled(BODIES.get(route, {}), ids) if method in ("POST", "PUT", "PATCH") else None
     return http.request(method, httpx.URL(path).copy_merge_params(QUERIES.get(route, {}) | query), json=body)
 
@@ -142,6 +144,7 @@ def test_a_role_reaches_its_routes_and_nothing_of_another_identity(site, role):
     assert [route for route, reply in replies.items() if reply.status_code >= 500] == []
     assert [route for route, reply in replies.items() if "{id}" in route and reply.is_success] == []
     assert [route for route, reply in replies.items() if SECRET in reply.text] == []
+    assert not shows_alices(replies["GET /v1/changes"], site.ids)
     assert list(site.alice.export()) == before
 
 
@@ -180,6 +183,26 @@ def test_a_prefix_grant_gives_its_role_and_nothing_of_an_identity_outside_it(sit
     assert [route for route, reply in replies.items() if reply.status_code >= 500] == []
     assert [route for route, reply in replies.items() if shows_alices(reply, site.ids)] == []
     assert list(site.alice.export()) == before
+
+
+@pytest.mark.parametrize("path", ["/v1/changes", *(f"/v1/tables/{name}" for name in TABLES)])
+def test_a_table_or_feed_of_many_identities_needs_a_prefix_grant_with_the_role(site, path):
+    operator, holder = site.node.client("ops", "operator"), f"analyst-{path}"
+    least = "owner" if path.rpartition("/")[2] in FOR_OWNERS else "reader"
+
+    def get(role="operator", prefix="al", **limits):
+        query = {"prefix": prefix} | ({"format": "arrow"} if "tables" in path else {})
+        return site.node.http(holder, role, **limits).get(path, params=query)
+
+    operator.grant(holder, "alice", role="owner")
+    assert get().status_code == 403
+    for granted in ROLES[:3]:
+        operator.grant_prefix(holder, "al", role=granted)
+        allowed = {role for role in ROLES if "alice" in (reply := get(role)).text and reply.is_success}
+        assert allowed == {role for role in ROLES if ROLES.index(least) <= min(map(ROLES.index, (role, granted)))}
+    assert [get(prefix=prefix).status_code for prefix in ("", "a", "bob")] == [403] * 3
+    assert not shows_alices(get(prefix="alice:"), site.ids)
+    assert not shows_alices(get(domains=["elsewhere"]), site.ids)
 
 
 def test_a_key_that_requires_an_identity_reaches_no_memory_without_one(site):

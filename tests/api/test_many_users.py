@@ -68,6 +68,11 @@ def test_reading_as_a_name_that_holds_nothing_creates_nothing(node):
             assert client.recall("tea").hits == client.list().memories == client.list_documents().documents == []
             assert list(client.export()) == []
             client.briefing()
+            assert client.changes(wait=0.01).changes == client.table("memories").to_pylist() == []
+            client.remember("Mika takes green tea.", dry_run=True)
+            for refused in (lambda each: each.forget("mem_0"), lambda each: each.remember("")):
+                with pytest.raises((NotFound, Invalid)):
+                    refused(client)
     assert stored() == before
 
 
@@ -250,5 +255,8 @@ def test_a_data_directory_needs_no_grants_and_the_commands_list_its_users(node, 
     assert "app may act as any identity that starts with user: (agent)" in cli("grant", "list", "--data", node.data)
     found = json.loads(cli("recall", "tea", "--identity", "user:1", "--also", "team", "--data", node.data, "--json"))
     assert {hit["identity"] for hit in found["hits"]} == {"team", "user:1"}
+    operator = node.client("ops", "operator")
+    filters = [{"holder": "app"}, {"prefix": "user:"}, {"holder": "team"}, {"prefix": "user"}]
+    assert [len(operator.prefix_grants(**each).grants) for each in filters] == [1, 1, 0, 0]
     cli("grant", "remove", "app", "user:", "--prefix", "--data", node.data)
     assert json.loads(cli("grant", "list", "--data", node.data, "--json"))["prefix_grants"] == []

@@ -56,7 +56,9 @@ def test_the_clients_own_tests_pass(project, backend):
 
 
 def test_the_manuals_example_runs(project, backend):
-    assert "[user:7] Ken's order ships to Osaka." in run("node", "example.js", cwd=project, **backend)
+    printed = run("node", "example.js", cwd=project, **backend)
+    assert "[user:7] Ken's order ships to Osaka." in printed
+    assert "user:7 MemoryStored mem_" in printed
 
 
 def test_the_package_has_the_projects_version_and_its_lock_file_no_url():

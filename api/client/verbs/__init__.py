@@ -1,5 +1,6 @@
 """All the verbs of the clients."""
 
+from daicho.api.client.verbs.changes import ChangeVerbs
 from daicho.api.client.verbs.cluster import ClusterVerbs
 from daicho.api.client.verbs.continuity import ContinuityVerbs
 from daicho.api.client.verbs.documents import DocumentVerbs
@@ -25,6 +26,7 @@ class Verbs(
     LifecycleVerbs,
     PrivacyVerbs,
     ImportVerbs,
+    ChangeVerbs,
     KeyVerbs,
     OperationsVerbs,
     ClusterVerbs,

@@ -48,8 +48,8 @@ class KeyVerbs:
         return Call("POST", "/v1/prefix-grants", PrefixGrant, given(locals()))
 
     @verb
-    def prefix_grants(self) -> Call[PrefixGrants]:
-        return Call("GET", "/v1/prefix-grants", PrefixGrants)
+    def prefix_grants(self, *, holder: str | None = None, prefix: str | None = None) -> Call[PrefixGrants]:
+        return Call("GET", "/v1/prefix-grants", PrefixGrants, given(locals()))
 
     @verb
     def withdraw_prefix_grant(self, holder: str, prefix: str) -> Call[PrefixGrant]:

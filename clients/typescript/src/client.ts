@@ -1,7 +1,10 @@
 import { Invalid } from "./errors.js";
 import type { Fields, Options, Reply, Route } from "./routes.js";
-import { ROUTES_WITH_BODY } from "./schema.js";
+import { ROUTES_WITH_BODY, type components } from "./schema.js";
 import { type Call, type ConnectOptions, Transport, asBytes, asJson } from "./transport.js";
+
+const FOLLOWER_WAIT_SECONDS = 25; // many proxies drop a connection that is silent for 30
+const LONGEST_OUTAGE_MS = 300_000;
 
 /** A client of a running node. The key says whose memory it is, unless `identity` names another. */
 export function connect(options: ConnectOptions & { identity?: string } = {}): Client {
@@ -128,6 +131,27 @@ export class Client {
   /** A page of the identities that the key may act as and that hold something. */
   identities(options?: Options<"GET /v1/identities">) {
     return this.request("GET /v1/identities", options);
+  }
+
+  /** One page of the changes after a cursor. `follow` goes on from page to page. */
+  changes(options?: Options<"GET /v1/changes">) {
+    return this.request("GET /v1/changes", options);
+  }
+
+  /** Each change after `cursor`, waiting for more until `signal` aborts. A change's own `cursor` resumes after it. */
+  async *follow(options: Options<"GET /v1/changes", "wait" | "limit"> = {}): AsyncGenerator<components["schemas"]["Change"], never> {
+    const wait = Math.min(FOLLOWER_WAIT_SECONDS, this.#transport.timeoutMs / 2000);
+    let page = await this.changes(options); // which fixes `now`, and shows a wrong address at once
+    while (true) {
+      yield* page.changes;
+      const call = this.#call("GET /v1/changes", { ...options, cursor: page.cursor, wait, limit: 500 });
+      page = await this.#transport.send({ ...call, patienceMs: LONGEST_OUTAGE_MS }, asJson);
+    }
+  }
+
+  /** A state table, as the bytes of a Parquet file or, with `format: "arrow"`, of an Arrow IPC stream. */
+  table(name: Fields<"GET /v1/tables/{name}">["name"], options?: Options<"GET /v1/tables/{name}", "name">) {
+    return this.download("GET /v1/tables/{name}", { ...options, name });
   }
 
   status(options?: Options<"GET /v1/status">) {

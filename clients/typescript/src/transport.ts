@@ -19,6 +19,8 @@ export interface Call extends CallOptions {
   path: string;
   query: Record<string, unknown>;
   body?: object;
+  /** For how long to keep trying, even when the retries are used up. */
+  patienceMs?: number;
 }
 
 const FIRST_PAUSE_SECONDS = 0.2;
@@ -26,16 +28,16 @@ const LONGEST_PAUSE_SECONDS = 10;
 
 /** Sends requests to one node. Every write carries an idempotency key, so sending it again is always safe. */
 export class Transport {
+  readonly timeoutMs: number;
   readonly #url: string;
   readonly #key: string;
-  readonly #timeoutMs: number;
   readonly #retries: number;
   readonly #fetch: typeof fetch;
 
   constructor(options: ConnectOptions) {
     this.#url = (options.url ?? (process.env.DAICHO_URL || "http://127.0.0.1:8420")).replace(/\/+$/, "");
     this.#key = (options.key ?? process.env.DAICHO_KEY ?? "").trim();
-    this.#timeoutMs = options.timeoutMs ?? 180_000;
+    this.timeoutMs = options.timeoutMs ?? 180_000;
     this.#retries = options.retries ?? 3;
     this.#fetch = options.fetch ?? fetch;
     if (!/^https?:\/\//.test(this.#url) || !URL.canParse(this.#url)) {
@@ -49,11 +51,12 @@ export class Transport {
   /** What `read` makes of the first successful reply. A reply that is cut off counts as a lost connection. */
   async send<T>(call: Call, read: (response: Response) => Promise<T>): Promise<T> {
     const [url, request] = this.#request(call);
+    const deadline = Date.now() + (call.patienceMs ?? 0);
     for (let attempt = 0; ; attempt++) {
       try {
         return await this.#attempt(url, request, call.signal, read);
       } catch (error) {
-        if (!(error instanceof Unavailable) || attempt >= this.#retries) throw error;
+        if (!(error instanceof Unavailable) || (attempt >= this.#retries && Date.now() >= deadline)) throw error;
         const backOff = Math.min(FIRST_PAUSE_SECONDS * 2 ** attempt * (0.5 + Math.random()), LONGEST_PAUSE_SECONDS);
         if ((error.retryAfter ?? 0) > LONGEST_PAUSE_SECONDS) throw error;
         await sleep(1000 * (error.retryAfter ?? backOff), undefined, { signal: call.signal });
@@ -78,7 +81,7 @@ export class Transport {
     given?.throwIfAborted();
     const attempt = new AbortController();
     const abort = () => attempt.abort();
-    const timer = setTimeout(abort, this.#timeoutMs);
+    const timer = setTimeout(abort, this.timeoutMs);
     given?.addEventListener("abort", abort);
     try {
       const response = await (0, this.#fetch)(url, { ...request, signal: attempt.signal });
@@ -87,7 +90,7 @@ export class Transport {
     } catch (error) {
       given?.throwIfAborted();
       if (error instanceof DaichoError) throw error;
-      const cause = attempt.signal.aborted ? `no answer within ${this.#timeoutMs} ms` : String((error as Error).cause ?? error);
+      const cause = attempt.signal.aborted ? `no answer within ${this.timeoutMs} ms` : String((error as Error).cause ?? error);
       throw new Unavailable(`no whole reply from the node at ${url.host} (${cause})`, { cause: error });
     } finally {
       clearTimeout(timer);

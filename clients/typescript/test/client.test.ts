@@ -45,6 +45,31 @@ test("a route with no verb is typed too", async () => {
   await assert.rejects(user("doc").recall("plan", { maxTokens: 5 }), daicho.Invalid);
 });
 
+test("a follower gets each change once, through lost connections, until it is aborted", async () => {
+  let sent = 0;
+  const flaky = daicho.connect({ retries: 0, fetch: (...request) => ([2, 3].includes(++sent) ? Promise.reject(new TypeError("fetch failed")) : fetch(...request)) });
+  const remember = async (n: number) => (await user(`feed${n}`).remember(`Note ${n} is filed.`)).memory!.id;
+  const [stop, seen, ids] = [new AbortController(), [] as daicho.Schemas["Change"][], [await remember(0)]];
+
+  await assert.rejects(async () => {
+    for await (const change of flaky.follow({ prefix: "user:feed", signal: stop.signal })) {
+      if (seen.push(change) < 3) ids.push(await remember(seen.length));
+      else setTimeout(() => stop.abort(), 50);
+    }
+  }, { name: "AbortError" });
+
+  assert.deepEqual(seen.map((each) => [each.identity, each.id]), ids.map((id, n) => [`user:feed${n}`, id]));
+  assert.deepEqual((await backend.changes({ prefix: "user:feed", cursor: seen[1]!.cursor })).changes, [seen[2]]);
+});
+
+test("a table comes as a Parquet file", async () => {
+  await user("table").remember("The desk is oak.");
+
+  assert.match(new TextDecoder().decode(await user("table").table("memories")), /^PAR1.*The desk is oak.*PAR1$/s);
+  // @ts-expect-error: there is no such table
+  await assert.rejects(user("table").table("facts"), daicho.Invalid);
+});
+
 test("each failure is a class of its own", async () => {
   await assert.rejects(user("1").get("mem_0"), { name: "NotFound", status: 404, code: "not-found", requestId: /^req_/ });
   await assert.rejects(user("1").get(".."), daicho.Invalid);

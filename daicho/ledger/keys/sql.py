@@ -85,6 +85,10 @@ class SqlKeyStore(ABC):
             yield from rows
         yield from rows
 
+    def names(self, subjects: Collection[str]) -> dict[str, str]:
+        sql = f"SELECT subject, identity FROM daicho_subjects WHERE subject {self.dialect.among}"
+        return dict(self._query(sql, json.dumps(list(subjects)))) if subjects else {}
+
     def add_keys(self, keys: Sequence[StoredKey]) -> None:
         if not keys:
             return

@@ -30,6 +30,7 @@ _FORMAT_2 = (
         reasons TEXT NOT NULL, version INTEGER NOT NULL, seen INTEGER NOT NULL)""",
     "CREATE INDEX daicho_links_by_item ON daicho_links (subject, item_id)",
     "CREATE INDEX daicho_links_by_verdict ON daicho_links (verdict)",
+    "CREATE INDEX daicho_subjects_by_subject ON daicho_subjects (subject)",
     "UPDATE daicho_format SET version = 2",
 )
 FORMATS = (_FORMAT_1, _FORMAT_2)

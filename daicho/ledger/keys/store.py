@@ -86,6 +86,9 @@ class KeyStore(Protocol):
     def subjects_from(self, first: str) -> Iterator[tuple[str, str]]:
         """The names from `first` on, each with its subject, streamed in order of code points."""
 
+    def names(self, subjects: Collection[str]) -> dict[str, str]:
+        """The name of each of these subjects that has one."""
+
     def add_keys(self, keys: Sequence[StoredKey]) -> None:
         """Store keys in one transaction. An id that is taken, even by a tombstone, keeps what it has."""
 

@@ -6,7 +6,7 @@ import os
 import secrets
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
@@ -86,6 +86,10 @@ class Vault:
     def token(self, subject: str, epoch: int, *parts: object) -> str:
         """An HMAC under the identity's key, which nobody can make or check once the identity is erased."""
         return _digest(self._keyring_for_writing(subject, epoch).token_key, parts)
+
+    def domain_tokens(self, subject: str, epoch: int, domains: Iterable[str]) -> set[str]:
+        """What stands for these domains in an identity's events."""
+        return {self.token(subject, epoch, "domain", name)[:16] for name in domains}
 
     def seal(self, subject: str, epoch: int, payloads: Sequence[tuple[str, Payload]]) -> list[Sealed]:
         """Encrypt (item id, payload) pairs under keys that are already durable."""

@@ -17,7 +17,9 @@ PRINTS = {
         "[support-team] An order ships",
         "['user:42']",
         "\n[]\n",
+        "[('user:9', 1)]",
     ],
+    "docs/tables.md": ["superseded  Refunds take five days.", "[(1,)]", "support  MemorySuperseded"],
     "docs/api.md": ["The on-call rota changes on Mondays."],
 }
 TESTED_APART = {

@@ -32,6 +32,7 @@ def statuses_of(operation, key):
         for part in (case.query, case.body):
             if isinstance(part, dict):
                 part.pop("identity", None)  # or nearly every request would end at the 403
+                part.pop("wait", None)  # or a long poll would take up to a minute
         response = case.call(headers={"Authorization": f"Bearer {key}"}, timeout=60)
         statuses.add(response.status_code)
         assert response.status_code < 500, case.as_curl_command()

@@ -192,6 +192,12 @@ def test_names_stream_in_order_of_code_points_across_pages(store, monkeypatch):
         assert list(store.subjects_from(name)) == [(each, f"s-{each}") for each in names[first:]]
 
 
+def test_subjects_are_traced_back_to_their_names(store):
+    for name in ("a", "台", "c"):
+        store.claim_subject(name, f"s-{name}")
+    assert (store.names({"s-a", "s-台", "unknown"}), store.names([])) == ({"s-a": "a", "s-台": "台"}, {})
+
+
 def test_a_store_of_the_first_format_is_upgraded_whole(backend):
     dialect = backend.kind.dialect
     for sql in FORMATS[0]:
