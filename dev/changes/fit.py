@@ -128,7 +128,7 @@ def _kernel_ridge(inputs: Sequence[Inputs], known_words: int, replaces: Mask) ->
     dual *= slope
     return {
         "scale": scale,
-        "examples": points,
+        "examples": np.ascontiguousarray(points.T),
         "squares": squares,
         "by_example": _KERNEL["features"] * dual,
         "by_word": _KERNEL["words"] * dual @ present,

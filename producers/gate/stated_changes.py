@@ -31,7 +31,7 @@ def said_to_be_replaced(
     rows = comparer.nearest(comparer.saying(statement.content, None), current, _CANDIDATES)
     return [
         older.id
-        for older in (state.memories[comparer.corpus.entry(row).id] for row in rows)
+        for older in (state.memories[comparer.corpus.rows.ids[row]] for row in rows)
         if older.statement.type in ("fact", "instruction")
         and not (older.succession or are_kept_apart(older.statement, statement))
         and _speaker(state, older.cites) == _speaker(state, cites)

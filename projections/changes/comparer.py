@@ -1,6 +1,8 @@
 """Finds, among one identity's memories and messages, those that a statement may change or be changed by."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.payloads import Statement
 from daicho.text.languages import can_read
 from daicho.text.similarity import is_duplicate
+from daicho.text.tokens import telling_terms, terms
 
 LONGEST_STATEMENT = 130  # in terms; a longer passage says too many things for one of them to outdate it
 _RAREST_TERMS = 8
@@ -36,7 +39,10 @@ class Comparer:
         self._memories = working_set.state.memories
         self._embedder = working_set.index.embedder
         self._rows = self.corpus.rows
+        self.entry = cache(self.corpus.entry)
         self._said: dict[int, Said] = {}
+        self._telling: dict[int, frozenset[str]] = {}
+        self._sources: dict[int, int] = {}
 
     def statements(self, among: RowNumbers) -> RowNumbers:
         """Those of the rows that can change another, or be changed. A tool's output never outdates what was said."""
@@ -54,18 +60,23 @@ class Comparer:
         """The later row that is likeliest to change this one, if that is likely enough to say so."""
         links = [self.link(row, other) for other in self.nearest(self.said(row), self.later(row, among), _CANDIDATES)]
         links.sort(key=lambda link: -link.odds.together)
-        return next((link.row for link in links if link.odds.is_change and self.can_change(row, link.row)), None)
+        changes = (link.row for link in links if self.is_change(row, link, links))
+        return next((later for later in changes if self.can_change(row, later)), None)
 
     def may_replace(self, row: int, among: RowNumbers, most: int) -> list[int]:
         """The earlier rows on this one's subject, the likeliest to be replaced first."""
-        said, earlier = self.said(row), among[~self._come_after(row, among) & (among != row)]
+        [is_later] = self.are_later(np.array([self.source(row)]), among)
+        said, earlier = self.said(row), among[~is_later & (among != row)]
         links = [Link(other, self.odds(self.said(other), said)) for other in self.nearest(said, earlier, most)]
         links.sort(key=lambda link: -link.odds.together)
         return [link.row for link in links if link.odds.is_worth_asking and self.can_change(link.row, row)][:most]
 
+    def passage(self, row: int) -> str:
+        return self.entry(row).text[self._rows.start.item(row) : self._rows.stop.item(row)]
+
     def said(self, row: int) -> Said:
         if row not in self._said:
-            self._said[row] = self.saying(self.corpus.passage(row), self.corpus.vectors.of(np.array([row]))[0])
+            self._said[row] = self.saying(self.passage(row), self.corpus.vectors.of(np.array([row]))[0])
         return self._said[row]
 
     def saying(self, text: str, vector: Vector | None) -> Said:
@@ -78,13 +89,46 @@ class Comparer:
 
     def later(self, row: int, among: RowNumbers) -> RowNumbers:
         """Those of the rows that are in this one's domain, and came after it."""
-        rows, after = self._rows, self._come_after(row, among)
-        return among.compress(after & (rows.domain[among] == rows.domain[row]) & (rows.first[among] != rows.first[row]))
+        [after] = self.are_later(np.array([self.source(row)]), among)
+        return among.compress(after & (self._rows.first[among] != self._rows.first[row]))
+
+    def are_later(self, earlier: RowNumbers, among: RowNumbers) -> Mask:
+        """For each of the first rows, which of the others are in its domain and came after it."""
+        rows, earlier = self._rows, earlier[:, None]
+        at, start = rows.at[among], rows.at[earlier]
+        after = np.where(at == start, rows.arrival[among] > rows.arrival[earlier], at > start)
+        return np.asarray(after & (rows.domain[among] == rows.domain[earlier]))
+
+    def are_replies(self, earlier: RowNumbers, among: RowNumbers) -> Mask:
+        """For each of the first rows, which of the others are the other side's turns in the same conversation."""
+        rows, earlier = self._rows, earlier[:, None]
+        are_turns = (rows.role[earlier] > 0) & (rows.role[among] > 0)
+        return np.asarray(
+            are_turns & (rows.role[earlier] != rows.role[among]) & (rows.thread[earlier] == rows.thread[among])
+        )
+
+    def likeness(self, ours: RowNumbers, theirs: RowNumbers) -> Scores:
+        """A rough figure for each pair, up to 1: by vectors, or by shared terms where one of ours has none."""
+        first, second = (self._centred(self.corpus.vectors.of(rows)) for rows in (ours, theirs))
+        found: Scores = np.vecdot(first[:, None], second).astype(np.float64)
+        for at in np.flatnonzero(~first.any(axis=1)).tolist():
+            own, others = self._terms(ours.item(at)), map(self._terms, theirs.tolist())
+            found[at] = np.sqrt([len(own & other) / (min(len(own), len(other)) + 2) for other in others])
+        return found
+
+    def is_change(self, older: int, link: Link, links: Sequence[Link]) -> bool:
+        """Turns of chat say many things at once, and most are no lasting fact, so they need better odds."""
+        is_chat = self._rows.role[older] or self._rows.role[link.row]
+        is_likely = link.odds.is_plain_change if is_chat else link.odds.is_change
+        return is_likely and not link.odds.is_overshadowed(other.odds for other in links)
 
     def source(self, row: int) -> int:
         """The row that says when and by whom this was told: for a memory that was drawn from a message, that one's."""
-        cited = (self.corpus.spans.get(id) for id in self.corpus.entry(row).cites[:1])
-        return next((span.start for span in cited if span), self._rows.first.item(row))
+        if row not in self._sources:
+            cites = () if self._rows.role[row] else self.entry(row).cites[:1]
+            spans = filter(None, map(self.corpus.spans.get, cites))
+            self._sources[row] = next((span.start for span in spans), self._rows.first.item(row))
+        return self._sources[row]
 
     def nearest(self, said: Said, among: RowNumbers, count: int, bonus: Scores | float = 0.0) -> list[int]:
         """The few rows that are most like a statement in meaning, and the best in words, which needs no vector."""
@@ -99,10 +143,17 @@ class Comparer:
     def link(self, row: int, later: int) -> Link:
         return Link(later, self.odds(self.said(row), self.said(later)))
 
-    def _come_after(self, row: int, among: RowNumbers) -> Mask:
-        rows, source = self._rows, self.source(row)
-        at, start = rows.at[among], rows.at.item(source)
-        return np.where(at == start, rows.arrival[among] > rows.arrival.item(source), at > start)
+    def _centred(self, vectors: Vector) -> Vector:
+        """Many models put all their vectors in one narrow cone. A missing vector stays zero."""
+        if not (vectors.size and (model := model_for(self._embedder))):
+            return vectors
+        centred = (vectors - model.weights["mean"]) * np.any(vectors, axis=1, keepdims=True)
+        return np.asarray(centred / np.sqrt(np.vecdot(centred, centred) + 1e-9)[:, None])
+
+    def _terms(self, row: int) -> frozenset[str]:
+        if row not in self._telling:
+            self._telling[row] = telling_terms(terms(self.passage(row)))
+        return self._telling[row]
 
     def _shared_words(self, said: Said, among: RowNumbers) -> Scores:
         words, shared = self.corpus.words, np.zeros(len(self._rows))
@@ -114,25 +165,29 @@ class Comparer:
     def can_change(self, older: int, newer: int) -> bool:
         """What is known of two items for certain, which counts for more than their wording."""
         rows, ours, theirs = self._rows, self.source(older), self.source(newer)
-        if not len(self.later(older, np.array([theirs]))) or ours == theirs:
+        if (rows.at[theirs], rows.arrival[theirs]) <= (rows.at[ours], rows.arrival[ours]):
             return False
-        if rows.role[ours] != rows.role[theirs] and rows.role[ours] and rows.thread[ours] == rows.thread[theirs]:
-            return False  # a reply
+        if self.are_replies(np.array([ours]), np.array([theirs])).item():
+            return False
         if 0 != rows.speaker[ours] != rows.speaker[theirs] != 0 and self.said(older).wording.personal:
             return False  # each speaks of themselves
-        if is_duplicate(self.corpus.passage(older), self.corpus.passage(newer)):
+        texts, (some, others) = (
+            map(self.passage, (older, newer)),
+            (self.said(row).wording.terms for row in (older, newer)),
+        )
+        if 2 * len(some & others) >= len(some) and is_duplicate(*texts):
             return False
         later = self._memories_of(newer)
         if any(id in later for each in self._memories_of(older) for id in self._memories[each].unchanged_by):
             return False
-        first, second = (self._memories.get(self.corpus.entry(row).id) for row in (older, newer))
+        first, second = (self._memories.get(rows.ids[row]) for row in (older, newer))
         if not (first and second):
             return True
         return set(first.files).isdisjoint(second.files) and not are_kept_apart(first.statement, second.statement)
 
     def _memories_of(self, row: int) -> list[str]:
-        entry = self.corpus.entry(row)
-        return [entry.id] if entry.kind == "memory" else self.corpus.citers.get(entry.id, [])
+        id = self._rows.ids[row]
+        return [id] if id in self._memories else self.corpus.citers.get(id, [])
 
 
 def are_kept_apart(first: Statement, second: Statement) -> bool:

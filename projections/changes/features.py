@@ -6,12 +6,21 @@ from itertools import takewhile
 
 from daicho.projections.changes.wording import Wording
 
+_OF_CHANGE = frozenset({"present", "ceasing", "turning", "becoming", "contrast"})
+
 
 def features(older: Wording, newer: Wording) -> dict[str, float]:
     found = _overlap(older, newer) | _frame(older, newer)
     for name in older.classes | newer.classes:
         side = "both" if name in older.classes and name in newer.classes else "old" if name in older.classes else "new"
         found[f"{side} {name}"] = 1.0
+    # A word of change counts only as far as the two are about one thing, and one person.
+    is_same_person = older.personal == newer.personal and not newer.topic - older.terms
+    is_same_side = is_same_person and bool(older.classes & newer.classes & {"home", "work"})
+    found["same side of life"] = is_same_side
+    for name in (newer.classes - older.classes) & _OF_CHANGE:
+        found[f"{name}, words kept"] = found["kept"]
+        found[f"{name}, same side of life"] = is_same_side
     return found
 
 
@@ -80,6 +89,7 @@ def _frame(older: Wording, newer: Wording) -> dict[str, float]:
         "same end": end / shorter,
         "one word swapped": swapped,
         "one word swapped, not the first": swapped and first_kept,
+        "one figure swapped": swapped and first_kept and lost[0] in older.numbers - older.topic,
         "one name swapped": swapped and lost[0] in older.names and added[0] in newer.names,
         "one word swapped for another kind": swapped and (lost[0] in older.names) != (added[0] in newer.names),
         "one word lost": len(lost) == 1,

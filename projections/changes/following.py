@@ -4,39 +4,37 @@ An old statement uses the question's words, and its correction often does not. N
 costs little.
 """
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-import numpy as np
-
-from daicho.projections.changes.comparer import Comparer, Link
-from daicho.projections.changes.judge import Odds
+from daicho.projections.changes.candidates import Candidate, candidates, is_in_past_tense
+from daicho.projections.changes.comparer import Comparer
 from daicho.projections.search.corpus.corpus import Corpus
-from daicho.projections.search.corpus.rows import RowNumbers, Scores
 from daicho.projections.search.query import Match, Query
-from daicho.projections.search.ranking import DOUBTED
-from daicho.projections.search.scope import Scope
 from daicho.projections.store.working_set import WorkingSet
 
-_FOLLOWED = 3  # the best matches, for which later items are looked for outside the matches too
-_COMPARED = 12  # the matches that are compared with one another
-_POOL = 200  # the rows nearest to the query, among which later items are looked for
-_CANDIDATES = 4
-_MOST_LIFTED = 2
-_LONGEST_CHAIN = 3
-_USUAL_BEARING = 2.0  # in standard deviations: how near to the query a correction usually is
-_BEARING_WEIGHT = 1.5
-_PRIOR_ROWS = 10
-_POSSIBLE = -1.5
-_SOON = 3600  # seconds
-_ASSISTANT = 1.5
+# What the wording adds to a candidate's log-odds, and the log-odds at which it is acted on.
+_SAME_SUBJECT, _REPLACES, _QUESTION = 0.8, 0.3, -0.6
+_TO_LIFT = -4.0
+_TO_BRING_IN = -3.0  # which costs the last hit its place
+_TO_MARK = -1.0  # whatever the earlier one's rank
+_MOST_GUESSES = 4
+_MOST_ABOVE_ONE = 2
+
+
+class _Link(NamedTuple):
+    candidate: Candidate
+    odds: float
+    is_change: bool
 
 
 def follow_forward(
     working_set: WorkingSet, query: Query, matches: Sequence[Match], accept: Callable[[Match], bool]
 ) -> list[Match]:
     """The matches, each naming the later items that may change it, and then those of them that were not matches."""
-    return _Following(working_set, query, matches, accept).linked() if matches and query.text else list(matches)
+    return _linked(Comparer(working_set), query, matches, accept) if matches and query.text else list(matches)
 
 
 def corrections_first(matches: Sequence[Match]) -> list[Match]:
@@ -58,89 +56,39 @@ def following_match(corpus: Corpus, row: int, earlier: Match) -> Match:
     return Match(corpus.entry(row), corpus.passage(row), 0.0, ("later",), {}, earlier.relevance, earlier.weak)
 
 
-class _Following:
-    def __init__(
-        self, working_set: WorkingSet, query: Query, matches: Sequence[Match], accept: Callable[[Match], bool]
-    ) -> None:
-        self._comparer = Comparer(working_set)
-        self._corpus = corpus = self._comparer.corpus
-        self._accept = accept
-        self._limit = query.limit
-        self._matches = {self._row_of(match): match for match in matches}
-        scope = Scope(corpus, query)
-        self._stated = scope.mask(self._comparer.statements(np.flatnonzero(scope.visible)))
-        self._stated &= corpus.rows.at[: len(self._stated)] <= (query.as_of or query.now).timestamp()
-        self._stated &= corpus.rows.weight[: len(self._stated)] > DOUBTED  # what was reported wrong corrects nothing
-        self._bearing = self._bearing_on(query)
-        self._compared = np.array([row for row in list(self._matches)[:_COMPARED] if self._stated[row]], np.intp)
-        self._pool = self._nearest_to_query()
-        self._followed: set[int] = set()
+def _linked(comparer: Comparer, query: Query, matches: Sequence[Match], accept: Callable[[Match], bool]) -> list[Match]:
+    corpus = comparer.corpus
+    found = {_row_of(corpus, match): match for match in matches}
+    hits = list(found)
+    guesses = 0 if is_in_past_tense(query.text) else _MOST_GUESSES  # what happened stays so, whatever came after it
+    links = list(_judged(comparer, candidates(comparer, query, hits, plain_only=not guesses)))
+    above: defaultdict[int, list[_Link]] = defaultdict(list)
+    for link in sorted(links, key=lambda link: (link.is_change, link.odds), reverse=True):
+        older, newer = link.candidate.older, link.candidate.newer
+        is_guess = guesses > 0 and link.odds >= (_TO_LIFT if newer in found else _TO_BRING_IN)
+        if not (link.is_change or is_guess) or len(above[older]) == _MOST_ABOVE_ONE:
+            continue
+        match = found.get(newer) or following_match(corpus, newer, found[older])
+        if comparer.can_change(older, newer) and (newer in found or accept(match)):
+            found[newer] = match
+            above[older].append(link)
+            guesses -= not link.is_change
+    for older, its in above.items():
+        rows = sorted((link.candidate.newer for link in its), key=lambda row: (corpus.rows.at[row], row), reverse=True)
+        changed_by = next((found[link.candidate.newer].entry.id for link in its if link.is_change), None)
+        found[older] = replace(found[older], later=tuple(found[row].entry.id for row in rows), outdated_by=changed_by)
+    return list(found.values())
 
-    def linked(self) -> list[Match]:
-        for place, row in enumerate(list(self._matches)[: min(self._limit, _COMPARED)]):
-            self._follow(row, place < _FOLLOWED, _LONGEST_CHAIN)
-        return list(self._matches.values())
 
-    def _follow(self, row: int, leads: bool, depth: int) -> None:
-        if row in self._followed or not (depth and self._stated[row]):
-            return
-        self._followed.add(row)
-        links = self._links(row, leads)
-        for link in links:
-            self._matches[link.row] = self._match_at(link.row, row)
-            self._follow(link.row, False, depth - 1)
-        if links:
-            latest = sorted(links, key=lambda link: (self._corpus.rows.at[link.row], link.row), reverse=True)
-            changed_by = next((self._matches[link.row].entry.id for link in links if link.odds.is_change), None)
-            later = tuple(self._matches[link.row].entry.id for link in latest)
-            self._matches[row] = replace(self._matches[row], later=later, outdated_by=changed_by)
+def _judged(comparer: Comparer, pairs: Sequence[Candidate]) -> Iterator[_Link]:
+    read = {pair: comparer.link(pair.older, pair.newer) for pair in pairs}
+    for pair, link in read.items():
+        odds = pair.bearing + _SAME_SUBJECT * link.odds.same_subject + _REPLACES * link.odds.replaces
+        odds += _QUESTION * ("question" in comparer.said(pair.newer).wording.classes)
+        rivals = [rival for other, rival in read.items() if other.older == pair.older]
+        yield _Link(pair, odds + pair.place, odds >= _TO_MARK and comparer.is_change(pair.older, link, rivals))
 
-    def _links(self, row: int, leads: bool) -> list[Link]:
-        comparer, rows = self._comparer, self._corpus.rows
-        later = comparer.later(row, self._pool if leads else self._compared)
-        if not len(later):
-            return []
-        links = []
-        for other in comparer.nearest(comparer.said(row), later, _CANDIDATES if leads else 1, self._cosines[later]):
-            odds = comparer.link(row, other).odds
-            bearing = self._bearing.item(other) - _ASSISTANT * (self._corpus.entry(other).role == "assistant")
-            asked = Odds(odds.same_subject + bearing, odds.replaces)
-            is_soon = rows.at[other] - rows.at[comparer.source(row)] < _SOON
-            is_possible = (
-                leads
-                and asked.together >= _POSSIBLE
-                and not (is_soon and (odds.replaces < 0 or odds.same_subject < -1))
-            )
-            is_change = odds.is_change and (other in self._matches or asked.together >= _POSSIBLE)
-            if (
-                (is_possible or is_change)
-                and comparer.can_change(row, other)
-                and (other in self._matches or self._accept(self._match_at(other, row)))
-            ):
-                links.append((asked.together, Link(other, odds)))
-        return [link for _, link in sorted(links, reverse=True)[:_MOST_LIFTED]]
 
-    def _match_at(self, row: int, earlier: int) -> Match:
-        return self._matches.get(row) or following_match(self._corpus, row, self._matches[earlier])
-
-    def _bearing_on(self, query: Query) -> Scores:
-        size = len(self._stated)
-        self._cosines = np.zeros(size)
-        if query.vector is None:
-            return self._cosines
-        self._cosines, present = self._corpus.vectors.cosines(query.vector, size)
-        sample = self._cosines[present & self._stated]
-        if len(sample) < 2:
-            return np.zeros(size)
-        deviations = (self._cosines - sample.mean()) / max(sample.std(), 1e-6) - _USUAL_BEARING
-        return np.asarray(deviations * present * _BEARING_WEIGHT * len(sample) / (len(sample) + _PRIOR_ROWS))
-
-    def _nearest_to_query(self) -> RowNumbers:
-        rows = np.flatnonzero(self._stated)
-        if len(rows) > _POOL and self._cosines.any():
-            rows = rows[np.argpartition(self._cosines[rows], -_POOL)[-_POOL:]]
-        return np.union1d(rows, self._compared)
-
-    def _row_of(self, match: Match) -> int:
-        span = self._corpus.spans[match.entry.id]
-        return next((row for row in span if self._corpus.passage(row) == match.passage), span.start)
+def _row_of(corpus: Corpus, match: Match) -> int:
+    span = corpus.spans[match.entry.id]
+    return span.start if len(span) == 1 else next((r for r in span if corpus.passage(r) == match.passage), span.start)

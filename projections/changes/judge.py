@@ -4,12 +4,15 @@
 vectors it has learnt to read too.
 """
 
+import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from daicho.projections.changes.features import features, words
@@ -21,7 +24,9 @@ Vector = NDArray[np.float32]
 
 _SAME_SUBJECT = -1.0
 _WORTH_ASKING = -1.8
-_REPLACES = 0.7
+_REPLACES = 0.6
+_PLAINLY = 0.5  # what a turn of chat needs
+_SURELY, _FAR = 1.0, 2.5
 
 
 class Said(NamedTuple):
@@ -46,6 +51,14 @@ class Odds(NamedTuple):
     def is_change(self) -> bool:
         """Likely enough to say so."""
         return self.same_subject >= _SAME_SUBJECT and self.replaces >= _REPLACES
+
+    @property
+    def is_plain_change(self) -> bool:
+        return self.same_subject >= _PLAINLY and self.replaces >= _REPLACES + _PLAINLY
+
+    def is_overshadowed(self, others: Iterable["Odds"]) -> bool:
+        """Whether the subject is in doubt, while another later statement is plainly on it."""
+        return self.same_subject < _SURELY and any(other.same_subject >= self.same_subject + _FAR for other in others)
 
     @property
     def together(self) -> float:
@@ -89,19 +102,30 @@ class Model:
             pair /= np.sqrt(np.vecdot(pair, pair))[:, None]
             found["cosine"], vectors = 4 * float(np.vecdot(*pair)), pair.ravel()
         known = [self.words[word] for word in words(older.wording, newer.wording) if word in self.words]
-        return Inputs(np.array([found.get(name, 0) for name in self.features], np.float32), known, vectors)
+        point = [0.0] * len(self.features)
+        for name in found.keys() & self.features.keys():
+            point[self.features[name]] = found[name]
+        return Inputs(np.array(point, np.float32), known, vectors)
 
     def odds(self, older: Said, newer: Said) -> Odds:
-        # Not `@`, whose threads spin against the embedder's.
         given, weights = self.inputs(older, newer), self.weights
         point = given.features * weights["scale"]
-        distances = weights["squares"] - 2 * np.vecdot(weights["examples"], point) + np.vecdot(point, point)
+        used = point.nonzero()[0]  # which keeps the product too small for BLAS to start threads
+        distances = weights["squares"] - 2 * point[used] @ weights["examples"][used] + np.vecdot(point, point)
         replaces = np.vecdot(np.exp(-distances), weights["by_example"]) + weights["by_word"][given.words].sum()
         replaces += np.vecdot(given.vectors, weights["by_vector"]) + weights["bias"][1]
         same_subject = np.vecdot(given.features, weights["by_feature"]) + weights["bias"][0]
         return Odds(float(same_subject), float(replaces))
 
 
+def _pair_key(older: Said, newer: Said, embedder: str) -> int:
+    """A hash, so that the cache holds no text."""
+    return hash(
+        (embedder, *((each.wording, each.vector is None or each.vector[:4].tobytes()) for each in (older, newer)))
+    )
+
+
+@cached(LRUCache(20_000), _pair_key, threading.Lock())
 def judge(older: Said, newer: Said, embedder: str) -> Odds:
     """By the words alone, unless both have vectors that a model has learnt to read."""
     model = model_for(embedder) if older.vector is not None and newer.vector is not None else None

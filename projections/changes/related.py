@@ -26,7 +26,7 @@ def related_to(working_set: WorkingSet, memory: Memory, now: datetime) -> list[M
     comparer = Comparer(working_set)
     current = comparer.current_memories(now, frozenset([memory.statement.domain]))
     rows = comparer.may_replace(comparer.corpus.spans[memory.id].start, current, MOST_RELATED)
-    return [memories[comparer.corpus.entry(row).id] for row in rows]
+    return [memories[comparer.corpus.rows.ids[row]] for row in rows]
 
 
 class Relations:

@@ -54,6 +54,10 @@ _CLASSES = {
     "indefinite": r"\b(a|an|some)\b|が(ある|いる|あり)",
     "copula": r"\b(is|are|am)\b|'m\b|:|は.*(です|だ|[^ぁ-ゖ])。?$",
     "order": r"^(always|never|please|use|don't|do not)\b|\b(must|should)\b|(ください|こと|[てで])。?$|必ず",
+    # Where one lives and works change most often, and in words that the old statement does not have.
+    "home": r"\b(liv(e|es|ing)|based|(moved|moving|relocat\w+) (\w+ )?(to|into)|home|apartment|flat"
+    r"|new (place|house))\b|住|引っ?越|転居|暮ら|新居|自宅",
+    "work": r"\b(work(s|ing)? (at|for|as)|job|employer|joined|hired|started (at|as))\b|勤|働|転職|入社|就職|退職|職場",
     "question": r"\?|(か|かな|っけ|教えて)。?$",
 }
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _CLASSES.items()}
@@ -77,7 +81,7 @@ class Wording:
     personal: bool  # whether it is about its speaker
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def read(text: str) -> Wording:
     text = _RESOLVED_DATE.sub("", unicodedata.normalize("NFKC", text).replace("’", "'")).strip()
     lower = text.lower()

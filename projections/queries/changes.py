@@ -52,7 +52,7 @@ class PossibleChanges:
                         return PossibleChangePage(changes=changes, cursor=to_cursor(_ROUTE, str(before)))
                     before = corpus.arrival(row)
                     if later := comparer.changed_by(row, current):
-                        older, newer = (state.memories[corpus.entry(each).id] for each in (row, later))
+                        older, newer = (state.memories[corpus.rows.ids[each]] for each in (row, later))
                         changes.append(
                             PossibleChange(older=views.memory_view(older, now), newer=views.memory_view(newer, now))
                         )

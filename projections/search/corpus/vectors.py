@@ -23,6 +23,7 @@ class Vectors:
         self._present = np.zeros(0, np.bool_)
         self._dimensions = 0
         self._store: _Exact | _Quantised | None = None
+        self._last: tuple[Matrix, Matrix] | None = None
 
     @property
     def nbytes(self) -> int:
@@ -43,6 +44,7 @@ class Vectors:
                 self._store.put(held, store.matrix[held], capacity)
         self._store.put(rows, matrix, capacity)
         self._present[rows] = True
+        self._last = None
 
     def of(self, rows: RowNumbers) -> Matrix:
         """These rows' vectors, with zeros where there is none."""
@@ -58,12 +60,15 @@ class Vectors:
         """Each row's cosine with the vector, and which rows have a vector at all.
 
         Of quantised rows, the nearest `among` those given get their cosines, and the rest a rough estimate.
+        With no `among`, the last scan serves again if it was for this very vector.
         """
         cosines, present = np.zeros(size), np.zeros(size, np.bool_)
         if self._store and (held := min(size, len(self._present))):
             present[:held] = self._present[:held]
-            wanted = present[:held] if among is None else present[:held] & among[:held]
-            cosines[:held] = self._store.cosines(vector.astype(np.float32, copy=False), wanted)
+            if among is not None or not (self._last and self._last[0] is vector and len(self._last[1]) == held):
+                wanted = present[:held] if among is None else present[:held] & among[:held]
+                self._last = vector, self._store.cosines(vector.astype(np.float32, copy=False), wanted)
+            cosines[:held] = self._last[1]
         return cosines, present
 
 
