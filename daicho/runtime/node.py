@@ -62,6 +62,7 @@ from daicho.producers.commands.sessions import Sessions
 from daicho.producers.commands.tables import Tables
 from daicho.producers.extraction.comparing import Comparisons
 from daicho.producers.extraction.extractor import Extractor
+from daicho.producers.gate.classifier.classifier import Classifier
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.screen import Screen
 from daicho.producers.importing.intake.lines import Imports
@@ -176,7 +177,8 @@ class Node:
         oauth = OAuthTokens(settings, self.vault, subjects).authenticate if settings.oauth_issuer else None
         authenticator = Authenticator(self.keys, subjects, oauth)
         writer = Writer(self.log, self.vault, subjects, read_models, self._sources.own_writes, settings)
-        screen = Screen(settings, SensitivityJudge(llm) if llm else None)
+        classifier = Classifier(read_models.embedder)
+        screen = Screen(settings, SensitivityJudge(llm) if llm else None, classifier)
         gate = Gate(screen, settings, self.vault, compares=bool(llm and settings.llm_compare))
         refusals = Refusals(writer)
         keys = KeyAdmin(self.keys, authenticator, writer)
@@ -246,7 +248,7 @@ class Node:
         ]
 
         # Saying how the node is doing.
-        board = StatusBoard(self.id, read_models, generations, replacer, self.llms, [*self.workers, damage])
+        board = StatusBoard(self.id, read_models, generations, replacer, self.llms, classifier, [*self.workers, damage])
         metrics = Metrics(read_models, feed, board, lifecycle, self.llms, migrations)
         self.workers.append(metrics.worker)
         return Services(

@@ -9,6 +9,7 @@ from daicho.models.embedders.embedder import Remote
 from daicho.models.llm.client import Llms
 from daicho.processors.projector.generations import Generations
 from daicho.processors.projector.replacer import Replacer
+from daicho.producers.gate.classifier.classifier import Classifier
 from daicho.projections.store.generation import ends_of
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.status import Status
@@ -34,6 +35,7 @@ class StatusBoard:
         generations: Generations,
         replacer: Replacer,
         llms: Llms,
+        classifier: Classifier,
         parts: Sequence[Part],
     ) -> None:
         self._node_id = node_id
@@ -41,6 +43,7 @@ class StatusBoard:
         self._generations = generations
         self._replacer = replacer
         self._llms = llms
+        self._classifier = classifier
         self._parts = parts
 
     def status(self, caller: Caller) -> Status:
@@ -82,6 +85,7 @@ class StatusBoard:
             ledger=generation.manifest.log.partition(":")[0],
             generation=generation.name,
             embedder=generation.manifest.embedder if projection.indexer else None,
+            screening=self._classifier.status(embedder),
             loading=loading,
             lag=lag,
             pending_vectors=share(vectors),

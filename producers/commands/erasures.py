@@ -137,9 +137,8 @@ class Erasures:
     def _refusals_naming(self, caller: Caller, domain: str) -> set[str]:
         """The notes in which the audit trail says that a key was refused this domain."""
         refusal = AccessRefused(cause="domain")
-        with self._writer.read_models.current(caller.subject) as generation:
-            facts = generation.history.of(caller.subject, Selection(types=["AccessRefused"]))
-            notes = {fact.item_id: fact.payload for fact in facts if fact.item_id and fact.events[0] == refusal}
+        facts = self._writer.read_models.history(caller.subject, Selection(types=["AccessRefused"]))
+        notes = {fact.item_id: fact.payload for fact in facts if fact.item_id and fact.events[0] == refusal}
         return {id for id, note in notes.items() if isinstance(note, Note) and note.content == noted(domain)}
 
     def _shown(self, caller: Caller, working_set: WorkingSet, erasures: Iterable[Erasure]) -> list[ErasureReceipt]:

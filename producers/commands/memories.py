@@ -70,7 +70,7 @@ class Memories:
         """Correct a memory. Only what changes is screened, so its owner is not asked again about the rest."""
         caller.require("agent")
         given, supersedes = self._corrections(request), _ids(request.supersedes)
-        screened, findings = self._gate.screen_fields(Statement, given | {"reason": request.reason})
+        screened, findings = self._gate.screen_fields(Statement, given | {"reason": request.reason}, "close")
         screened.setdefault("reason", None)
         authorship = {"author": caller.author, "request_id": caller.request_id, "written_at": None}
         asked = events.WriteProposed(item_id=new_id("prp"), kind="memory", revises=id)
@@ -199,7 +199,7 @@ class Memories:
         asked = events.WriteProposed(
             item_id=new_id("mem"), kind="memory", supersedes=_ids(request.supersedes), cites=tuple(cites)
         )
-        return replace(self._gate.submit(statement, asked), by_sentence=True)
+        return replace(self._gate.submit(statement, asked, scrutiny="close"), by_sentence=True)
 
     def _corrections(self, request: UpdateRequest) -> dict[str, Any]:
         given = {name: getattr(request, name) for name in _CORRECTABLE & request.model_fields_set}

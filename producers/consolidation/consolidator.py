@@ -169,7 +169,7 @@ class Consolidator:
             request_id=caller.request_id,
         )
         asked = events.WriteProposed(item_id=id, kind="memory", derived_from=tuple(source.id for source in sources))
-        submission = self._gate.submit(statement, asked)
+        submission = self._gate.submit(statement, asked, scrutiny="again")
 
         def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
             present = _unchanged(working_set.state, sources)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from daicho.ledger.keys.vault import Vault
 from daicho.producers.gate import contacts
-from daicho.producers.gate.guesses import is_guess
+from daicho.producers.gate.classifier.weighing import Scrutiny
 from daicho.producers.gate.screen import Screen, Screened
 from daicho.producers.gate.stated_changes import is_news, replacements_of
 from daicho.producers.gate.submission import Contacts, Findings, Submission
@@ -35,18 +35,25 @@ class Gate:
         self._policy = policy
         self._vault = vault
 
-    def submit(self, item: _Item, asked: WriteProposed, consented: Collection[str] = ()) -> Submission[_Item]:
+    def submit(
+        self, item: _Item, asked: WriteProposed, consented: Collection[str] = (), scrutiny: Scrutiny = "bulk"
+    ) -> Submission[_Item]:
         """Screen an item. `consented` are the categories that its owner allowed in what it was drawn from."""
-        changes, findings = self.screen_fields(type(item), vars(item))
+        changes, findings = self.screen_fields(type(item), vars(item), scrutiny)
         categories = tuple(category for category in findings.categories if category not in consented)
         return Submission(item.model_copy(update=changes), asked, replace(findings, categories=categories))
 
-    def screen_fields(self, kind: type[Item], fields: dict[str, Any]) -> tuple[dict[str, Any], Findings]:
+    def screen_fields(
+        self, kind: type[Item], fields: dict[str, Any], scrutiny: Scrutiny = "bulk"
+    ) -> tuple[dict[str, Any], Findings]:
         """Screen those of an item's fields that are given, and return the ones that it changes."""
-        body = self.screen.check(fields.get("content", ""), fields.get("attributes"), raw=kind is MessagePayload)
+        text, attributes = fields.get("content", ""), fields.get("attributes")
+        body = self.screen.check(
+            text, attributes, raw=kind is MessagePayload, guesses=kind is Statement, scrutiny=scrutiny
+        )
         changes: dict[str, Any] = {"content": body.text, "attributes": body.attributes}
         masked, refused = list(body.masked), list(body.refused)
-        if kind is Statement and is_guess(body.text):
+        if body.is_guess:
             refused.append("uncertain")
         for name in ("key", "name", "summary", "reason"):
             if fields.get(name):

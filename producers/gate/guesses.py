@@ -51,6 +51,9 @@ _IN_A_RULE = re.compile(
     r"(?: [\w'-]+){0,6} (?:that|which|who) \Z",
     re.IGNORECASE,
 )
+_PRECAUTION = re.compile(
+    r"[^.!?]{1,120}?(?:,? so|;|, therefore) (?:[\w'-]+ ){0,4}(?:must|always|never|ha(?:ve|s) to)\b"
+)
 _MAY = re.compile(r"\b(may) (?=((?:not |also |or may not )?)(\w+)(?: (\w+))?)", re.IGNORECASE)
 _GRANTS = re.compile(
     r"\b(?:only|no|each|any|nobody|anyone|everyone|you|guests|visitors|users|members|employees|staff|admins|administrators"
@@ -69,7 +72,8 @@ _PERMITTED = re.compile(
 )
 _BEFORE_THE_MONTH = re.compile(r"in|of|on|by|since|until|till|from|to|last|next|early|late|mid|every|before|after")
 # Before a noun, a hedge says which things are meant, as in 危険かもしれない操作.
-_A_NOUN = "とき|もの|[ァ-ヶ一-鿿]"
+# Before ので, it gives the reason for a precaution.
+_A_NOUN = "とき|もの|[ァ-ヶ一-鿿]|ので|ため|から"
 _JAPANESE = re.compile(
     r"たぶん|多分(?!に|野|岐|割)|おそらく|恐らく|もしかし(?:たら|て)|もしかすると|ひょっと(?:し|する)|どうやら|きっと(?!り)"
     rf"|かも[し知]れ(?!ない(?:という|{_A_NOUN}))|(?<!し)かも(?:です|ね|な(?!く)|よ|[。、!?…]|$)"
@@ -85,7 +89,7 @@ _JAPANESE = re.compile(
 
 
 def is_guess(text: str) -> bool:
-    """Whether the text hedges or supposes. Permission, a standing condition and a quoted hedge are statements."""
+    """Whether the text hedges or supposes. Permission, a condition, a precaution and a quoted hedge do not."""
     text = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
     unquoted = _QUOTED.sub("_", text)
     if any(map(str.isalnum, unquoted)):
@@ -101,6 +105,8 @@ def _hedges(found: re.Match[str]) -> bool:
     before = found.string[max(0, found.start() - 80) : found.start()]
     if found[0] in ("Maybe", "Might") and before[-2:-1].isalnum():
         return False
+    if found[0] == "might" and _PRECAUTION.match(found.string, found.end()):
+        return False
     return not (_IN_A_CONDITION.search(before) or _IN_A_RULE.search(before))
 
 
@@ -115,6 +121,8 @@ def _doubts(found: re.Match[str]) -> bool:
     if verb[0].isdigit() or verb in ("and", "or", "is", "i", "we", "at", "in", "to"):
         return False
     if _IN_A_RULE.search(found.string[max(0, found.start() - 80) : found.start()]):
+        return False
+    if _PRECAUTION.match(found.string, found.end()):
         return False
     if _AUTHORITY.fullmatch(f"{adverb}{verb} {following}") and not re.search(r"(?i)\b(?:i|we|it|they) \Z", subject):
         return False

@@ -9,6 +9,7 @@ from datetime import datetime
 from daicho.errors import Invalid, Unavailable
 from daicho.ledger.clock import Clock
 from daicho.ledger.log import Log, Position
+from daicho.models.embedders.embedder import Embedder
 from daicho.projections.fold.fact import Fact
 from daicho.projections.fold.state import Summary
 from daicho.projections.store.generation import Generation
@@ -115,6 +116,13 @@ class ReadModels:
         """Some of an identity's records, up to date."""
         with self.current(subject) as generation:
             return list(generation.history.of(subject, selection))
+
+    def embedder(self) -> Embedder | None:
+        """The live generation's. It is awaited if it only has to be read from the disk, and not while it is fetched."""
+        with self.live() as generation:
+            if generation.embedder is None:
+                generation.models.await_models()
+            return generation.embedder
 
     def now(self, state: Summary) -> datetime:
         return state.now(self.clock())

@@ -17,6 +17,7 @@ class Status(Reply):
     ledger: str = Field(description="`embedded` or `kafka`")
     generation: str
     embedder: str | None
+    screening: str = Field("", description="`classifier and rules`, or `rules only` and why")
     loading: dict[str, str] = Field({}, description="How far each model has got that is not ready yet, by its name")
     lag: int = Field(description="Records in the ledger that this node has not folded yet")
     pending_vectors: int

@@ -35,6 +35,14 @@ class Yielding(Protocol):
 
 
 @runtime_checkable
+class Saving(Protocol):
+    """An embedder that can keep a vector until the indexer comes for it."""
+
+    def embed_early(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """As `embed`, for texts that may be about to be stored. The next `embed` of each costs nothing."""
+
+
+@runtime_checkable
 class Remote(Protocol):
     """An embedder behind an endpoint. `problem` is why its last call failed, if it did."""
 

@@ -20,7 +20,9 @@ def steps(context: Context, line: DocumentLine) -> list[Step]:
     id, place = context.id("doc", line.id), (line.domain, line.collection)
     payload = DocumentPayload(**line.model_dump(include=set(DocumentPayload.model_fields)))
     # An earlier version may bear a name that another document has taken since.
-    submission = replace(context.gate.submit(payload, WriteProposed(item_id=id, kind="document")), distinct=True)
+    submission = replace(
+        context.gate.submit(payload, WriteProposed(item_id=id, kind="document"), scrutiny="again"), distinct=True
+    )
     deletion = [DocumentDeleted(item_id=id)]
 
     def decide(working_set: WorkingSet, now: datetime) -> Outcome:

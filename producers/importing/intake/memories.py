@@ -45,7 +45,7 @@ class _Arrival:
         check_attributes(wording.attributes, self._context.settings)
         statement = Statement(**wording.model_dump(include=set(Wording.model_fields)), domain=self._line.domain)
         asked = events.WriteProposed(item_id=self._id, kind="memory")
-        return replace(self._context.gate.submit(statement, asked), distinct=True)
+        return replace(self._context.gate.submit(statement, asked, scrutiny="again"), distinct=True)
 
     def _version(self, number: int, working_set: WorkingSet, now: datetime) -> Outcome:
         state, submission, is_last = working_set.state, self._versions[number - 1], number == len(self._versions)

@@ -16,7 +16,7 @@ from daicho.schemas.wire.transfer import MessageLine
 def steps(context: Context, line: MessageLine) -> list[Step]:
     check_size("content", len(line.content.encode()), context.settings, "max_message_bytes")
     payload = MessagePayload(**line.model_dump(include=set(MessagePayload.model_fields)))
-    screened, findings = context.gate.screen_fields(MessagePayload, vars(payload))
+    screened, findings = context.gate.screen_fields(MessagePayload, vars(payload), "again")
     payload = payload.model_copy(update=screened)
     id = message_id(context.vault, context.caller.subject, context.epoch, payload)
     extract = line.extract if context.settings.extraction and not line.forgotten else "none"

@@ -1,0 +1,1 @@
+"""The sentences of the gate's classifier, and the script that fits it."""

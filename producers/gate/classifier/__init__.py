@@ -1,0 +1,1 @@
+"""Judges guesses and sensitive text by their meaning. `python -m dev.screening.fit` makes its weights."""
