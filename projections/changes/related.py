@@ -2,18 +2,24 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import islice
 
-from daicho.projections.changes.comparer import Comparer
+from daicho.projections.changes.comparer import Comparer, are_kept_apart
 from daicho.projections.fold.state import Memory
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.wire.memories import RelatedMemory
+from daicho.text.tokens import telling_terms, terms
 
 MOST_RELATED = 3
 
+_QUICK_TO_LOAD = 50_000  # items; a write does not wait for a larger index than this to be read from the disk
+_RAREST, _RECENT = 4, 16  # words, and rows that have each
+_LONGEST = 600  # characters
 _FEW_WRITES = 4  # under way at once
 _CALM_AFTER = 1.0  # seconds
 
@@ -29,10 +35,31 @@ def related_to(working_set: WorkingSet, memory: Memory, now: datetime) -> list[M
     return [memories[comparer.corpus.rows.ids[row]] for row in rows]
 
 
+def sharing_words(working_set: WorkingSet, memory: Memory, now: datetime) -> list[Memory]:
+    """A rough and much cheaper `related_to`: recent memories that have most of this one's rarest words."""
+    statement, corpus = memory.statement, working_set.index.corpus
+    if memory.state(now) != "current" or statement.type == "task" or len(statement.content) > _LONGEST:
+        return []
+    holders = sorted(map(corpus.words.rows, telling_terms(terms(statement.content, corpus.stem))), key=len)
+    rarest = [rows[-_RECENT:].tolist() for rows in holders if len(rows) > 1][:_RAREST]
+    shared = Counter(row for rows in rarest for row in dict.fromkeys(reversed(rows)))
+    ids = [corpus.rows.ids[row] for row, count in shared.most_common(_RECENT) if 2 * count > len(rarest) > 1]
+    others = (each for id in ids if id != memory.id and (each := working_set.state.memories.get(id)))
+    fitting = (
+        each
+        for each in others
+        if (each.statement.domain, each.state(now)) == (statement.domain, "current")
+        and each.since <= memory.since
+        and each.statement.type != "task"
+        and not are_kept_apart(each.statement, statement)
+    )
+    return list(islice(fitting, MOST_RELATED))
+
+
 class Relations:
     """Finds a new memory's relations by meaning, which means waiting for its vector.
 
-    While many writes are under way it goes by words alone, so that the embedder does not set their pace.
+    While many writes are under way it only looks for shared words, so that no model sets their pace.
     """
 
     def __init__(self, read_models: ReadModels) -> None:
@@ -51,12 +78,16 @@ class Relations:
             self._count(-1)
 
     def of(self, subject: str, id: str) -> list[RelatedMemory]:
-        with self._read_models.live() as generation:
-            if generation.embedder and time.monotonic() >= self._busy_until:
-                generation.await_vectors(subject)
+        find = related_to if time.monotonic() >= self._busy_until else sharing_words
+        if find is related_to:
+            with self._read_models.live() as generation:
+                if generation.embedder and not generation.models.unready():
+                    generation.await_vectors(subject)
         with self._read_models.as_folded(subject) as working_set:
-            memory = working_set.state.memories.get(id)
-            found = related_to(working_set, memory, self._read_models.now(working_set.state)) if memory else []
+            state = working_set.state
+            is_quick = working_set.has_index or len(state.memories) + len(state.messages) <= _QUICK_TO_LOAD
+            memory = state.memories.get(id) if is_quick and len(state.memories) > 1 else None
+            found = find(working_set, memory, self._read_models.now(state)) if memory else []
             return [RelatedMemory(id=each.id, content=each.statement.content) for each in found]
 
     def _count(self, change: int) -> None:

@@ -106,7 +106,7 @@ def _mark(state: State, event: events.ItemEvent, fact: Fact) -> None:
             memory.succession = Succession(event.by, event.until, event.explicit)
         case events.SupersessionUndone() if memory:
             memory.succession = None
-        case events.ChangeDismissed() if memory:
+        case events.ChangeDismissed() if memory and event.by not in memory.unchanged_by:
             memory.unchanged_by += (event.by,)
         case events.MemoryForgotten() if hideable:
             hideable.forgotten = event

@@ -160,6 +160,7 @@ def _memory_line(memory: Memory, past: _Past, now: datetime) -> MemoryLine:
         cites=list(memory.cites),
         derived_from=list(memory.derived_from),
         superseded=Supersession.model_construct(**memory.succession._asdict()) if memory.succession else None,
+        unchanged_by=list(memory.unchanged_by),
         forgotten=_forgetting(memory, facts),
         closed_at=memory.closed_at,
         pinned=memory.pinned,

@@ -81,6 +81,10 @@ class WorkingSet:
             yield self
 
     @property
+    def has_index(self) -> bool:
+        return self._index is not None
+
+    @property
     def index(self) -> SearchIndex:
         """Loaded on first use, by whoever holds the set."""
         if self._index is None:

@@ -70,6 +70,7 @@ class MemoryLine(Wording):
     cites: Names = Field([], description="The ids of the messages that it rests on")
     derived_from: Names = []
     superseded: Supersession | None = None
+    unchanged_by: list[Name] = Field([], description="The ids of later memories that were found to leave it true")
     earlier_on_key: int = Field(0, description="How many memories before it in the export take turns on its key")
     forgotten: Forgetting | None = None
     closed_at: Time | None = None

@@ -116,6 +116,9 @@ class _Arrival:
         if line.superseded and not (memory and memory.succession):
             by = self._context.memory_id(state, line.superseded.by)
             yield events.MemorySuperseded(item_id=id, **vars(line.superseded) | {"by": by})
+        for later in dict.fromkeys(self._context.memory_id(state, each) for each in line.unchanged_by):
+            if not (memory and later in memory.unchanged_by):
+                yield events.ChangeDismissed(item_id=id, by=later)
         if line.pinned and not (memory and memory.pinned):
             yield events.PinChanged(item_id=id, pinned=True)
         if line.closed_at and not (memory and memory.closed_at):

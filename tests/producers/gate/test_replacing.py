@@ -1,9 +1,12 @@
 """Saying after the fact which memory replaces which, and taking it back."""
 
+import json
+
 import pytest
 
 from daicho.api.tools.running import run_tool
 from daicho.errors import Conflict, Invalid, NotFound
+from daicho.producers.importing.files import Options, import_files
 from tests.support.nodes import FakeClock, run_cli
 
 OLD, NEW = "The staging database is PostgreSQL 14.", "The staging database is PostgreSQL 16."
@@ -142,6 +145,15 @@ def test_a_dismissed_change_marks_nothing_even_after_a_restart(node, memory, pai
     assert sorted(recalled(memory)) == [(OLD, False), (NEW, False)]
     assert memory.possible_changes().changes == []
     assert "outdated" not in memory.briefing().context + memory.profile().context
+
+
+def test_a_dismissal_travels_with_an_export(node, memory, pair, tmp_path):
+    memory.dismiss_change(*pair)
+    (file := tmp_path / "export.jsonl").write_text("".join(json.dumps(line) + "\n" for line in memory.export()))
+
+    other = node.client("bob")
+    import_files(lambda: other, [file], Options())
+    assert sorted(recalled(other)) == [(OLD, False), (NEW, False)]
 
 
 def test_possible_changes_come_in_pages_and_keep_to_a_keys_domains(node, memory):

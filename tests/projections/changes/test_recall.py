@@ -1,7 +1,11 @@
 """What recall, the briefing and the profile do when a fact changes and nobody says so."""
 
+from contextlib import ExitStack
+
 import pytest
 
+from daicho.errors import Unavailable
+from daicho.projections.changes.related import Relations
 from tests.support.nodes import Running
 
 MOVES = [
@@ -142,3 +146,24 @@ def test_a_question_about_the_past_finds_what_was_superseded_below_what_replaced
     assert marked(memory.recall(before)) == [(cities[2], False), (cities[1], True), (cities[0], True)]
     memory.forget(ids[0])
     assert marked(memory.recall(before)) == [(cities[2], False), (cities[1], True)]
+
+
+def test_while_many_write_at_once_a_writer_is_still_told_of_memories_that_share_its_words(node):
+    memory, relations = node.client(), Relations(node.services.read_models)
+    for text, options in ((OLD, {"domain": "other"}), ("Lunch is at noon.", {}), (OLD, {"type": "task"})):
+        memory.remember(text, **options)
+    old, new = (memory.remember(text).memory.id for text in (OLD, NEW))
+
+    with ExitStack() as writes:
+        for _ in range(16):
+            writes.enter_context(relations.writing())
+        assert [each.id for each in relations.of(node.caller().subject, new)] == [old]
+
+
+def test_remember_answers_by_words_while_the_embedder_cannot_be_loaded(start_node):
+    def unavailable(settings):
+        raise Unavailable("there is no network")
+
+    old, reply = remember_both(start_node(embedder="absent", embedders=unavailable).client(), OLD, NEW)
+
+    assert [each.id for each in reply.related] == [old.id]
