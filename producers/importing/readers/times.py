@@ -5,6 +5,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
+from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
 from dateutil import parser, tz
@@ -46,6 +47,12 @@ class AmbiguousDate(Unreadable):
 
 
 class _Spellings(parser.parserinfo):
+    """A month may be cut short anywhere after its third letter."""
+
+    MONTHS: ClassVar[list[Any]] = [
+        tuple(name[:length] for length in range(3, len(name) + 1)) for *_, name in parser.parserinfo.MONTHS
+    ]
+
     def convertyear(self, year: int, century_specified: bool = False) -> int:
         """A fixed pivot, so that a file does not change its meaning as the years pass."""
         return year if century_specified or year > 99 else _year(f"{year:02}")
