@@ -1,4 +1,4 @@
-.PHONY: bench bench-quality bench-speed bench-ledgers bench-quick bench-data test-torch
+.PHONY: bench bench-quality bench-speed bench-models bench-ledgers bench-quick bench-data test-torch
 
 BENCH_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/daicho
 MEM0_ENV ?= $(BENCH_CACHE)/mem0
@@ -13,6 +13,9 @@ bench-quality: bench-data $(INSTALLED) $(MEM0_ENV)/ready ## Measure recall's qua
 bench-speed: bench-data $(INSTALLED) $(MEM0_ENV)/ready ## Measure recall, ingest and remember beside mem0 (DATA=folder)
 	$(BIN)/python -m benchmarks.speed $(DATA) $(MEM0)
 
+bench-models: $(INSTALLED) ## Measure what the default embedder costs, beside MiniLM
+	$(BIN)/python -m benchmarks.models
+
 bench-ledgers: bench-data $(INSTALLED) ## Check that recall is the same embedded and on Kafka (DATA=folder)
 	$(BIN)/python -m benchmarks.quality $(DATA) --kafka
 
@@ -23,7 +26,7 @@ bench-quick: bench-data $(INSTALLED) $(MEM0_ENV)/ready ## Measure quality and sp
 bench-data:
 	@test -d "$(DATA)" || { echo "Set DATA to the folder of the data sets: see docs/benchmarks.md."; exit 2; }
 
-test-torch: $(TORCH_ENV)/ready ## Test the multilingual embedder and the reranker, in an environment with torch
+test-torch: $(TORCH_ENV)/ready ## Test the models that run on torch, in an environment of their own
 	$(TORCH_ENV)/bin/python -m pytest -m torch $(shell grep -rl --include='*.py' 'mark\.torch' tests)
 
 # conda-forge has spaCy's model, which PyPI lacks, and a torch without gigabytes of CUDA.

@@ -1,4 +1,4 @@
-"""The move from the default embedder to the multilingual one. Run by `make test-torch`; `-s` prints the diff."""
+"""The move from MiniLM to a multilingual embedder. Run by `make test-torch`; `-s` prints the diff."""
 
 import pytest
 
