@@ -16,29 +16,32 @@ _YEAR = 365.2425 * _DAY
 _TOLD_WITHIN = 7 * _DAY  # people tell of a thing in the days after it
 _PLANNED_WITHIN = 2 * _DAY
 _MAX_DATES = 8
-_FULL_LENGTH, _LENGTH_OF_A_MEMORY = 60, 30  # in terms
+_FULL_LENGTH, _LENGTH_OF_A_MEMORY = 40, 25  # in terms
 
 
 def cues(scope: Scope, intent: Intent, found: RowNumbers) -> Iterator[tuple[str, Scores | Mask]]:
     """Each signal that applies to the query, from 0 to 1 for each row found."""
-    rows, messages = scope.rows, scope.messages[found]
+    rows, messages, length = scope.rows, scope.messages[found], scope.rows.length[found]
+    by_person = ~rows.labels.among(rows.role[found], ["assistant", "system", "tool"])
     if intent.speakers and (named := by_named_speaker(scope, intent, found)).any():
         yield "speaker", named
     elif not intent.about_assistant:
-        yield "user", ~rows.labels.among(rows.role[found], ["assistant", "system", "tool"])
+        # An assistant's long replies are mostly general advice. Its short ones report what it found or did.
+        yield "user", np.where(by_person, 1, 0.5 * _brief(length, 80) * scope.having(traits.SHORT_TURN, found))
     if intent.dates:
         yield "date", np.max([_closeness(rows.at[found], span) for span in intent.dates[:_MAX_DATES]], axis=0)
     if intent.answer_trait:
         yield "answer_type", scope.having(intent.answer_trait, found)
     # "Thanks!" borrows as much from its neighbours as any turn, and says nothing. A memory is never such filler.
-    length = np.where(messages, np.minimum(rows.length[found], _FULL_LENGTH), _LENGTH_OF_A_MEMORY)
-    yield "substance", np.log1p(length) / math.log1p(_FULL_LENGTH)
-    yield (
-        "statement",
-        ~(messages & scope.having(traits.ASKS, found)),
-    )  # a stored question is like a query, and no answer
+    said = np.where(messages, np.minimum(length, _FULL_LENGTH), _LENGTH_OF_A_MEMORY)
+    yield "substance", np.log1p(said) / math.log1p(_FULL_LENGTH)
     specifics = 0.6 * scope.having(traits.TELLS_TIME, found) + 0.4 * scope.having(traits.NAMES, found)
-    yield "specifics", np.where(messages, specifics, 0.3)
+    yield "specifics", np.where(messages & by_person, specifics, 0.3)
+
+
+def _brief(length: Scores, most: int) -> Scores:
+    """1 up to a third of `most` terms, falling to 0 at `most`."""
+    return np.maximum(np.minimum(1.5 * (1 - length / most), 1), 0)
 
 
 def by_named_speaker(scope: Scope, intent: Intent, found: RowNumbers) -> Scores:

@@ -8,7 +8,7 @@ from daicho.projections.search.query import Match
 RERANKED = 20
 """How many matches are worth a cross-encoder's time."""
 
-_WEIGHT = 1.2
+_WEIGHT = 1.5
 _LEAST_SPREAD = 1.0  # or a hair between near-twins would be stretched to outweigh their dates and feedback
 
 

@@ -3,22 +3,21 @@
 import math
 
 WEIGHTS = {
-    "keyword": (0.45, 1.0),
-    "neighbour": (0.15, 0.9),
-    "all_terms": (0.8, 0.8),
-    "phrase": (0.35, 0.6),
-    "session": (0.0, 0.7),
-    "vector": (1.15, 1.05),
-    "contrast": (1.55, 1.0),
-    "neighbour_vector": (0.9, 1.15),
-    "related": (1.95, 1.2),
-    "speaker": (1.25, 1.2),
-    "user": (0.4, 0.75),
-    "date": (1.7, 1.8),
-    "answer_type": (0.3, 0.5),
-    "substance": (1.7, 1.05),
-    "statement": (0.8, 0.3),
-    "specifics": (0.0, 0.45),
+    "keyword": (0.45, 1.25),
+    "neighbour": (0.15, 1.0),
+    "all_terms": (0.6, 0.7),
+    "phrase": (0.25, 0.7),
+    "session": (0.0, 0.9),
+    "vector": (1.25, 1.2),
+    "contrast": (1.7, 1.1),
+    "neighbour_vector": (0.95, 1.35),
+    "related": (2.5, 1.3),
+    "speaker": (1.45, 1.4),
+    "user": (0.75, 1.7),
+    "date": (1.85, 2.0),
+    "answer_type": (0.3, 0.55),
+    "substance": (2.0, 1.0),
+    "specifics": (0.3, 0.55),
     "instruction": (1.0, 1.0),
     "preference": (1.0, 1.0),
     "key": (2.0, 2.0),
@@ -32,9 +31,13 @@ related. Among many, chance resemblances multiply, and a shared rare word is the
 """
 
 _FEW, _MANY = 120, 480
+# With less evidence of a match in the sum, a turn's form must count for less too.
+_BY_WORDS = {name: among_many for name, (_, among_many) in WEIGHTS.items()} | {"substance": 0.4, "specifics": 0.2}
 
 
 def weights_for(rows: int, by_meaning: bool) -> dict[str, float]:
     """The weights for a search of so many rows. Words lead, too, unless the rows can be compared `by_meaning`."""
-    many = min(math.log(max(rows / _FEW, 1), _MANY / _FEW), 1) if by_meaning else 1
+    if not by_meaning:
+        return _BY_WORDS
+    many = min(math.log(max(rows / _FEW, 1), _MANY / _FEW), 1)
     return {name: among_few + many * (among_many - among_few) for name, (among_few, among_many) in WEIGHTS.items()}

@@ -106,8 +106,8 @@ def test_a_badly_rated_memory_does_not_come_back_on_top_as_its_message(until, sh
 
 
 def test_a_reranker_that_can_hardly_tell_twins_apart_leaves_their_order():
-    matches = search(index_of(memory("good", "Tea at 3"), memory("bad", "Tea at 4", weight=-0.2)), "tea")
-    assert [match.entry.id for match in reranked(matches, [7.0, 7.1])] == ["good", "bad"]
+    matches = search(index_of(memory("good", "Tea at 3"), memory("bad", "Tea at 4", weight=-0.09)), "tea")
+    assert [match.entry.id for match in reranked(matches, [7.0, 7.02])] == ["good", "bad"]
     assert [match.entry.id for match in reranked(matches, [-7.0, 7.1])] == ["bad", "good"]
 
 

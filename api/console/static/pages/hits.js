@@ -37,7 +37,6 @@ const PARTS = {
   preference: ["cues", t("A stated preference")],
   standing: ["standing", t("Feedback and use")],
   user: ["form", t("Not said by the assistant")],
-  statement: ["form", t("Tells, and does not ask")],
   specifics: ["form", t("Gives a time or a name")],
   substance: ["form", t("Has substance")],
 };
