@@ -148,11 +148,11 @@ class Shard:
                     if change.version.id_hash not in self._known:
                         self._known.add(change.version.id_hash)
                         self._staged[-1].first_seen.add((subject, change.version.id))
+                self._staged[-1].add(folded)  # before its jobs, which are taken without this lock
                 for fact in folded.facts:
                     if fact.outcome == "applied":
                         self._known.add(key_hash(subject, fact.command_id))
                         self.backlog.note(fact)
-                self._staged[-1].add(folded)
                 self._summaries[subject] = folded.summary
                 self.next_offset = max(self.next_offset, folded.next_offset)
 
@@ -186,7 +186,7 @@ class Shard:
             return
         with self._committing:
             if self._job_changes and not self.condemned:  # the last commit failed
-                self._write_oldest()
+                self._write_oldest(again=True)
             if not self.is_dirty:
                 return
             with self._lock:
@@ -348,13 +348,14 @@ class Shard:
         self._surroundings.report(self, "facts", Position(self.partition, offset))
         return DamagedRow()
 
-    def _write_oldest(self) -> None:
+    def _write_oldest(self, *, again: bool = False) -> None:
         staged, jobs = self._staged[0], self._job_changes[0]
         # Vectors go first, so that no job is closed whose vectors a crash could lose.
         with suppress(Damaged):  # the store has reported it, and the repair opens the jobs again
             self.vectors.flush()
         tables = staged.tables() | {"jobs": (Job._fields, jobs.opened)}
-        self.file.write(tables, list(jobs.closed.items()))
+        if not (again and self.file.extent()[0] > self.committed):  # a commit can be durable, and its checkpoint fail
+            self.file.write(tables, list(jobs.closed.items()))
         with self._lock:
             self.committed = max(self.committed, max(staged.facts, default=-1) + 1)
             self._staged, self._job_changes = self._staged[1:] or [Staged()], []

@@ -30,7 +30,7 @@ class UnreadableStore(Damaged):
 
 
 class Database:
-    """A failed checkpoint leaves a DuckDB instance unusable, so it is then replaced, and files attach again."""
+    """A failed checkpoint leaves a file unusable, and some failures the whole instance. Files then attach again."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
@@ -39,11 +39,12 @@ class Database:
         self._instance: Connection | None = None
         self._names: dict[Path, str] = {}
         self._idle: dict[Path, list[Connection]] = {}
+        self._recoveries = 0
 
     @contextmanager
     def connected(self, path: Path) -> Iterator[Connection]:
         """A connection on which plain names mean this file's tables. Its failures become Daicho's errors."""
-        instance = None
+        instance, recoveries = None, self._recoveries
         try:
             with self._lock:
                 instance = self._instance = self._instance or duckdb.connect(config=self._config)
@@ -56,8 +57,15 @@ class Database:
                 raise
             idle.append(db)
         except (duckdb.Error, UnicodeDecodeError) as error:
-            if isinstance(error, duckdb.FatalException | duckdb.InternalException):
-                self._discard(instance)
+            with self._lock:
+                if recoveries != self._recoveries:  # another thread has taken the file away, which is no damage
+                    raise Unavailable("the read models were being opened again; it is safe to retry") from None
+                if isinstance(error, duckdb.FatalException | duckdb.InternalException):
+                    self._recoveries += 1
+                    self._discard(instance)
+                elif "been invalidated" in str(error):
+                    self._recoveries += 1
+                    self.detach(path)
             raise _translated(error) from None
 
     def name_of(self, path: Path) -> str:
@@ -111,7 +119,8 @@ def _translated(error: Exception) -> Exception:
         return Unavailable("the disk that holds the read models is full")
     if isinstance(error, duckdb.OutOfMemoryException | duckdb.ConnectionException) or "been invalidated" in str(error):
         return Unavailable(f"the read models did not answer ({kind}); it is safe to retry")
-    if isinstance(error, duckdb.TransactionException) and "CHECKPOINT" in str(error):
+    is_busy = isinstance(error, duckdb.TransactionException) and "CHECKPOINT" in str(error)
+    if is_busy or "Unique file handle conflict" in str(error):  # a query still has the file as it was attached before
         return Unavailable("the read models are busy; it is safe to retry")
     if isinstance(error, duckdb.ParserException | duckdb.BinderException):
         return error
