@@ -29,42 +29,50 @@ _BYTES_PER_ENTRY = 300
 _MOST_ENTRY_BYTES = 2 << 20
 
 
+class _Entries:
+    """Apart from the index that asks for them, so that no cycle keeps its arrays once it is dropped."""
+
+    def __init__(self, holdings: Sequence[Holding[Any]]) -> None:
+        self.recent: dict[str, Entry] = {}
+        """Those made lately, since one search asks for the same ones many times."""
+        self.nbytes = 0
+        self._holdings = holdings
+
+    def entry(self, id: str) -> Entry:
+        if (entry := self.recent.get(id)) is None:
+            entry = entry_of(next(holding[id] for holding in self._holdings if id in holding))
+            assert entry is not None, "the index has an item that is not searchable"
+            if self.nbytes > _MOST_ENTRY_BYTES:
+                self.recent, self.nbytes = {}, 0
+            self.recent[id] = entry
+            self.nbytes += _BYTES_PER_ENTRY + len(entry.text)
+        return entry
+
+    def prefetch(self, ids: Collection[str]) -> None:
+        if unread := [id for id in ids if id not in self.recent]:
+            for holding in self._holdings:
+                holding.prefetch(unread)
+
+
 class StoredIndex:
     """The index holds no text, and gets its entries from the holdings."""
 
     def __init__(self, holdings: Mapping[str, Holding[Any]], settings: RecallSettings) -> None:
-        self.index = SearchIndex(settings, self)
         self._holdings = [holdings[kind] for kind in SEARCHED]
+        self._entries = _Entries(self._holdings)
+        self.index = SearchIndex(settings, self._entries)
         self._payloads = array("q")
         """The offset of each text that has been filed, in rising order, beside its first row."""
         self._firsts = array("q")
-        self._entries: dict[str, Entry] = {}
-        """Those made lately, since one search asks for the same ones many times."""
-        self._entry_bytes = 0
 
     @property
     def nbytes(self) -> int:
-        return self.index.corpus.nbytes + 16 * len(self._payloads) + self._entry_bytes
+        return self.index.corpus.nbytes + 16 * len(self._payloads) + self._entries.nbytes
 
     @property
     def is_wasteful(self) -> bool:
         """Whether most of its rows are dead, so that it is worth loading afresh."""
         return len(self.index.corpus.rows) > 2 * self.index.corpus.size + _SPARE_ROWS
-
-    def entry(self, id: str) -> Entry:
-        if (entry := self._entries.get(id)) is None:
-            entry = entry_of(next(holding[id] for holding in self._holdings if id in holding))
-            assert entry is not None, "the index has an item that is not searchable"
-            if self._entry_bytes > _MOST_ENTRY_BYTES:
-                self._entries, self._entry_bytes = {}, 0
-            self._entries[id] = entry
-            self._entry_bytes += _BYTES_PER_ENTRY + len(entry.text)
-        return entry
-
-    def prefetch(self, ids: Collection[str]) -> None:
-        if unread := [id for id in ids if id not in self._entries]:
-            for holding in self._holdings:
-                holding.prefetch(unread)
 
     def load(self, shard: Shard, subject: str, through: int, unwritten: Sequence[Change]) -> None:
         """File every searchable item in the holdings: from the shard's file up to an offset, and then from memory."""
@@ -92,7 +100,7 @@ class StoredIndex:
             version = change.version
             if version.kind not in SEARCHED:
                 continue
-            self._entries.pop(version.id, None)
+            self._entries.recent.pop(version.id, None)
             if change.analysis or not version.searchable:
                 corpus.remove(version.id)
                 new.pop(version.id, None)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from daicho.projections.fold.fact import Receipt
 from daicho.projections.fold.state import Document, Memory, Message, Proposal, State, Summary
+from daicho.projections.fold.usage import Activity
 from daicho.projections.search.index import Match, Query, SearchIndex
 from daicho.projections.store.catalogue import Catalogue
 from daicho.projections.store.files.versions import KINDS, LASTING, Held
@@ -25,6 +26,7 @@ from daicho.projections.store.vectors import Vectors
 from daicho.settings.all import Settings
 
 _BYTES_WHEN_EMPTY = 30_000
+_NEWS_ALWAYS_KEPT = 16 << 20
 _SUMMARY = [each.name for each in fields(Summary) if each.name != "activity"]
 
 
@@ -40,9 +42,10 @@ class WorkingSet:
         self._settings = settings
         self._news: deque[Folded | Vectors] = deque()
         self._news_bytes = 0
+        self._has_missed_news = False
         self._lock = threading.RLock()
         self._pins: ExitStack | None = None
-        self._shard: Shard | None = None
+        self._reader = _Reader(subject, catalogue)
         self._loaded_after: int | None = None
         """How often its shard had been repaired when it was loaded."""
         self._through = 0
@@ -63,6 +66,9 @@ class WorkingSet:
         """Leave what the fold has made, or new vectors. The caller has the catalogue's lock, and never waits here."""
         self._news.append(news)
         self._news_bytes += news.size if isinstance(news, Folded) else news.matrix.nbytes
+        # Nobody here may ever come for it, as when other nodes do the writing. The shard has it all.
+        if self._has_missed_news or self._news_bytes > max(_NEWS_ALWAYS_KEPT, self._settings.cache_mb * 1_000_000 // 3):
+            self._news, self._news_bytes, self._has_missed_news = deque(), 0, True
 
     def shed_items(self) -> None:
         """Let go of the items that have been read, unless someone holds the set."""
@@ -89,7 +95,7 @@ class WorkingSet:
         """Loaded on first use, by whoever holds the set."""
         if self._index is None:
             index = StoredIndex(self._holdings, self._settings)
-            with self._using_shard() as shard:
+            with self._reader.using_shard() as shard:
                 through, unwritten = shard.unwritten(self.subject)
                 taken_in = [each for each in unwritten if each.next_offset <= self._through]
                 index.load(shard, self.subject, through, _changes(taken_in, self.state.epoch))
@@ -105,19 +111,20 @@ class WorkingSet:
 
     def receipts(self, command_ids: Iterable[str]) -> dict[str, Receipt]:
         """Of those commands that had applied when the set was taken."""
-        with self._using_shard() as shard:
+        with self._reader.using_shard() as shard:
             found = shard.receipts((self.subject, id) for id in command_ids)
         return {id: receipt for (_, id), receipt in found.items() if receipt.position.offset < self._through}
 
     def _reset(self) -> None:
         self._items = ItemCache(self._settings.cache_mb * 1_000_000 // 3)
         self._holdings: dict[str, Holding[Any]] = {
-            kind: Holding(kind, self._items, partial(self._read, kind)) for kind in KINDS
+            kind: Holding(kind, self._items, partial(self._reader.read, kind)) for kind in KINDS
         }
         self._index = None
         named: dict[str, Any] = {KINDS[kind].holding: holding for kind, holding in self._holdings.items()}
         self.state = State(**named)
         """Nobody may change it, or its items."""
+        self._reader.activity = self.state.activity
         self.memories: Holding[Memory] = named["memories"]
         self.messages: Holding[Message] = named["messages"]
         self.documents: Holding[Document] = named["documents"]
@@ -125,15 +132,7 @@ class WorkingSet:
         self.lookup = Lookup(self.memories, self.messages, self.documents, self.proposals)
 
     def _let_go(self) -> None:
-        self._pins = self._shard = None
-
-    @contextmanager
-    def _using_shard(self) -> Iterator[Shard]:
-        if shard := self._shard:
-            yield shard
-        else:
-            with self._catalogue.using(self.subject) as shard:
-                yield shard
+        self._pins = self._reader.shard = None
 
     def _catch_up(self, pins: ExitStack) -> None:
         # The news and the shard are taken together, since news points at rows that an earlier shard lacks.
@@ -142,9 +141,11 @@ class WorkingSet:
             with self._catalogue.lock:
                 if self._catalogue.is_current(shard):
                     news, self._news, self._news_bytes = self._news, deque(), 0
+                    if self._has_missed_news:
+                        self._loaded_after, self._has_missed_news = None, False
                     repairs = self._catalogue.repairs[shard.key]
                     break
-        self._shard = shard
+        self._reader.shard = shard
         is_loaded, self._loaded_after = self._loaded_after == repairs, None  # after a failure, it is loaded again
         folded = [each for each in news if isinstance(each, Folded)]
         if not is_loaded or (folded and folded[-1].summary.epoch > self.state.epoch):
@@ -176,7 +177,7 @@ class WorkingSet:
             return
         changes = _changes(news, news[-1].summary.epoch)
         for change in changes:
-            self._holdings[change.version.kind].apply(change, change.item and self._own(change.item))
+            self._holdings[change.version.kind].apply(change, change.item and self._reader.own(change.item))
         if self._index:
             self._index.apply(changes)
             if self._index.is_wasteful:
@@ -189,15 +190,33 @@ class WorkingSet:
         self.state.activity.days, self.state.activity.traffic = summary.activity.days, summary.activity.traffic
         self._through = through
 
-    def _read(self, kind: str, offsets: dict[str, int]) -> list[Held]:
-        with self._using_shard() as shard:
-            return list(map(self._own, shard.items(shard.versions(self.subject, kind, offsets))))
 
-    def _own(self, item: Held) -> Held:
+class _Reader:
+    """Reads items for the holdings. If they referred to their set, only a rare full collection would free it."""
+
+    def __init__(self, subject: str, catalogue: Catalogue) -> None:
+        self.shard: Shard | None = None
+        self.activity = Activity()
+        self._subject = subject
+        self._catalogue = catalogue
+
+    @contextmanager
+    def using_shard(self) -> Iterator[Shard]:
+        if shard := self.shard:
+            yield shard
+        else:
+            with self._catalogue.using(self._subject) as shard:
+                yield shard
+
+    def read(self, kind: str, offsets: dict[str, int]) -> list[Held]:
+        with self.using_shard() as shard:
+            return list(map(self.own, shard.items(shard.versions(self._subject, kind, offsets))))
+
+    def own(self, item: Held) -> Held:
         """A memory's score follows its identity's activity, which goes on after the memory was read."""
         if isinstance(item, Memory):
             item = copy(item)
-            item.activity = self.state.activity
+            item.activity = self.activity
         return item
 
 
