@@ -102,6 +102,7 @@ class Generations:
         """Leave no file that holds the text of the erasures that the live generation has folded."""
         with self.building:
             assert self.live is not None
+            self._read_models.await_seen(self.live.generation)
             self.live.rewriter.purge()
             if self.standby:
                 try:

@@ -45,6 +45,10 @@ class Subscription:
     def wants(self, kind: type[Event]) -> bool:
         return kind in self.kinds or Event in self.kinds
 
+    def note_gap(self) -> None:
+        with self._lock:
+            self._is_whole = False
+
     def offer(self, facts: Sequence[Fact]) -> None:
         wanted = [fact for fact in facts if any(self.wants(type(event)) for event in fact.events)]
         with self._lock:
@@ -72,6 +76,16 @@ class Feed:
         """The node has caught up this far. What it folded on the way is history, and is not given."""
         with self._lock:
             self._offsets = dict(offsets)
+
+    def note_gap(self) -> None:
+        """Some facts have reached the read models without being given."""
+        for subscription in self._subscriptions:
+            subscription.note_gap()
+        self.wake_all()
+
+    def wake_all(self) -> None:
+        for subscription in self._subscriptions:
+            subscription.signal.set()
 
     def publish(self, facts: Sequence[Fact]) -> list[threading.Event]:
         """Returns the signals that are to be set once the facts can be read."""

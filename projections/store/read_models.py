@@ -102,10 +102,14 @@ class ReadModels:
     def as_folded(self, subject: str) -> Iterator[WorkingSet]:
         """Like `reading`, without asking the log: for the reply to a write, which has just waited for the fold."""
         with self.live() as generation:
-            if self._seen_elsewhere:  # the write may have waited for the generation before this one
-                generation.wait_for(self._seen_elsewhere, self._settings.ledger_timeout)
+            self.await_seen(generation)
             with generation.working_set(subject).held() as working_set:
                 yield working_set
+
+    def await_seen(self, generation: Generation) -> None:
+        """Wait until a generation has all that anyone may have read in those that were live before it."""
+        if self._seen_elsewhere:
+            generation.wait_for(self._seen_elsewhere, self._settings.ledger_timeout)
 
     def summary(self, subject: str) -> Summary:
         """An identity's own state, up to date, without loading its items."""

@@ -11,6 +11,7 @@ from daicho.ledger.log.scan import scan
 from daicho.projections.store import copying, folding
 from daicho.projections.store.adoption import adopt
 from daicho.projections.store.catalogue import Cursor
+from daicho.projections.store.files.database import UnreadableStore
 from daicho.projections.store.files.shard_file import Where
 from daicho.projections.store.generation import Generation
 from daicho.projections.store.shard import Key, Shard
@@ -79,6 +80,8 @@ class Rewriter:
                         raise Damaged(f"the ledger has changed since it was folded: {WAY_OUT}")
                     new.commit()
                     self._catalogue.put(built, is_repair=True)
+            if old.condemned:  # since when the fold has passed over its records
+                generation.sources.feed.note_gap()
             self._replaced[old] = True
             self._remove_replaced()
         generation.models.work.set()
@@ -90,7 +93,7 @@ class Rewriter:
             jobs = [job for subject in shard.job_counts("purge") for job in shard.jobs("purge", subject, _ALL)]
             if jobs:
                 shard.commit()
-                if copying.holds_erased_text(shard):
+                if shard.file.was_found or copying.holds_erased_text(shard):
                     self._copy(shard, None)
                 else:  # as after a replay, which finds the keys gone
                     shard.backlog.finish(jobs)
@@ -105,6 +108,7 @@ class Rewriter:
         if leaving:
             own = Key(old.partition, leaving)
             shares = {old.key: Where("subject != ?", (leaving,)), own: Where("subject = ?", (leaving,))}
+            self._catalogue.repairs[own] = self._catalogue.repairs[old.key]
         old.stop_taking_vectors()
         try:
             with self._building(shares) as built:
@@ -121,13 +125,17 @@ class Rewriter:
                         copying.copy_the_rest(old, new, shares[key], through)
                         new.open()
                     self._catalogue.put(built)
-        except BaseException:
+        except BaseException as failure:
             old.takes_vectors = True
+            if isinstance(failure, UnreadableStore):  # the new file's connection took the blame for both
+                old.file.read_through()
             raise
         finally:
             self._generation.models.work.set()
         self._replaced[old] = False
         self._looked_at.pop(old.key, None)
+        for new in built.values():
+            self._generation.sources.quarantine.pass_on(old.name, new.name)
 
     def _refold(self, shard: Shard, cursor: Cursor) -> Cursor:
         """Give a shard its records, from a cursor up to where the generation is now."""

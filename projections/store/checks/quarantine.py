@@ -80,6 +80,12 @@ class Quarantine:
                 self._unwritten.add(notice)
         self.noticed.set()
 
+    def pass_on(self, shard: str, copy: str) -> None:
+        """A shard's copy has its damaged rows, and lacks its damaged vectors."""
+        for notice in self.notices():
+            if notice.shard == shard:
+                self.give(notice._replace(shard=copy))
+
     def notices(self) -> list[Notice]:
         named = sorted(path.name.split(".") for path in self._read_models.glob("*.*.*.*.notice"))
         return [

@@ -70,6 +70,8 @@ class ShardFile:
     def __init__(self, database: Database, folder: Path, on_damage: Callable[[], None]) -> None:
         self.path = folder / FILE_NAME
         self.exists = self.path.exists()
+        self.was_found = self.exists
+        """Whether an earlier process may have written to it, and so have left part of a commit behind."""
         self._database = database
         self._on_damage = on_damage
 
@@ -130,6 +132,11 @@ class ShardFile:
             "SELECT coalesce(max(log_offset) + 1, 0), count(*) + (SELECT count(*) FROM versions) FROM records"
         )
         return found[0] if found else (0, 0)
+
+    def read_through(self) -> None:
+        """Have DuckDB check each block of the tables against its checksum."""
+        for table in ("records", "versions", "jobs"):
+            self.query(f"SELECT bit_xor(hash(COLUMNS(*))) FROM {table}")
 
     def key_hashes(self) -> NDArray[np.uint64]:
         """Those of every command and id."""
