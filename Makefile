@@ -25,9 +25,9 @@ lint: $(INSTALLED) ## Run ruff on all the code, and strict mypy on the source
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p daicho -p benchmarks -p dev
 
-fuzz: $(INSTALLED) ## Run the fuzz tests of the API, decoders, importers and dates with 20 times the examples
+fuzz: $(INSTALLED) ## Run the fuzz tests of the API, decoders, importers, dates and shards with 20 times the examples
 	DAICHO_TEST_EXAMPLES=1000 $(BIN)/pytest -q tests/end_to_end/rough/test_spec.py tests/end_to_end/rough/test_decoders.py \
-		tests/producers/importing/readers/test_rough_files.py tests/text/test_dates.py
+		tests/producers/importing/readers/test_rough_files.py tests/text/test_dates.py tests/projections/store/test_stress.py
 
 promises: $(INSTALLED) ## Record what is new in the interface and the formats, and rewrite docs/settings.md
 	$(BIN)/python -m dev.promises

@@ -43,12 +43,16 @@ def openable_text(running):
     return " ".join(payload.model_dump_json() for payload in vault.open(records_of(running)) if payload)
 
 
-def files_holding(folder, text):
-    """The files that hold a text, as bytes or, since compression hides it from a search of those, once decoded."""
-    files = [path for path in Path(folder).rglob("*") if path.is_file()]
-    return [
-        path for path in files if text.encode() in _read(path) or (path.suffix == ".duckdb" and text in _tables(path))
-    ]
+def files_holding(folder, *texts):
+    """The files that hold any of these texts, as bytes or, since compression hides it there, once decoded."""
+
+    def has_any(data):
+        return any(text.encode() in data for text in texts)
+
+    def holds(path):
+        return has_any(_read(path)) or (path.suffix == ".duckdb" and has_any(_tables(path).encode()))
+
+    return [path for path in Path(folder).rglob("*") if path.is_file() and holds(path)]
 
 
 def _read(path):
