@@ -122,6 +122,9 @@ class Comparer:
         is_likely = link.odds.is_plain_change if is_chat else link.odds.is_change
         return is_likely and not link.odds.is_overshadowed(other.odds for other in links)
 
+    def time_of(self, row: int) -> tuple[float, int]:
+        return self._rows.at.item(row), self._rows.arrival.item(row)
+
     def source(self, row: int) -> int:
         """The row that says when and by whom this was told: for a memory that was drawn from a message, that one's."""
         if row not in self._sources:
@@ -158,14 +161,15 @@ class Comparer:
     def _shared_words(self, said: Said, among: RowNumbers) -> Scores:
         words, shared = self.corpus.words, np.zeros(len(self._rows))
         held = [(count, term) for term in said.wording.terms if (count := words.count(term))]
-        for count, term in sorted(held)[:_RAREST_TERMS]:
+        its_own = sum(count == 1 for count, _ in held)  # as a rule, these are held by the statement itself
+        for count, term in sorted(held)[: its_own + _RAREST_TERMS]:
             shared[words.rows(term)] += np.log1p(self.corpus.size / count)
         return np.asarray(shared[among] / np.sqrt(self._rows.length[among] + 10))
 
     def can_change(self, older: int, newer: int) -> bool:
         """What is known of two items for certain, which counts for more than their wording."""
         rows, ours, theirs = self._rows, self.source(older), self.source(newer)
-        if (rows.at[theirs], rows.arrival[theirs]) <= (rows.at[ours], rows.arrival[ours]):
+        if self.time_of(theirs) <= self.time_of(ours):
             return False
         if self.are_replies(np.array([ours]), np.array([theirs])).item():
             return False

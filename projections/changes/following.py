@@ -21,7 +21,7 @@ _TO_LIFT = -4.0
 _TO_BRING_IN = -3.0  # which costs the last hit its place
 _TO_MARK = -1.0  # whatever the earlier one's rank
 _MOST_GUESSES = 4
-_MOST_ABOVE_ONE = 2
+_MOST_ABOVE_ONE = 3
 
 
 class _Link(NamedTuple):
@@ -74,8 +74,9 @@ def _linked(comparer: Comparer, query: Query, matches: Sequence[Match], accept: 
             above[older].append(link)
             guesses -= not link.is_change
     for older, its in above.items():
-        rows = sorted((link.candidate.newer for link in its), key=lambda row: (corpus.rows.at[row], row), reverse=True)
-        changed_by = next((found[link.candidate.newer].entry.id for link in its if link.is_change), None)
+        changes = sorted((link.candidate.newer for link in its if link.is_change), key=comparer.time_of, reverse=True)
+        rows = [*changes, *(link.candidate.newer for link in its if not link.is_change)]
+        changed_by = found[changes[0]].entry.id if changes else None
         found[older] = replace(found[older], later=tuple(found[row].entry.id for row in rows), outdated_by=changed_by)
     return list(found.values())
 
@@ -86,7 +87,8 @@ def _judged(comparer: Comparer, pairs: Sequence[Candidate]) -> Iterator[_Link]:
         odds = pair.bearing + _SAME_SUBJECT * link.odds.same_subject + _REPLACES * link.odds.replaces
         odds += _QUESTION * ("question" in comparer.said(pair.newer).wording.classes)
         rivals = [rival for other, rival in read.items() if other.older == pair.older]
-        yield _Link(pair, odds + pair.place, odds >= _TO_MARK and comparer.is_change(pair.older, link, rivals))
+        if pair.is_in_long_chat or link.odds.is_possible:
+            yield _Link(pair, odds + pair.place, odds >= _TO_MARK and comparer.is_change(pair.older, link, rivals))
 
 
 def _row_of(corpus: Corpus, match: Match) -> int:

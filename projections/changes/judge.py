@@ -23,7 +23,7 @@ WORDS_ALONE = "none"
 Vector = NDArray[np.float32]
 
 _SAME_SUBJECT = -1.0
-_WORTH_ASKING = -1.8
+_WORTH_ASKING, _POSSIBLY = -2.2, -1.8
 _REPLACES = 0.6
 _PLAINLY = 0.5  # what a turn of chat needs
 _SURELY, _FAR = 1.0, 2.5
@@ -46,6 +46,11 @@ class Odds(NamedTuple):
     def is_worth_asking(self) -> bool:
         """Likely enough to put to the writer, who knows what the words mean."""
         return self.same_subject >= _WORTH_ASKING
+
+    @property
+    def is_possible(self) -> bool:
+        """Likely enough to show the later first."""
+        return self.is_worth_asking and self.replaces >= _POSSIBLY
 
     @property
     def is_change(self) -> bool:

@@ -85,6 +85,14 @@ def test_two_facts_that_are_both_true_stay_unmarked(site, memory, older, newer, 
     assert memory.possible_changes().changes == []
 
 
+@pytest.mark.parametrize("query", ["quota", "What is the quota?"])
+def test_an_unrelated_later_memory_does_not_come_first(site, memory, query):
+    remember_both(memory, "The quota is 80.", "Staging listens on 8443.")
+    site.settle()
+
+    assert marked(memory.recall(query))[0] == ("The quota is 80.", False)
+
+
 def test_the_words_alone_find_a_restated_value(node):
     memory = node.client()
     old, reply = remember_both(memory, OLD, NEW)

@@ -42,7 +42,8 @@ def test_an_imagined_answer_is_a_channel_of_its_own(start_node, with_vectors):
 
 def test_no_channel_presents_a_superseded_fact_as_current(start_node, with_vectors):
     client = start_node(**with_vectors).client()
-    client.ingest("s", [{"role": "user", "content": "CI is Jenkins", "id": "t1", "timestamp": "2025-02-01T00:00:00Z"}])
+    said = {"role": "user", "content": "CI is Jenkins", "id": "t1", "timestamp": "2025-02-01T00:00:00Z"}
+    client.ingest("s", [said], extract=False)
     source = {"session_id": "s", "turn_id": "t1"}
     client.remember("CI is Jenkins", key="ci.provider", source=source, occurred_at="2025-02-01T00:00:00Z")
     client.remember("CI moved to Buildkite", key="ci.provider", occurred_at="2025-06-01T00:00:00Z")
