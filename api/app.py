@@ -18,6 +18,7 @@ from daicho.api.middleware import OPEN_FOLDERS, OPEN_PATHS, AccessMiddleware
 from daicho.api.problems import MEDIA_TYPE, Problem, answer_failures
 from daicho.api.request_metrics import RequestMetrics
 from daicho.api.services import Services
+from daicho.api.shared_looks import SharedLooks
 from daicho.api.throttle import Throttle
 
 _BUSIEST = {"recall": -2, "memories": -1}  # routers are tried in turn
@@ -72,6 +73,7 @@ def create_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     app.state.throttle = Throttle(services.settings)
+    app.state.looks = SharedLooks()
     app.state.stopping = threading.Event()  # set before the server stops, which would wait for the long polls
     for router in routers():
         app.include_router(router)

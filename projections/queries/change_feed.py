@@ -100,7 +100,7 @@ class ChangeFeed:
             # The shards are read one after another while the fold goes on. A fixed end keeps that from leaving a gap.
             end = generation.offsets().get(partition, 0)
             if (generation.summary(scope.subject).next_offset if scope.subject else end) <= seen:
-                return Stretch([], place, seen)
+                return Stretch([], place, max(seen, end))
             at_once = max(limit + 2, 100)
             selection = Selection(_TYPES, start=place.offset if place else 0, end=end, payloads=False, at_once=at_once)
             facts = _facts(generation, partition, scope, selection)
@@ -187,13 +187,14 @@ class Poll:
         self._scope = scope
         self._places = places
         self._limit = limit
-        self._seen = dict.fromkeys(partitions, -1)
+        self.seen = dict.fromkeys(partitions, -1)
+        """In each partition, the offset before which there is nothing more for it."""
 
     def read(self) -> ChangePage:
-        share = min(self._limit, 2 * self._limit // len(self._seen) + 1)
+        share = min(self._limit, 2 * self._limit // len(self.seen) + 1)
         stretches = {
             partition: self._read(partition, self._scope, self._places.get(partition), share, seen)
-            for partition, seen in self._seen.items()
+            for partition, seen in self.seen.items()
         }
         merged = heapq.merge(*(each.found for each in stretches.values()))
         changes = [self._take(found) for found in islice(merged, self._limit)]
@@ -203,7 +204,7 @@ class Poll:
         for partition, (_, place, end) in stretches.items():
             if partition not in left_over:
                 self._places |= {partition: place} if place else {}
-                self._seen |= {} if end is None else {partition: end}
+                self.seen |= {} if end is None else {partition: end}
         more = bool(left_over) or any(each.end is None for each in stretches.values())
         return ChangePage(changes=changes, cursor=cursor_of(self._feed, self._places), more=more)
 
