@@ -27,6 +27,18 @@ def commands_of(page):
     return [each for each in snippets_of(page) if each[0] in ("sh", "python") and not each[1].startswith("make ")]
 
 
+def not_printed(page, printed):
+    """The lines that a page shows directly under its commands, and that they did not print."""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    shown = "".join(re.findall(r"^```\n\n```text\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+    return [line for line in shown.splitlines() if _steady(line.removesuffix("…")) not in _steady(printed)]
+
+
+def _steady(text):
+    """Without what changes from run to run: paths, ids, numbers, and the padding round them."""
+    return re.sub(r" +", " ", re.sub(r"(?<!\S)/\S+|[0-9a-f]{8,}|\d[\d.,]*", "0", text))
+
+
 def variables_of(home, **settings):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return environment(**settings) | {"HOME": str(home), "PATH": path}

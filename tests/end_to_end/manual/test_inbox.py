@@ -1,6 +1,6 @@
 """Runs the snippets of docs/inbox.md."""
 
-from tests.end_to_end.manual.snippets import ROOT, commands_of, run
+from tests.end_to_end.manual.snippets import ROOT, commands_of, not_printed, run
 from tests.support.nodes import eventually
 
 # It joins the program of the page's last block, the plain client.
@@ -21,3 +21,4 @@ def test_the_publisher_and_a_client_that_imports_nothing_of_daicho_both_publish(
     first, second = client.list().memories
     assert (first.content, second.content) == ("Deploys freeze on Fridays.", "Rollbacks need no approval.")
     assert printed.split() == ["stored", "stored", first.id, "sent"]
+    assert not_printed("docs/inbox.md", printed) == []

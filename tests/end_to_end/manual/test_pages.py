@@ -6,10 +6,9 @@ import pytest
 
 from daicho.cli import MODULES
 from dev import settings_page
-from tests.end_to_end.manual.snippets import PAGES, ROOT, commands_of, run, snippets_of
+from tests.end_to_end.manual.snippets import PAGES, ROOT, commands_of, not_printed, run, snippets_of
 
 PRINTS = {
-    "docs/operations.md": ["intact; records", "Refunds take five days.", "audit.parquet is intact"],
     "README.md": ['"content":"Tickets 4127 and 4133 are the same bug."'],
     "README.ja.md": ["請求書の締め日は毎月20日です。"],
     "docs/users.md": [
@@ -42,6 +41,7 @@ def test_a_pages_snippets_run_in_order(page, tmp_path):
     printed = run(commands_of(page), tmp_path)
 
     assert [line for line in PRINTS.get(page, []) if line not in printed] == []
+    assert not_printed(page, printed) == []
 
 
 def test_no_block_of_commands_escapes_by_its_language():
