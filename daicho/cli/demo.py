@@ -1,7 +1,7 @@
-"""The demo: one agent learns, another recalls, and a stranger finds nothing."""
+"""The demo: facts that change, a Japanese paraphrase, isolation, an erasure with its receipt, and SQL."""
 
 import tempfile
-import textwrap
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +12,18 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_DOMAIN = "project:support"
-_CONVERSATION = [
-    {"role": "user", "content": "Checkout times out again, but only for baskets with a gift card in them."},
-    {"role": "assistant", "content": "Both traces stop in the gift card balance call, which has no time-out."},
-    {"role": "user", "content": "請求書の締め日は毎月20日なので、それまでに直したいです。"},
+_NOTES = [
+    "CI runs on Jenkins.",
+    "The staging database is PostgreSQL 14.",
+    "請求書の締め日は毎月20日です。",
+    "Tickets 4127 and 4133 are the same bug.",
+    "tickets 4127 and 4133 are the same bug",
+    "Maybe the cache is to blame.",
 ]
-_QUESTIONS = ["Which tickets are duplicates?", "What do we run CI on?", "請求書の締め日はいつ?"]
+_CHANGES = ["We switched CI from Jenkins to Buildkite.", "The staging database is PostgreSQL 16."]
+_SESSION = "chat-17"
+_SAID = "I have a cat named Figo."
+_QUERY = "SELECT state, content FROM memories ORDER BY created_at"
 _NEXT = """
 Now start a server and connect an agent:
 
@@ -36,7 +41,7 @@ Or give it to an MCP client, with no server to start:
 
 @app.command()
 def demo() -> None:
-    """See it work, in a folder that is deleted afterwards."""
+    """Show what Daicho does, in a temporary folder."""
     import logging
     import shutil
     import sys
@@ -46,37 +51,62 @@ def demo() -> None:
     logging.basicConfig(level=logging.WARNING, format="  (%(message)s)")
     with tempfile.TemporaryDirectory(prefix="daicho-demo-") as folder:
         embedded: dict[str, Any] = {"kafka": "", "keystore": ""}
-        print("6:00  An agent of the identity `support` works on a ticket, and disconnects.")
-        with daicho.open(folder, "support", **embedded) as morning:
-            _learn(morning)
-        shutil.rmtree(Path(folder) / "read-models")
-        print("\n      Its read models are deleted. Only the ledger and the keys remain.")
-        with daicho.open(folder, "support", **embedded) as later, daicho.open(folder, "sales") as stranger:
-            print("\n10:00 Another connection of `support` asks:")
-            _ask(later)
-            print("\n10:01 The identity `sales` asks the same:")
-            _ask(stranger)
+        with daicho.open(folder, "support", **embedded) as memory, daicho.open(folder, "sales") as stranger:
+            print("1. An agent of the identity `support` takes notes. A repeat and a guess are not stored.")
+            _remember(memory, _NOTES)
+
+            print("\n2. Two facts change. The agent gives no key, and Daicho calls no LLM.")
+            _remember(memory, _CHANGES)
+            _ask(memory, "What does CI run on?")
+            _ask(memory, "Which database does staging use?", limit=2)
+
+            print("\n3. A Japanese question (When is payment due?) shares no word with its answer.")
+            _ask(memory, "支払いの期限はいつ？")
+            if (status := memory.status()).embedder is None or status.problems:
+                print("  This step needs the embedder, which is turned off or could not be loaded.")
+
+            print("\n4. Only `support` can recall its memories.")
+            _ask(memory, "Which tickets are the same bug?")
+            _ask(stranger, "Which tickets are the same bug?")
+
+            print("\n5. A user mentions something in a chat, and later asks for that chat to be erased.")
+            _erase_a_chat(memory)
+
+            print("\n6. What remains is a table, which you can query with SQL.")
+            print(f"  {_QUERY}")
+            for state, content in memory.tables("memories").sql(_QUERY).fetchall():
+                print(f"    {state:<10} {content}")
     beside = Path(sys.executable).with_name("daicho")
     print(_NEXT.format(daicho="daicho" if shutil.which("daicho") or not beside.exists() else beside))
 
 
-def _learn(memory: "Client") -> None:
-    reply = memory.ingest("ticket-4127", _CONVERSATION, domain=_DOMAIN)
-    print(f"  {'ingested':<10} {reply.accepted} messages")
-    for content, key in [
-        ("Tickets 4127 and 4133 are the same bug.", None),
-        ("tickets 4127 and 4133 are the same bug", None),
-        ("Maybe the cache is to blame.", None),
-        ("CI runs on Jenkins.", "ci.provider"),
-        ("CI moved to Buildkite.", "ci.provider"),
-    ]:
-        verdict = memory.remember(content, key=key, domain=_DOMAIN)
-        print(
-            f"  {verdict.status:<10} {content}" + (f"  [{verdict.reasons[0]}]" if verdict.status == "rejected" else "")
-        )
+def _remember(memory: "Client", notes: list[str]) -> None:
+    for content in notes:
+        print(f"  {memory.remember(content).status:<10} {content}")
 
 
-def _ask(memory: "Client") -> None:
-    for question in _QUESTIONS:
-        hits = memory.recall(question, domain=_DOMAIN, limit=1).hits
-        print(f"  {question}\n{textwrap.indent(hits[0].content if hits else '(nothing)', '      -> ')}")
+def _ask(memory: "Client", question: str, limit: int = 1) -> None:
+    identity = _settled(memory)
+    print(f"  {identity} asks: {question}")
+    hits = memory.recall(question, limit=limit, min_relevance=0.5).hits  # without the weak hits
+    for line in [hit.content + ("  (may be outdated)" if hit.outdated else "") for hit in hits] or ["(nothing)"]:
+        print(f"    -> {line}")
+
+
+def _erase_a_chat(memory: "Client") -> None:
+    memory.ingest(_SESSION, [{"role": "user", "content": _SAID}])
+    print(f"  user says: {_SAID}")
+    _ask(memory, "What is the cat named?")
+    erased = memory.erase(session_id=_SESSION, now=True)
+    print("  erased     " + ", ".join(f"{kind}: {count}" for kind, count in erased.counts.items()))
+    [receipt] = memory.erasures().erasures
+    done = f"completed {receipt.completed_at:%Y-%m-%d %H:%M:%S} UTC" if receipt.completed_at else "not complete yet"
+    print(f"  receipt    {receipt.id}, {done}")
+    _ask(memory, "What is the cat named?")
+
+
+def _settled(memory: "Client") -> str:
+    """Waits for the vectors and the extraction, unless something is failing. Returns the client's identity."""
+    while not ((status := memory.status()).idle or status.problems):
+        time.sleep(0.1)
+    return status.identity

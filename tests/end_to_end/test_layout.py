@@ -145,4 +145,4 @@ def test_an_install_runs_the_demo_beside_a_users_own_api_and_schemas(origin, che
     assert run(python, "-c", "import daicho; print(daicho.__file__)", cwd=tmp_path).startswith(str(packages))
     story = run(python, "-m", "daicho", "demo", cwd=tmp_path, env=environment())
     assert "-> Tickets 4127 and 4133 are the same bug." in story
-    assert story.count("(nothing)") == 3
+    assert "receipt    era_" in story
