@@ -13,11 +13,15 @@ PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 _TITLES = {"OAuth": "OAuth", "Mcp": "MCP", "Limit": "Limits", "Llm": "Language models"}
 _INTRODUCTION = """# Settings
 
-Each setting is an environment variable, and a keyword of `daicho.open` in lower case and without `DAICHO_`. A flag wins
-over a variable, and an empty variable counts as unset. A bad value stops the node with a line that names it.
+Configure a node with environment variables, as in `DAICHO_PORT=9000 daicho serve`. In Python, pass the same name to
+`daicho.open` in lower case and without `DAICHO_`, as in `daicho.open("./daicho-data", "me", sensitive="allow")`. A
+command's flag wins over a variable, and an empty variable counts as unset. If a value is wrong, the node stops with a
+message that names the setting.
 
-Clients and commands also read `DAICHO_URL`, `DAICHO_KEY` and `DAICHO_IDENTITY`; those for [agents](agents.md) read
-`DAICHO_DOMAIN`, `DAICHO_HOOK_THRESHOLD` and `DAICHO_HOOK_CONTEXT_WINDOW` too. `make promises` writes this page.
+Clients and commands also read `DAICHO_URL`, `DAICHO_KEY` and `DAICHO_IDENTITY`. The commands for [agents](agents.md)
+read `DAICHO_DOMAIN`, `DAICHO_HOOK_THRESHOLD` and `DAICHO_HOOK_CONTEXT_WINDOW` too.
+
+`make promises` generates this page from the descriptions in `daicho/settings/`.
 """
 
 

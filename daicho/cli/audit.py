@@ -37,7 +37,7 @@ def audit(
     check: Annotated[bool, typer.Option("--check", help="Check FILE against its manifest, with no node.")] = False,
     public_key: Annotated[str | None, typer.Option(help="With --check: the key that must have signed it.")] = None,
 ) -> None:
-    """Export the events of --identity, or of all for an operator, with a signed manifest."""
+    """Export events, with a signed manifest. It covers --identity or, for an operator, every identity."""
     from daicho.errors import Invalid
     from daicho.runtime.signed_files import check_export
     from daicho.schemas.wire.audit import AuditRequest
@@ -75,7 +75,7 @@ def provenance(
     id: Annotated[str, typer.Argument(help="A memory.")],
     limit: Annotated[int, typer.Option(help="The most recalls to list.")] = 100,
 ) -> None:
-    """Show where a memory came from, and which recalls returned it."""
+    """Show where a memory came from, and when it was recalled."""
     reply = session.client.provenance(id, limit=limit)
     memory, source = reply.memory, reply.memory.source
     place = f"session {source.session_id}, turn {source.turn_id}" if source.session_id else source.request_id

@@ -28,7 +28,7 @@ def brief(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Write over files that Daicho did not make.")] = False,
 ) -> None:
-    """Print what a fresh agent needs to know, and warn if the repository has moved since the last handoff."""
+    """Print what a fresh agent needs to know. It warns if the repository has moved since the last handoff."""
     from daicho.coding.briefing import fetch_brief
     from daicho.coding.repository import Repository
 

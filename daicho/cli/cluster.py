@@ -17,7 +17,7 @@ KeyId = Annotated[str, typer.Argument(help="An API key's id, or the key itself."
 @node.command("list")
 @with_session
 def list_nodes(session: Session) -> None:
-    """List the nodes that have joined the ledger, and how many erasures wait for each."""
+    """List the nodes, and how many erasures wait for each."""
     reply = session.operator.nodes()
     lines = [
         f"{each.id}  joined {each.joined_at:%Y-%m-%d %H:%M}"
@@ -32,7 +32,7 @@ def list_nodes(session: Session) -> None:
 @node.command("retire")
 @with_session
 def retire_node(session: Session, id: Annotated[str, typer.Argument(help="The node's id.")]) -> None:
-    """Declare a node's files gone, so that erasures no longer wait for it. Delete its data directory first."""
+    """Stop erasures from waiting for a node that is gone. Delete its data directory first."""
     session.show(session.operator.retire_node(id), f"retired {id}")
 
 
@@ -44,7 +44,7 @@ def create_inbox(
     principal: Annotated[str | None, typer.Option(help="Give this Kafka user, as User:NAME, the ACL to write.")] = None,
     retention_hours: Annotated[float, typer.Option(help="For how long the topic keeps its events.")] = 24,
 ) -> None:
-    """Create the topic through which an agent acts with an API key, and print its name."""
+    """Create an API key's inbox, and print the topic's name."""
     reply = session.operator.create_inbox(key_id_of(key_id), principal=principal, retention_hours=retention_hours)
     session.show(reply, reply.topic)
 
@@ -70,7 +70,9 @@ def delete_inbox(session: Session, key_id: KeyId) -> None:
 def show_outcome(
     session: Session,
     command_id: Annotated[str, typer.Argument(help="The event's command id.")],
-    key_id: Annotated[str | None, typer.Option(help="Whose inbox; that of --key if not given.")] = None,
+    key_id: Annotated[
+        str | None, typer.Option(help="The API key whose inbox got the event; --key if not given.")
+    ] = None,
 ) -> None:
     """Show what became of an event."""
     reply = session.operator.outcome(command_id, key_id=key_id and key_id_of(key_id))

@@ -46,9 +46,11 @@ def handoff(
     domain: Domain = None,
     repo: Repo = Path(),
 ) -> None:
-    """Record where the work stands, with the commit, branch and uncommitted files. List options may be repeated.
+    """Record where the work stands. The commit, the branch and the uncommitted files are filled in.
 
-    With nothing said, the branch's last summary and lists are kept, and its test and lint state is dropped.
+    List options may be repeated.
+
+    If you give no progress, the branch's last summary and lists are kept, but not its tests and lint.
     """
     from daicho.projections.queries.handoffs import handoff_for, issue_named, open_issues
 

@@ -39,7 +39,7 @@ def claude_code(
     max_tokens: MaxTokens = None,
     threshold: Threshold = _THRESHOLD,
 ) -> None:
-    """Set a repository up for Claude Code: the MCP server and the hooks, on one memory. Other settings are kept.
+    """Set a repository up for Claude Code. It adds the MCP server and the hooks, and keeps your other settings.
 
     It covers all the worktrees that the repository has now. With no --data or --url, the memory is in ~/.daicho.
     """
@@ -86,7 +86,7 @@ def hook(
     ] = None,
     wait: Annotated[float, typer.Option(min=0, max=25, help="The most seconds to wait for the node.")] = _PATIENCE,
 ) -> None:
-    """Brief Claude Code at the start, ask it for a handoff in time, and ingest its transcript.
+    """Install or run Claude Code's hooks. They brief it at the start, ask for a handoff, and store its transcript.
 
     With no action it answers the event on standard input, and exits 0 whatever happens.
     """

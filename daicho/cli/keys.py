@@ -136,11 +136,11 @@ def remove_grant(session: Session, holder: Holder, shares: Shares, by_prefix: By
 @with_session
 def identities(
     session: Session,
-    prefix: Annotated[str | None, typer.Option(help="Only the names that start so.")] = None,
+    prefix: Annotated[str | None, typer.Option(help="Only the names that start with this.")] = None,
     limit: Annotated[int | None, typer.Option(help="The most names on the page; 100 if not given.")] = None,
-    cursor: Annotated[str | None, typer.Option(help="Go on after an earlier page.")] = None,
+    cursor: Annotated[str | None, typer.Option(help="The cursor of the previous page.")] = None,
 ) -> None:
-    """List the identities that hold something: all of a data directory's, or those that the key may act as."""
+    """List the identities that hold something. With --url, it lists those that the key may act as."""
     page = session.operator.identities(prefix, limit=limit, cursor=cursor)
     more = [f"more: --cursor {page.cursor}"] if page.cursor else []
     session.show(page, *(each.identity for each in page.identities), *more)

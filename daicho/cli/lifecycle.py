@@ -23,7 +23,7 @@ def feedback(
     ids: Annotated[list[str], typer.Argument(help="A recall's id, or the ids of memories.")],
     outcome: Annotated[float, typer.Option(min=-1, max=1, help="From -1 (wrong) to 1 (helped).")],
 ) -> None:
-    """Report that a recall, or some memories, helped or were wrong."""
+    """Report that a recall or a memory helped or was wrong."""
     recalls = [id for id in ids if id.startswith("rec_")]
     if len(recalls) > 1:
         raise typer.BadParameter("give one recall at a time")
@@ -56,7 +56,7 @@ def health(
     overall: Annotated[bool, typer.Option("--all", help="As an operator, all identities together.")] = False,
     days: Annotated[int | None, typer.Option(help="The length of the daily series in --json; 30 if not given.")] = None,
 ) -> None:
-    """Show how many memories there are, how many lie unused, and what a recall costs."""
+    """Show how many memories there are, and how many unused. It also gives the mean size of a recall."""
     if not overall:
         own = session.client.health(days=days)
         session.show(own, *_figures(own))
@@ -75,9 +75,11 @@ def consolidate(
     domain: _Domains = None,
     dry_run: DryRun = False,
     show: Annotated[bool, typer.Option("--list", help="List the consolidations that are in force.")] = False,
-    undo: Annotated[str | None, typer.Option(metavar="ID", help="Bring back what this memory stands in for.")] = None,
+    undo: Annotated[
+        str | None, typer.Option(metavar="ID", help="Bring back the memories that this one replaced.")
+    ] = None,
 ) -> None:
-    """Merge repeats and, with a small LLM, sum up old related memories."""
+    """Merge repeats. With a small LLM, it also sums up old memories on one subject."""
     if dry_run + show + (undo is not None) > 1:
         raise typer.BadParameter("give only one of --dry-run, --list and --undo")
     if undo is not None:
@@ -101,7 +103,7 @@ def promote(
     domain: _Domains = None,
     limit: Annotated[int | None, typer.Option(help="The most memories; 30 if not given.")] = None,
 ) -> None:
-    """Print stable, well-rated memories as Markdown for a static prompt."""
+    """Print stable, well-rated memories for a static prompt."""
     reply = session.client.promotions(domain=domain, limit=limit)
     if not reply.memories:
         print("no memory has two good reports and 14 days without a change yet", file=sys.stderr)

@@ -39,7 +39,7 @@ def remember(
     reason: Reason = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Propose a memory. Exits 1 if the gate refuses it."""
+    """Store a memory. Exits 1 if it is refused."""
     source = {name: value for name, value in {"session_id": session_id, "turn_id": turn_id}.items() if value}
     reply = session.client.remember(
         _standard_input() if content == "-" else content,
@@ -90,7 +90,7 @@ def get(session: Session, id: Id) -> None:
 @app.command()
 @with_session
 def history(session: Session, id: Id) -> None:
-    """Show each version of a memory, who wrote it, and what happened to it."""
+    """Show a memory's versions, their authors and its events."""
     reply = session.client.history(id)
     versions = [f"v{each.version}  {each.at:%Y-%m-%d %H:%M}  {each.author}: {each.content}" for each in reply.versions]
     events = [
@@ -112,13 +112,13 @@ def update(
     occurred_at: OccurredAt = None,
     expires_at: ExpiresAt = None,
     pinned: Annotated[bool | None, typer.Option("--pin/--unpin", help="A pinned memory does not fade.")] = None,
-    closed: Annotated[bool | None, typer.Option("--close/--reopen", help="For a task.")] = None,
+    closed: Annotated[bool | None, typer.Option("--close/--reopen", help="Close a task, or reopen it.")] = None,
     supersedes: Supersedes = None,
     if_version: Annotated[int | None, typer.Option(help="Fail unless the memory is still at this version.")] = None,
     reason: Reason = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Correct or pin a memory, close a task, or say which others it replaces."""
+    """Correct or pin a memory, or close a task. It can also say which other memories this one replaces."""
     changes = {
         "content": content,
         "type": type,
@@ -155,7 +155,7 @@ def undo(session: Session, id: Id, reason: Reason = None) -> None:
 @app.command()
 @with_session
 def status(session: Session) -> None:
-    """Show whether the node has caught up, and what is failing."""
+    """Show whether the node has caught up, and what fails."""
     reply = session.operator.status()
     figures = [f"{name.replace('_', ' ')}: {value}" for name, value in reply.model_dump(exclude={"problems"}).items()]
     session.show(reply, *figures, *(f"problem with {part}: {cause}" for part, cause in reply.problems.items()))

@@ -16,9 +16,13 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 migrate = typer.Typer(no_args_is_help=True)
-app.add_typer(migrate, name="migrate", help="Move to another embedder or ranking, from another system, or to Kafka.")
+app.add_typer(
+    migrate,
+    name="migrate",
+    help="Change the embedder or the ranking, or move data. It can come in from another system, or go to Kafka.",
+)
 
-Wait = Annotated[bool, typer.Option(help="Show progress until the shadow write has caught up.")]
+Wait = Annotated[bool, typer.Option(help="Show progress until the new side has caught up.")]
 Force = Annotated[bool, typer.Option("--force", help="Go on though the other side has not caught up.")]
 Into = Annotated[str | None, typer.Option(help="The identity that gets everything.")]
 
@@ -42,7 +46,7 @@ def generation(
     min_similarity: Annotated[float | None, _option("As DAICHO_MIN_SIMILARITY.")] = None,
     wait: Wait = True,
 ) -> None:
-    """Build a generation with other settings beside the live one, and mirror recalls to it."""
+    """Try another embedder, tokenizer or ranking. It builds a second set of read models, and compares recalls."""
     begun = session.operator.migrate_generation(
         embedder=embedder,
         embedder_languages=embedder_languages,
@@ -59,7 +63,9 @@ def generation(
 def from_pgvector(
     session: Session,
     table: Annotated[str, _option("NAME or SCHEMA.NAME.")],
-    identity_column: Annotated[str | None, _option("Whose each row is; or give --into.")] = None,
+    identity_column: Annotated[
+        str | None, _option("The column that names each row's identity; or give --into.")
+    ] = None,
     into: Into = None,
     id_column: Annotated[str, _option("The primary key.")] = "id",
     content_column: Annotated[str, _option("The text.")] = "content",
@@ -72,7 +78,11 @@ def from_pgvector(
     distance: Annotated[str, _option("How the table is searched: `cosine`, `l2` or `inner`.")] = "cosine",
     wait: Wait = True,
 ) -> None:
-    """Backfill from a table at the node's DAICHO_MIGRATE_SOURCE, then write to both. A column may be NAME.JSON_KEY."""
+    """Move in from a pgvector table.
+
+    It copies a table of the node's DAICHO_MIGRATE_SOURCE, and then writes to both systems. A column may be given as
+    NAME.JSON_KEY.
+    """
     begun = session.operator.migrate_from(
         "pgvector",
         table=table,
@@ -99,7 +109,7 @@ def from_mcp(
     domain: Domain = None,
     wait: Wait = True,
 ) -> None:
-    """Backfill from the MCP memory server at the node's DAICHO_MIGRATE_SOURCE, then write to both."""
+    """Move in from an MCP memory server. It copies the node's DAICHO_MIGRATE_SOURCE, and then writes to both."""
     begun = session.operator.migrate_from("mcp", into=into, domain=domain)
     _show(session, _caught_up(session.operator) if wait else begun)
 
@@ -114,7 +124,7 @@ def status(session: Session, wait: Wait = False) -> None:
 @migrate.command("diff")
 @with_session
 def diff(session: Session) -> None:
-    """Show how the two sides' recalls differ, and which identities have not been compared."""
+    """Show how the two sides' recalls differ. It also lists the identities that have not been compared."""
     reply = session.operator.migration_diff()
     session.show(reply, *diff_lines(reply))
 
@@ -122,7 +132,7 @@ def diff(session: Session) -> None:
 @migrate.command("probe")
 @with_session
 def probe(session: Session) -> None:
-    """Compare the identities that no recall has, by a few of their own texts."""
+    """Compare the identities that have had no recall. A few of their own texts serve as queries."""
     from daicho.runtime.progress import progress_bar
 
     _caught_up(session.operator)
@@ -139,10 +149,12 @@ def probe(session: Session) -> None:
 @with_session
 def sync(
     session: Session,
-    force: Annotated[bool, typer.Option("--force", help="Forget what it has lost, even if that is most.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Forget the memories of deleted rows, even if most rows are gone.")
+    ] = False,
     take_over: Annotated[bool, typer.Option("--take-over", help="Move the dual write to this node first.")] = False,
 ) -> None:
-    """Carry all writes between the ledger and the other system now."""
+    """Bring Daicho and the other system into step now."""
     _show(session, session.operator.sync_migration(force=force, take_over=take_over or None))
 
 
@@ -171,14 +183,14 @@ def roll_back(session: Session, force: Force = False) -> None:
 @migrate.command("retire")
 @with_session
 def retire(session: Session, force: Force = False) -> None:
-    """After the cut-over, let go of the old side. There is no way back."""
+    """Drop the old side after the cut-over. There is no way back."""
     _show(session, session.operator.retire_migration(force=force))
 
 
 @migrate.command("abort")
 @with_session
 def abort(session: Session, force: Force = False) -> None:
-    """Before the cut-over, give up. A candidate is deleted; memories from another system stay."""
+    """Give up before the cut-over. A new generation is deleted, but memories from another system stay."""
     _show(session, session.operator.abort_migration(force=force))
 
 

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Kafka = Annotated[str | None, typer.Option(help="The brokers, if no node runs on --data. [env: DAICHO_KAFKA]")]
-Keystore = Annotated[str | None, typer.Option(help="A PostgreSQL URL, likewise. [env: DAICHO_KEYSTORE]")]
+Keystore = Annotated[
+    str | None, typer.Option(help="A PostgreSQL URL, if no node runs on --data. [env: DAICHO_KEYSTORE]")
+]
 
 
 @app.command()
@@ -28,7 +30,7 @@ def verify(
         list[Path] | None, typer.Option(help="A file of checkpoints that was kept elsewhere. May be repeated.")
     ] = None,
     accept_loss: Annotated[
-        bool, typer.Option("--accept-loss", help="Give up lost records, and go on from the ledger as it stands.")
+        bool, typer.Option("--accept-loss", help="Give up lost records, and go on from the ledger's current end.")
     ] = False,
     kafka: Kafka = None,
     keystore: Keystore = None,
@@ -69,7 +71,7 @@ def replay(
     kafka: Kafka = None,
     keystore: Keystore = None,
 ) -> None:
-    """Rebuild the read models from the ledger, or replay only --identity, and compare digests."""
+    """Rebuild the read models from the ledger. It says whether the result equals what was being served."""
     from daicho.errors import Invalid
     from daicho.schemas.wire.fields import parse
     from daicho.schemas.wire.operations import BackupRequest
@@ -103,7 +105,7 @@ def backup(
     kafka: Kafka = None,
     keystore: Keystore = None,
 ) -> None:
-    """Write the ledger and the key store to one file, while writes go on."""
+    """Write the ledger and the key store to one file. The node goes on serving."""
     from daicho.schemas.wire.operations import BackupRequest
 
     summary = _fetch_backup(session, file, BackupRequest(master_key=master_key), _settings(session, kafka, keystore))
@@ -127,7 +129,7 @@ def restore(
     keystore: Annotated[str | None, typer.Option(help="An empty PostgreSQL database. [env: DAICHO_KEYSTORE]")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the reply as JSON.")] = False,
 ) -> None:
-    """Load a backup into empty stores. If it is cut short, run it again."""
+    """Load a backup into empty stores. If it is interrupted, run it again."""
     from daicho.runtime import restoring
     from daicho.runtime.progress import progress_bar
     from daicho.settings.all import load_settings
@@ -151,8 +153,10 @@ def restore(
 
 @app.command()
 @with_session
-def journal(session: Session, file: Annotated[Path, typer.Argument(help="The journal; it is added to.")]) -> None:
-    """Add the erasures and revocations so far to a file of ids, for `daicho restore --journal`."""
+def journal(
+    session: Session, file: Annotated[Path, typer.Argument(help="The journal file, which is created or added to.")]
+) -> None:
+    """Add the erasures and revocations so far to a file. It holds only ids, and `daicho restore --journal` reads it."""
     from daicho.ledger.backup.journal import add_to_journal
     from daicho.schemas.wire.operations import Journalled
 
@@ -164,7 +168,7 @@ def journal(session: Session, file: Annotated[Path, typer.Argument(help="The jou
 @app.command()
 @with_session
 def checkpoint(session: Session) -> None:
-    """Sign for the ledger as it stands, and print a line to keep elsewhere, for `daicho verify --checkpoint`."""
+    """Print a signed checkpoint of the ledger's current end. Keep it elsewhere, for `daicho verify --checkpoint`."""
     print(session.operator.checkpoint().model_dump_json())
 
 

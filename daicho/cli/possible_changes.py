@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from daicho.schemas.wire.memories import Memory
 
 app = typer.Typer()
-group = typer.Typer(no_args_is_help=True, help="Review the memories that a later one appears to replace.")
+group = typer.Typer(no_args_is_help=True, help="Review memories that a later one appears to replace.")
 app.add_typer(group, name="possible-changes")
 
 Older = Annotated[str, typer.Argument(help="The id of the memory that may be out of date.")]
@@ -21,7 +21,7 @@ Newer = Annotated[str, typer.Argument(help="The id of the memory that may replac
 @group.command("list")
 @with_session
 def list_changes(session: Session, domain: Domains = None) -> None:
-    """List each such pair, the latest first."""
+    """List the pairs of older and newer memories, latest first."""
     page = session.client.possible_changes(domain=domain)
     while page.cursor:
         more = session.client.possible_changes(domain=domain, cursor=page.cursor)

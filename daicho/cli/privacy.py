@@ -67,7 +67,7 @@ def proposals(
     status: Annotated[str | None, typer.Option(help="needs_consent, rejected or duplicate.")] = None,
     limit: Annotated[int, typer.Option(help="The most to list.")] = 100,
 ) -> None:
-    """List the writes that the gate refused or holds, newest first."""
+    """List the writes that were refused or wait for consent."""
     reply = session.client.proposals(status=status, limit=limit)
     session.show(
         reply,
@@ -88,7 +88,7 @@ def consent(
         str | None, typer.Option(help="Set the categories that need no asking, such as health,address; '' for none.")
     ] = None,
 ) -> None:
-    """As the owner, release a held item; or show or set standing consent."""
+    """Release an item that waits for consent. With no id, it shows or sets the owner's standing consent."""
     if id and always is not None:
         raise typer.BadParameter("give an id or --always, not both")
     if decline and not id:

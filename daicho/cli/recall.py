@@ -31,7 +31,7 @@ def recall(
     answer: Annotated[bool, typer.Option("--answer", help="Have the large LLM answer from the hits.")] = False,
     also: Annotated[list[str] | None, typer.Option(help="Search this identity too. May be repeated.")] = None,
 ) -> None:
-    """Find what bears on a query, and print it as context for a prompt."""
+    """Search memory, and print the hits for use in a prompt."""
     reply = session.client.recall(
         query,
         domain=domain,
@@ -70,7 +70,7 @@ def profile(
     domain: Domains = None,
     max_tokens: Annotated[int | None, typer.Option(help="The budget; 1,500 if not given.")] = None,
 ) -> None:
-    """Print what is currently true of the person or project, with dates."""
+    """Print what is currently true of the person or project."""
     reply = session.client.profile(domain=domain, max_tokens=max_tokens)
     if reply.omitted:
         print(f"{reply.omitted} more did not fit: raise --max-tokens", file=sys.stderr)

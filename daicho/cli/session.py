@@ -27,7 +27,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 Domain = Annotated[str | None, typer.Option(help="The domain; `general` if not given.")]
 Domains = Annotated[list[str] | None, typer.Option(help="A domain to read, or `*` for all. May be repeated.")]
 Attributes = Annotated[str | None, typer.Option(help="A JSON object.")]
-Prefix = Annotated[str | None, typer.Option(help="Cover every identity whose name starts so, in place of one.")]
+Prefix = Annotated[str | None, typer.Option(help="Cover every identity whose name starts with this.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
 
 

@@ -52,7 +52,7 @@ def messages(
 @app.command()
 @with_session
 def forget_session(session: Session, session_id: SessionId, domain: Domain = None) -> None:
-    """Hide a conversation and the memories that were extracted from it."""
+    """Hide a conversation and the memories extracted from it."""
     reply = session.client.forget_session(session_id, domain=domain)
     session.show(reply, f"forgotten: {_counts(reply)}; `daicho restore-session` brings them back")
 

@@ -26,7 +26,11 @@ def sql(
     query: Annotated[str, typer.Argument(help="DuckDB's SQL, or - to read it from standard input.")],
     prefix: Prefix = None,
 ) -> None:
-    """Query memories, messages, sessions, documents, events and recalls. The SQL runs here, and never on the node."""
+    """Query memory with SQL.
+
+    The tables are memories, messages, sessions, documents, events and recalls. The SQL runs in this process, and never
+    on the node.
+    """
     import duckdb
     from pydantic_core import to_json
 

@@ -16,7 +16,7 @@ def to_kafka(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the reply as JSON.")] = False,
 ) -> None:
-    """Move an embedded ledger to Kafka, with its ids, history and keys. If it is cut short, run it again."""
+    """Move an embedded ledger to Kafka. Its ids, history and keys are kept. If it is interrupted, run it again."""
     from daicho.runtime.progress import progress_bar
     from daicho.runtime.relocation import move_to_kafka
     from daicho.settings.all import load_settings

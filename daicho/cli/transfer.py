@@ -27,7 +27,9 @@ Extract = Annotated[bool, typer.Option("--extract/--no-extract", help="Draw memo
 def import_(
     session: Session,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="A file, a zip or a folder.")],
-    domain: Annotated[str | None, typer.Option(help="The domain of what names none, or of a whole export.")] = None,
+    domain: Annotated[
+        str | None, typer.Option(help="The domain for items that name none, or for a whole export.")
+    ] = None,
     text_column: Annotated[str | None, typer.Option(help="The header of a table's text column.")] = None,
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="How to read 01/02/2024.")] = None,
     zone: Annotated[str | None, typer.Option(help="Your zone, such as Asia/Tokyo, if not this machine's.")] = None,
@@ -35,7 +37,7 @@ def import_(
     extract: Extract = True,
     dry_run: DryRun = False,
 ) -> None:
-    """Bring in chat exports, transcripts, notes, tables or a Daicho export. Exits 1 if a line was bad."""
+    """Import chats, notes, tables or a Daicho export. Exits 1 if a line could not be read."""
     from daicho.producers.importing.files import Options, import_files
     from daicho.producers.importing.readers.items import Hints
     from daicho.producers.importing.readers.times import zone_named
@@ -81,7 +83,7 @@ def ingest(
     lessons: Annotated[bool, typer.Option("--lessons", help="Also draw lessons from tool runs.")] = False,
     dry_run: DryRun = False,
 ) -> None:
-    """Keep one conversation's messages, tool output included. Sending them again changes nothing."""
+    """Store one conversation's messages. Tool output is kept too. Sending them again changes nothing."""
     from daicho.producers.importing.readers.sources import Source
 
     piped = str(file) == "-"
@@ -112,7 +114,7 @@ def export(
     session: Session,
     file: Annotated[Path | None, typer.Argument(help="Where to write; standard output if not given.")] = None,
 ) -> None:
-    """Write all that the identity holds as JSON Lines, in plain text. `daicho import` reads it back."""
+    """Write all that the identity holds as JSON Lines. It is plain text, and `daicho import` reads it back."""
     if file and not file.parent.is_dir():
         raise Invalid(f"there is no folder {file.parent}")
     with session.client.download("/v1/export") as response:

@@ -18,5 +18,5 @@ class LimitSettings(BaseModel):
     max_concurrent_requests: int = Field(
         256,
         ge=2,
-        description="Requests under way, a megabyte of body counting as one more. One identity may have half.",
+        description="Requests at one time. Each megabyte of a body counts as one more. One identity may use half.",
     )

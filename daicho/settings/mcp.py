@@ -7,7 +7,7 @@ class McpSettings(BaseModel):
     public_url: str | None = Field(
         default=None,
         pattern=r"^https?://[!#-\[\]-~]+$",
-        description="The node's URL as clients see it, if it is behind a proxy. OAuth resource metadata gives it.",
+        description="The node's URL as clients see it, if it is behind a proxy. It appears in the OAuth metadata.",
     )
     mcp_origins: str = Field(
         default="", description="The origins, besides loopback, whose pages may call `/mcp`, with commas between."

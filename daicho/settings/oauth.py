@@ -24,10 +24,12 @@ class OAuthSettings(BaseModel):
         default=None, description="Accept JWT access tokens whose `iss` is exactly this. Their `sub` is the identity."
     )
     oauth_audience: str | None = Field(
-        default=None, description="What a token's `aud` must include. For a token with no `aud`, its `client_id`."
+        default=None,
+        description="The value that a token's `aud` must include or, if it has no `aud`, that its `client_id` must be.",
     )
     oauth_jwks_url: str | None = Field(
-        default=None, description="Where the issuer's signing keys are. Unset, the issuer's metadata says."
+        default=None,
+        description="The URL of the issuer's signing keys. If unset, it is read from the issuer's metadata.",
     )
     oauth_role: Literal["reader", "agent", "owner"] = Field(
         default="agent", description="The role of a token. The scope `daicho:reader` or `daicho:agent` lowers it."
@@ -35,7 +37,7 @@ class OAuthSettings(BaseModel):
     oauth_scopes: str | None = Field(
         default=None,
         pattern=r"^[ !#-\[\]-~]+$",
-        description="The scopes that clients are told to ask for, with spaces between. Unset, `daicho:` and the role.",
+        description="The scopes that clients are told to ask for, with spaces between. The default is `daicho:ROLE`.",
     )
 
     def scopes_to_ask_for(self) -> list[str]:

@@ -24,6 +24,12 @@ def daicho(node):
     return run
 
 
+@pytest.mark.parametrize("group", [[], ["key"], ["grant"], ["node"], ["inbox"], ["migrate"], ["possible-changes"]])
+def test_no_commands_summary_is_cut_short_in_the_help(group):
+    listed = CliRunner().invoke(application(), [*group, "--help"], terminal_width=78).stdout.partition("Commands:")[2]
+    assert listed and [line for line in listed.splitlines() if line.endswith("...")] == []
+
+
 def test_every_command_is_listed_under_its_module():
     listed = CliRunner().invoke(application(), ["--help"]).stdout.partition("Commands:")[2]
     assert sorted(line.split()[0] for line in listed.strip().splitlines()) == sorted(
