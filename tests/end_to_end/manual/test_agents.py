@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.api.mcp.connections import call, over_http
 from tests.coding.repositories import commit, git
-from tests.end_to_end.manual.snippets import snippets_of, variables_of
+from tests.end_to_end.manual.snippets import not_printed, snippets_of, variables_of
 from tests.support.nodes import Running
 
 SNIPPETS = snippets_of("docs/agents.md")
@@ -61,7 +61,7 @@ def test_a_clients_set_up_reaches_the_memory(node, variables, number):
 
 
 def test_the_other_snippets_run_in_order(node, variables, tmp_path):
-    git(tmp_path, "init")
+    git(tmp_path, "init", "--initial-branch", "main")
     commit(tmp_path)
     runners = {"sh": lambda text: text, "python": lambda text: f"python -c {shlex.quote(text)}\n"}
     script = "".join(
@@ -76,6 +76,7 @@ def test_the_other_snippets_run_in_order(node, variables, tmp_path):
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
+    assert not_printed("docs/agents.md", done.stdout) == []
     assert done.stdout.count("Next step: Convert the totals") == 3
     assert done.stdout.count("Known issue: The invoice test is flaky") == 1
     assert "Floats lose cents." in node.client("colleague").briefing(domain=f"repo:{tmp_path}").context
