@@ -5,7 +5,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
-from typing import Any, ClassVar
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from dateutil import parser, tz
@@ -49,7 +49,7 @@ class AmbiguousDate(Unreadable):
 class _Spellings(parser.parserinfo):
     """A month may be cut short anywhere after its third letter."""
 
-    MONTHS: ClassVar[list[Any]] = [
+    MONTHS: list[Any] = [  # noqa: RUF012 (the base class does not declare it a ClassVar)
         tuple(name[:length] for length in range(3, len(name) + 1)) for *_, name in parser.parserinfo.MONTHS
     ]
 
