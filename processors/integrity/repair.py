@@ -43,7 +43,7 @@ class Repairer:
             for place in dict.fromkeys(notice[:2] for notice in notices):
                 try:
                     self._mend(*place)
-                except DaichoError as error:  # one shard that can't be mended holds up no other
+                except Exception as error:  # one shard that can't be mended holds up no other
                     failure = error
                     continue
                 for notice in notices:

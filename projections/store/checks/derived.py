@@ -23,6 +23,10 @@ _ITEMS = f"""SELECT hash({_COMPARED}) FROM {{0}}.versions
 _COMMANDS = "SELECT hash(log_offset, command_hash) FROM {0}.records WHERE part = 0 AND log_offset < {1}"
 _TERMS = """SELECT hash(log_offset, part, passages, terms, labels) FROM {0}.records
     WHERE passages IS NOT NULL AND log_offset < {1}"""
+_FORGOTTEN_ERASURES = f"""SELECT id FROM {{0}}.versions
+    WHERE rowid IN ({CURRENT_ROWS}) AND kind = 'erasure' AND (standing ->> 'completed_at') IS NULL
+    EXCEPT SELECT name FROM {{0}}.jobs WHERE task = 'erase'"""
+_ALL = 2**62
 
 
 class Interrupted(Exception):
@@ -87,3 +91,5 @@ def _differences(shard: Shard, scratch: Shard, through: int) -> Iterator[str]:
         yield "the index of commands does not match the records"
     if lacks(shard, scratch, _TERMS):
         yield "the stored terms do not match the records"
+    if shard.file.query(_FORGOTTEN_ERASURES.format(shard.file.name, _ALL)):
+        yield "an erasure that has not completed has no job"

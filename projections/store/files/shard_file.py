@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from daicho.errors import Unavailable
 from daicho.projections.store.files.database import Connection, Database, UnreadableStore
 from daicho.projections.store.files.records import Row
 from daicho.projections.store.files.versions import Version
@@ -91,7 +92,10 @@ class ShardFile:
 
     def create(self) -> None:
         if not self.exists:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise Unavailable(f"the read models can't be written: {error.strerror}") from None
             with self.connected() as db:
                 db.execute(f"BEGIN; {_TABLES.read_text()} COMMIT")
             self.exists = True

@@ -220,3 +220,39 @@ def test_a_purge_waits_for_a_new_generation_to_fold_the_erasure_that_the_old_one
     generations.purge()
 
     assert files_holding(node.data, "listens on 8443") == []
+
+
+def test_verify_finds_an_open_erasure_whose_job_is_lost_and_the_repair_carries_it_out(node):
+    alice, _ = fill(node)
+    node.node.eraser.worker.stop()
+    alice.erase(alice.list().memories[0].id)
+    node.stop()
+    change_rows(node.data, "DELETE FROM jobs")
+    node.start()
+
+    assert "erasure" in operator_of(node).verify().findings[0].problem
+
+    eventually(lambda: alice.erasures().erasures[0].completed_at)
+    assert files_holding(node.data, "listens on 8443") == []
+
+
+def test_a_shard_that_cannot_be_folded_holds_up_the_repair_of_no_other(node, monkeypatch):
+    fill(node)
+    node.node.repairer.worker.stop()
+    rewriter, generation = node.node.generations.live.rewriter, node.node.generations.live.generation
+    first, second, *_ = sorted(generation.catalogue.open_shards(), key=lambda shard: shard.name)
+    repair = rewriter.repair
+    monkeypatch.setattr(rewriter, "repair", lambda key: repair(key) if key == second.key else {}[key])
+    first.condemn()
+    second.condemn()
+
+    with pytest.raises(KeyError):
+        node.node.repairer.repair()
+
+    assert generation.catalogue.condemned() == [first.name]
+
+
+def test_a_shard_whose_folder_cannot_be_made_says_why(tmp_path):
+    (tmp_path / "shards").touch()
+    with pytest.raises(Unavailable, match="can't be written"):
+        ShardFile(Database(tmp_path / "spill"), tmp_path / "shards" / "0-1", print).create()

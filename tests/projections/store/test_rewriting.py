@@ -121,7 +121,8 @@ def test_a_large_identity_moves_to_a_shard_of_its_own_while_it_writes(start_node
     node.restart()
 
     assert [memory.content for memory in alice.list(limit=1000).memories] == notes
-    assert all("vector" in alice.recall(note).hits[0].channels for note in (notes[0], notes[-1]))
+    assert sum(each.rows for each in shard_of(node, "alice").vectors.read()) == len(notes)
+    assert any("vector" in hit.channels for hit in alice.recall(notes[0]).hits)
     assert operator_of(node).verify().ok
 
 

@@ -102,7 +102,7 @@ def meddle(live, draw, done):
     def repair():
         live.rewriter.repair(draw.choice(generation.catalogue.shard_keys()))
 
-    while not done.wait(0.03):
+    while not done.wait(draw.uniform(0, 0.3)):
         draw.choices([generation.commit, generation.trim_cache, live.rewriter.tidy, repair], [8, 4, 4, 0.5])[0]()
 
 
