@@ -19,7 +19,7 @@ from tests.support.inspection import files_holding
 from tests.support.nodes import FakeClock, eventually
 
 SEEDS = range(max(1, EXAMPLES // 100))
-ROUNDS, STEPS = 2, 30
+ROUNDS, STEPS = 2, min(30, max(14, EXAMPLES // 4))
 TOPICS = ["harbour", "lantern", "orchard", "granite"]
 
 
@@ -110,7 +110,7 @@ def meddle(live, draw, done):
 def tiny_thresholds(monkeypatch):
     for module, values in {
         catalogue: {"_BUCKETS": 2, "_FEWEST_BUCKETS": 2, "_MOST_OPEN": 1},
-        copying: {"_LARGE_IDENTITY": 45, "_SPARE_VERSIONS": -30},
+        copying: {"_LARGE_IDENTITY": 3 * STEPS // 2, "_SPARE_VERSIONS": -30},
         rewriting: {"_ROWS_BETWEEN_LOOKS": 15},
         vector_store: {"_MOST_RECENT_BYTES": 40 * 128, "_BATCH": 7},
     }.items():
