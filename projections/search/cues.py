@@ -32,8 +32,8 @@ def cues(scope: Scope, intent: Intent, found: RowNumbers) -> Iterator[tuple[str,
         yield "date", np.max([_closeness(rows.at[found], span) for span in intent.dates[:_MAX_DATES]], axis=0)
     if intent.answer_trait:
         yield "answer_type", scope.having(intent.answer_trait, found)
-    # "Thanks!" borrows as much from its neighbours as any turn, and says nothing. A memory is never such filler.
-    said = np.where(messages, np.minimum(length, _FULL_LENGTH), _LENGTH_OF_A_MEMORY)
+    # "Thanks!" borrows as much from its neighbours as any turn, and says nothing. What was stored alone is no filler.
+    said = np.where(messages | (rows.thread[found] > 0), np.minimum(length, _FULL_LENGTH), _LENGTH_OF_A_MEMORY)
     yield "substance", np.log1p(said) / math.log1p(_FULL_LENGTH)
     specifics = 0.6 * scope.having(traits.TELLS_TIME, found) + 0.4 * scope.having(traits.NAMES, found)
     yield "specifics", np.where(messages & by_person, specifics, 0.3)

@@ -29,7 +29,7 @@ _BLAME = 1.5  # one bad report, a standing of -0.5, costs three quarters of what
 _ONLY_ONE = 2.5  # what it adds to be the only row with all of a query's terms; several share it
 _LIFTED_TO = 4  # the place
 _LIFTED_FOR_REQUEST = 3
-_FAIR_BEARING = 0.5  # of the most that any has
+_FAIR_BEARING = 0.4  # of the most that any has
 _STEP = 1e-4
 _NEAR_TIE = 6  # decimal places: summing in another order must not break a tie
 _DIRECT = ("keyword", "neighbour", "all_terms", "phrase", "key", "vector", "hyde")
@@ -98,8 +98,9 @@ def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
     if intent.is_request or not (intent.about_past or intent.speakers):
         # A plain question is governed by a rule only if the rule is clearly on its subject.
         most, bears = (_LIFTED_FOR_REQUEST, trusted) if intent.is_request else (1, trusted & (ranking.relevance >= 0.5))
+        bearing = ranking.total(("vector", "contrast") if by_meaning else ("vector", "keyword")).round(_NEAR_TIE)
         for name, trait in (("instruction", traits.INSTRUCTS), ("preference", traits.PREFERS)):
-            _lift(ranking, scope, name, scope.having(trait, rows) & bears, most)
+            _lift(ranking, scope, name, scope.having(trait, rows) & bears, bearing, most)
     return ranking
 
 
@@ -199,14 +200,14 @@ def _standing(ranking: Ranking, scope: Scope) -> Scores:
     return standing
 
 
-def _lift(ranking: Ranking, scope: Scope, name: str, liftable: Mask, count: int) -> None:
+def _lift(ranking: Ranking, scope: Scope, name: str, liftable: Mask, bearing: Scores, count: int) -> None:
     """A standing instruction or preference shares few words with the requests that it governs, so it would go unseen.
 
     The few that bear most on the query are lifted to just behind the best hits.
     """
     places = np.flatnonzero(liftable)
     if len(places) and len(ranking.rows) > _LIFTED_TO:
-        rows, bearing = ranking.rows[places], ranking.total(("keyword", "vector", "contrast"))[places].round(_NEAR_TIE)
+        rows, bearing = ranking.rows[places], bearing[places]
         most = np.lexsort((-scope.rows.arrival[rows], -scope.rows.at[rows], -bearing))[:count]
         places, bearing = places[most], bearing[most]
         places = places[bearing >= _FAIR_BEARING * bearing[0]]

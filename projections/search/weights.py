@@ -13,7 +13,7 @@ WEIGHTS = {
     "neighbour_vector": (0.95, 1.35),
     "related": (2.5, 1.3),
     "speaker": (1.45, 1.4),
-    "user": (0.75, 1.7),
+    "user": (0.75, 2.0),
     "date": (1.85, 2.0),
     "answer_type": (0.3, 0.55),
     "substance": (2.0, 1.0),
