@@ -14,6 +14,7 @@ from daicho.projections.changes.comparer import Comparer
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.query import Match, Query
 from daicho.projections.store.working_set import WorkingSet
+from daicho.text.tokens import words
 
 # What the wording adds to a candidate's log-odds, and the log-odds at which it is acted on.
 _SAME_SUBJECT, _REPLACES, _QUESTION = 0.8, 0.3, -0.6
@@ -21,6 +22,7 @@ _TO_LIFT = -4.0
 _TO_BRING_IN = -3.0  # which costs the last hit its place
 _TO_MARK = -1.0  # whatever the earlier one's rank
 _MOST_GUESSES = 4
+_LONGEST_QUESTION = 12  # in words
 _MOST_ABOVE_ONE = 3
 
 
@@ -60,7 +62,8 @@ def _linked(comparer: Comparer, query: Query, matches: Sequence[Match], accept: 
     corpus = comparer.corpus
     found = {_row_of(corpus, match): match for match in matches}
     hits = list(found)
-    guesses = 0 if is_in_past_tense(query.text) else _MOST_GUESSES  # what happened stays so, whatever came after it
+    # What happened stays so, whatever came after it. A long query is a task or an account, and asks for no one value.
+    guesses = 0 if is_in_past_tense(query.text) or len(words(query.text)) > _LONGEST_QUESTION else _MOST_GUESSES
     links = list(_judged(comparer, candidates(comparer, query, hits, plain_only=not guesses)))
     above: defaultdict[int, list[_Link]] = defaultdict(list)
     for link in sorted(links, key=lambda link: (link.is_change, link.odds), reverse=True):
