@@ -27,6 +27,7 @@ _WORTH_READING = -5.0
 _PLAINLY_ALIKE = 0.5  # such a pair is read wherever it ranks
 _PRIOR_ROWS = 10
 _LONG_CHAT = 0.75  # the trust that 30 rows earn
+_LONGEST_REMARK = 30  # in terms
 _USUAL_NEARNESS = 2.0  # to the query, in standard deviations; taken for granted where nothing tells
 _SOON, _DAY = 3600, 86400  # seconds
 
@@ -73,12 +74,15 @@ def candidates(comparer: Comparer, query: Query, hits: Sequence[int], *, plain_o
     pool, nearness = _pool(comparer, query, older, visible, beyond_hits=not is_among_people.all())
     is_later = comparer.are_later(told, pool) & (rows.first[older][:, None] != rows.first[pool])
     is_later &= ~comparer.are_replies(told, pool)
+    gap = np.maximum(rows.at[pool] - rows.at[told][:, None], 0)
+    # Paragraphs that were loaded together, each as a conversation of its own, are in no order of time.
+    is_alone = (rows.thread[told] > 0) & (rows.before[told] == 0) & (rows.after[told] == 0)
+    is_later &= ~((is_alone & (rows.length[told] > _LONGEST_REMARK))[:, None] & (gap < _SOON))
     if not is_later.any():
         return []
     ranks = {row: rank for rank, row in enumerate(hits)}
     place = _RANK * np.log1p([ranks[row] for row in older.tolist()])
     by_assistant = [rows.labels.among(rows.role[each], ["assistant"]) for each in (told, pool)]
-    gap = np.maximum(rows.at[pool] - rows.at[told][:, None], 0)
     of_older = _BIAS + _HIT_NEAR * nearness[older] + _HIT_BY_ASSISTANT * by_assistant[0]
     of_older += _AMONG_PEOPLE * is_among_people
     of_newer = _NEAR * nearness[pool] + _BY_ASSISTANT * by_assistant[1]

@@ -97,3 +97,17 @@ def test_a_memory_reported_wrong_falls_below_one_that_matches_less(start_node, w
     client.feedback(memory_ids=[wrong], outcome=-1)
     for query in ("staging port", "Which port does staging use?"):
         assert [hit.id for hit in client.recall(query).hits] == [right, wrong]
+
+
+def test_paragraphs_that_were_loaded_together_do_not_correct_one_another(start_node, with_multilingual):
+    node = start_node(**with_multilingual)
+    client = node.client()
+    for line, length in (("東", 12), ("西", 18), ("南", 25)):
+        text = (
+            f"市営地下鉄の{line}線は、中央駅から郊外の住宅地までを結ぶ路線であり、現在の営業距離は{length}キロである。"
+        )
+        client.ingest(line, [{"role": "user", "content": text}])
+    node.settle()
+    hits = client.recall("市営地下鉄の東線の営業距離は？", kind="message").hits
+    assert "東線" in hits[0].content
+    assert not any(hit.outdated for hit in hits)
