@@ -15,7 +15,7 @@ from daicho.text.similarity import is_duplicate, normalise
 from daicho.text.tokens import terms
 
 _SHORTEST_QUOTATION = 12  # letters, or half as many kana and kanji; a shorter text turns up in unrelated messages
-_ECHOED_SHARE = 0.6
+_ECHOED_SHARE = 0.5
 _LONGEST_SENTENCE = 2000
 _WITHIN_A_WORD = r"(?<=[a-z0-9])(?=[a-z0-9])|(?<=[0-9])(?=[.,:][0-9])|(?<=[0-9][.,:])(?=[0-9])"
 _RESOLVED_DATE = re.compile(r" ?[\[(（][^\[\]()（）]{0,20}[0-9]{4}(?:-[0-9]{2}|年)[^\[\]()（）]{0,30}[\])）]")
@@ -64,7 +64,7 @@ def anchors(statement: str) -> set[str]:
 
 
 def is_copy(sentence: str, statement: str, *, echo: bool = False) -> bool:
-    """`echo` is for a reply to a turn that made the statement, where most of its words are enough."""
+    """`echo` is for a reply to a turn that made the statement, where half of its words are enough."""
     said, stated = _read(sentence), _read(statement)
     if stated.plain in said.plain and _quotes(said.plain, stated.plain):
         return True
@@ -76,7 +76,7 @@ def is_copy(sentence: str, statement: str, *, echo: bool = False) -> bool:
 
 
 def mentions(sentence: str, statement: str) -> bool:
-    """Whether the sentence has most of the statement's words, and so may give it away without being a copy."""
+    """Whether the sentence has half of the statement's words, and so may give it away without being a copy."""
     return _echoes(_read(sentence), _read(statement)) and len(_read(statement).stems) > 1
 
 
@@ -118,7 +118,8 @@ def _echoes(said: _Reading, stated: _Reading) -> bool:
     shared = stated.stems & said.stems
     if not shared or not numbers <= shared:
         return False
-    return len(shared) >= _ECHOED_SHARE * len(stated.stems) or sum(map(len, numbers)) >= 3
+    enough = max(_ECHOED_SHARE * len(stated.stems), min(2, len(stated.stems)))
+    return len(shared) >= enough or sum(map(len, numbers)) >= 3
 
 
 def _rewords(said: _Reading, stated: _Reading) -> bool:

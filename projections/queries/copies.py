@@ -40,7 +40,7 @@ class Said(NamedTuple):
         return next((each for each in _sentences_of(item) if self.is_copied_by(each, item.tokens, echo=echo)), None)
 
     def mention_in(self, item: Item) -> str | None:
-        """The first of its sentences that has most of the statement's words."""
+        """The first of its sentences that has half of the statement's words."""
         return next((each for each in _sentences_of(item) if mentions(each, self.statement)), None)
 
 

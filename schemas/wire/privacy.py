@@ -99,7 +99,7 @@ class StayingItem(Reply):
     kind: ErasedKind
     excerpt: str
     domain: str
-    why: WhyStaying = Field(description="`separate` was written by itself; a `mention` only has most of the words")
+    why: WhyStaying = Field(description="`separate` was written by itself; a `mention` only shares many words")
     sentence: str
 
 

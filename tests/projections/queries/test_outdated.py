@@ -63,3 +63,11 @@ def test_a_copy_in_another_session_is_hidden_and_a_sentence_that_only_looks_alik
     owner.forget(id)
 
     assert sorted(hit.content for hit in owner.recall("quota cores").hits) == others
+
+
+def test_a_reply_that_repeats_only_the_names_is_an_echo_and_its_question_stays(node):
+    owner = told(node, "My dog is called Biscuit and he's a beagle.", "Biscuit the beagle, how sweet! Which park is near?")
+
+    owner.forget(memory_with(owner, "Biscuit").id)
+
+    assert [hit.content for hit in owner.recall("Biscuit park").hits] == ["Which park is near?"]
