@@ -91,11 +91,14 @@ class Screen:
         whole = "\n".join([text, *(f"{each.label}{each.value}" for each in fields)])
         touched = self._sensitivity.scores(whole) if weighing.sensitive else {}
         is_hedged = weighing.guesses and is_guess(text)
-        has_cause = self._classifier and (touched or is_hedged or weighing.cause(whole) >= 0)
+        has_cause = self._classifier and (is_hedged or (touched and weighing.clears) or weighing.cause(whole) >= 0)
         if not (touched or has_cause or (weighing.sensitive and self._judge and not raw)):
             return _Meaning(is_hedged)
         parts = _parts(text, fields)
-        by_rules = {part.read: self._sensitivity.scores(part.read) if touched else {} for part in parts}
+        by_rules = {
+            part.read: self._sensitivity.scores(part.read) if touched and part.read != whole else touched
+            for part in parts
+        }
         said = sentences(text) if weighing.guesses else []
         hedged = {each for each in said if is_guess(each)} if is_hedged else set()
         readings = {}

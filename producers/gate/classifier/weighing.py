@@ -23,7 +23,7 @@ class _Bar(NamedTuple):
 
 _BARS: dict[Scrutiny, _Bar] = {
     "close": _Bar(Cause(0.2, 0.2), 0.0),
-    "bulk": _Bar(Cause(0.6, 0.5), 0.15),
+    "bulk": _Bar(Cause(0.6, 0.6), 0.15),
     "again": _Bar(Cause(float("inf"), float("inf")), float("inf")),
 }
 _MARGIN_AMONG_OTHERS = 0.08  # each sentence of a longer text is another chance of a false alarm
@@ -50,10 +50,8 @@ class Weighing(NamedTuple):
     def cause(self, text: str) -> float:
         """0 or more if the text is worth reading."""
         found, bar = cause_in(text, personal=self.scrutiny == "bulk" and not self.guesses), _BARS[self.scrutiny].cause
-        over = (found.guess - bar.guess, found.sensitive - bar.sensitive)
-        return max(
-            (each for each, wanted in zip(over, (self.guesses, self.sensitive), strict=True) if wanted), default=-1
-        )
+        guess = found.guess - bar.guess if self.guesses else -1
+        return max(guess, found.sensitive - bar.sensitive) if self.sensitive else guess
 
     def worth_reading(self, sentences: Iterable[str], hedged: Set[str], personal: Set[str]) -> list[str]:
         """Those with the most cause, and then those that the rules find, whose verdict stands if they go unread."""

@@ -66,7 +66,9 @@ def test_a_copy_in_another_session_is_hidden_and_a_sentence_that_only_looks_alik
 
 
 def test_a_reply_that_repeats_only_the_names_is_an_echo_and_its_question_stays(node):
-    owner = told(node, "My dog is called Biscuit and he's a beagle.", "Biscuit the beagle, how sweet! Which park is near?")
+    owner = told(
+        node, "My dog is called Biscuit and he's a beagle.", "Biscuit the beagle, how sweet! Which park is near?"
+    )
 
     owner.forget(memory_with(owner, "Biscuit").id)
 
