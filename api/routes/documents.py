@@ -43,3 +43,9 @@ def get_document_history(id: Name, caller: WhoByQuery, node: Node) -> DocumentHi
 def delete_document(id: Name, caller: WhoByQuery, node: Node) -> Written:
     """Hide a document. Its versions stay until it is erased."""
     return node.documents.delete(caller, id)
+
+
+@router.post("/{id}/restore")
+def restore_document(id: Name, caller: WhoByQuery, node: Node) -> Written:
+    """Undo a deletion by writing the last version again, unless another document has taken the name."""
+    return node.documents.restore(caller, id)

@@ -11,7 +11,7 @@ from daicho.schemas.wire.fields import Name, Written
 from daicho.schemas.wire.lifecycle import (
     Consolidated,
     ConsolidateRequest,
-    Consolidations,
+    ConsolidationPage,
     FeedbackRequest,
     FeedbackTaken,
     Health,
@@ -62,7 +62,7 @@ def consolidate(caller: Who, node: Node, request: ConsolidateRequest | None = No
 @router.get("/consolidations")
 def list_consolidations(
     request: Annotated[ListConsolidationsRequest, Query()], caller: Who, node: Node
-) -> Consolidations:
+) -> ConsolidationPage:
     """The merges and summaries that are in force, newest first."""
     return node.lifecycle.consolidator.in_force(caller, request)
 

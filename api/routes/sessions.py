@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 
 from daicho.api.dependencies import Node, Who
 from daicho.schemas.wire import sessions as wire
+from daicho.schemas.wire.fields import Name
 
 router = APIRouter(prefix="/v1", tags=["sessions"])
 
@@ -20,6 +21,14 @@ def list_sessions(request: Annotated[wire.ListSessionsRequest, Query()], caller:
 def list_messages(request: Annotated[wire.ListMessagesRequest, Query()], caller: Who, node: Node) -> wire.MessagePage:
     """The messages of one conversation or of all, in the order in which they were said."""
     return node.conversations.messages(caller, request)
+
+
+@router.get("/messages/{id}/conversation")
+def get_conversation(
+    id: Name, request: Annotated[wire.ConversationRequest, Query()], caller: Who, node: Node
+) -> wire.Conversation:
+    """A message in its place: the page of its conversation that has it."""
+    return node.conversations.around(caller, id, request)
 
 
 @router.delete("/sessions")

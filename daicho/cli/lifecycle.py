@@ -63,7 +63,8 @@ def health(
         return
     reply = session.operator.overall_health(days=days)
     uncounted = f", {reply.uncounted:,} more not counted yet" if reply.uncounted else ""
-    alerting = [f"  {one.subject}  {one.unused:,} of {one.memories:,} unused" for one in reply.worst if one.alert]
+    worst = (one for one in reply.worst if one.alert)
+    alerting = [f"  {one.identity or one.subject}  {one.unused:,} of {one.memories:,} unused" for one in worst]
     identities = f"identities         {reply.identities:,} ({reply.alerting:,} alerting{uncounted})"
     session.show(reply, *_figures(reply), identities, *alerting)
 

@@ -1,5 +1,6 @@
 """The commands on conversations."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -38,12 +39,14 @@ def messages(
     session_id: Annotated[str | None, typer.Argument(help="A conversation's id; all of them if not given.")] = None,
     domain: Domains = None,
     limit: Limit = None,
+    contains: Annotated[str | None, typer.Option(help="Only those that have these words.")] = None,
 ) -> None:
     """Print a conversation's messages in order."""
-    page = session.client.messages(session_id, domain=domain, limit=_page_size(limit, 0))
+    fetch = partial(session.client.messages, session_id, domain=domain, contains=contains)
+    page = fetch(limit=_page_size(limit, 0))
     while page.cursor and len(page.messages) != limit:
         wanted = _page_size(limit, len(page.messages))
-        more = session.client.messages(session_id, domain=domain, limit=wanted, cursor=page.cursor)
+        more = fetch(limit=wanted, cursor=page.cursor)
         page.messages += more.messages
         page.cursor = more.cursor
     session.show(page, *map(_line, page.messages))

@@ -202,9 +202,9 @@ class Node:
         self.retention = Retention(read_models, erasures, settings)
 
         # Learning from use.
-        lifecycle = Lifecycle(writer, feed, gate, llm, settings)
+        lifecycle = Lifecycle(writer, feed, self.keys, gate, llm, settings)
         recall_log = lifecycle.recall_log
-        feedback = Feedback(writer, recall_log, clustered=bool(settings.kafka))
+        feedback = Feedback(writer, recall_log, forget_below=settings.forget_below, clustered=bool(settings.kafka))
 
         # Moving to another generation, or from another system.
         writes = Writes(gate, memories, erasures, authenticator.subject_of, settings)

@@ -2,16 +2,21 @@
 
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from daicho.auth.callers import Caller
+from daicho.ledger.keys.store import KeyStore
+from daicho.projections.fold.usage import UNUSED_AFTER
 from daicho.projections.queries import health
 from daicho.projections.queries.health import Tally
+from daicho.projections.queries.recall_history import traffic_within
 from daicho.projections.store.feed import Feed
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import Event
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.lifecycle import Health, IdentityFigures, OverallHealth
+from daicho.schemas.words import ALL_DOMAINS
 from daicho.settings.lifecycle import LifecycleSettings
 
 _REQUEST_BUDGET = 0.5  # seconds of counting that a request may do itself
@@ -30,7 +35,8 @@ class _Count:
 class HealthCounts:
     """An identity is counted again only after it has changed."""
 
-    def __init__(self, read_models: ReadModels, feed: Feed, settings: LifecycleSettings) -> None:
+    def __init__(self, read_models: ReadModels, feed: Feed, keys: KeyStore, settings: LifecycleSettings) -> None:
+        self._keys = keys
         self._read_models = read_models
         self._alert_share = settings.unused_alert_share
         self._news = feed.subscribe(Event)
@@ -82,11 +88,19 @@ class HealthCounts:
         """The caller's identity, counted now."""
         with self._read_models.reading(caller.subject) as working_set:
             tally = Tally.of(working_set.state, caller.domains)
-        series = health.series([tally], self._read_models.clock(), days)
-        return Health(**vars(self.figures(caller.subject, tally)), series=series)
+        now = self._read_models.clock()
+        if caller.domains is not None:
+            since = now - max(timedelta(days=days), UNUSED_AFTER)
+            tally = replace(tally, traffic=traffic_within(self._read_models, caller, since))
+        figures = vars(self.figures(caller.subject, tally)) | {"identity": caller.identity}
+        return Health(**figures, series=health.series([tally], now, days))
 
     def overall(self, caller: Caller, days: int) -> OverallHealth:
+        caller.require("operator", ALL_DOMAINS)
         overall, _ = self.survey(caller, days)
+        names = {subject: name for name, subject in self._keys.subjects().items()}
+        for figures in overall.worst:
+            figures.identity = names.get(figures.subject)
         return overall
 
     def survey(self, caller: Caller, days: int) -> tuple[OverallHealth, list[IdentityFigures]]:

@@ -11,6 +11,7 @@ from functools import partial
 
 from daicho.auth.callers import processor
 from daicho.errors import DaichoError
+from daicho.ledger.keys.store import KeyStore
 from daicho.models.llm.client import Llm
 from daicho.processors.lifecycle.health_counts import HealthCounts
 from daicho.processors.worker import Worker
@@ -35,9 +36,11 @@ _FOLLOW_SECONDS = 1.0
 class Lifecycle:
     """An identity is reviewed on each day that it recalls anything, after bad feedback, and when a memory expires."""
 
-    def __init__(self, writer: Writer, feed: Feed, gate: Gate, llm: Llm | None, settings: Settings) -> None:
+    def __init__(
+        self, writer: Writer, feed: Feed, keys: KeyStore, gate: Gate, llm: Llm | None, settings: Settings
+    ) -> None:
         self.recall_log = RecallLog(writer)
-        self.health_counts = HealthCounts(writer.read_models, feed, settings)
+        self.health_counts = HealthCounts(writer.read_models, feed, keys, settings)
         self.consolidator = Consolidator(writer, gate, llm, settings)
         self._sweeper = Worker("lifecycle", self._step)
         self.workers = [

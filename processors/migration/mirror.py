@@ -67,8 +67,15 @@ class Mirror:
 
     def compare(self, move: Move, caller: Caller, request: RecallRequest, at: float, *, probe: bool = False) -> None:
         """Run one recall on both sides. `at` is when its query was read, on the monotonic clock."""
-        label, answers = move.label, move.compare(caller, request)
+        try:
+            label, answers = move.label, move.compare(caller, request)
+        except DaichoError as failure:
+            with self._lock:
+                self._tally_of(move).failed += 1
+                self.problem = str(failure)
+            raise
         with self._lock:
+            self.problem = None
             self._drop_erased()
             if move.stage() is None or move.label != label:
                 return
@@ -146,7 +153,8 @@ class Mirror:
         started = time.monotonic()
         try:
             if (move := self._under_way()) and move.stage() != "shadow-write":
-                self._compare_or_count(move, due)
+                with suppress(DaichoError):  # it is counted, and shown as the problem
+                    self.compare(move, *due)
         finally:
             with self._lock:  # only now, so that an empty queue means a complete tally
                 if self._queue and self._queue[0] is due:
@@ -154,12 +162,3 @@ class Mirror:
         # Resting as long as it worked leaves the requests at least half of this thread's core.
         self.worker.stopping.wait(min(time.monotonic() - started, 1))
         return 0
-
-    def _compare_or_count(self, move: Move, due: _Queued) -> None:
-        try:
-            self.compare(move, *due)
-            self.problem = None
-        except DaichoError as failure:
-            with self._lock:
-                self._tally_of(move).failed += 1
-                self.problem = str(failure)

@@ -94,7 +94,10 @@ class Regeneration:
             for side in (old, new):
                 side.wait_for(ends, self._settings.ledger_timeout)
             now = self._read_models.clock()
-            return ask(old, caller, request, now), ask(new, caller, request, now)
+            answers = ask(old, caller, request, now), ask(new, caller, request, now)
+            if problem := new.models.query_problem:  # its keywords alone would pass for what the model finds
+                raise Unavailable(f"on the new side, {problem}")
+            return answers
 
     def holders(self) -> set[str]:
         with self._read_models.live() as generation:
@@ -103,6 +106,9 @@ class Regeneration:
     def catch_up(self) -> None:
         if self.stage() == "shadow-write":
             raise Conflict("the candidate is still being built")
+        with self._read_models.both() as (_, standby):
+            if standby and standby.models.query_problem and standby.models.embed_query() is None:
+                raise Unavailable(f"on the other generation, {standby.models.query_problem}")
         deadline, through = time.monotonic() + _PATIENCE, ends_of(self._read_models.log)
         while time.monotonic() < deadline:
             with self._read_models.both() as (_, standby):

@@ -81,6 +81,8 @@ class StatusBoard:
             idle=not (moving or vectors or extractions or loading),
             identity=caller.identity,
             role=caller.role,
+            domains=None if caller.domains is None else sorted(caller.domains),
+            requires_identity=caller.requires_identity,
             node_id=self._node_id,
             ledger=generation.manifest.log.partition(":")[0],
             generation=generation.name,

@@ -42,7 +42,8 @@ class Projection:
 
     def problems(self) -> dict[str, str]:
         parts = [*self.projector.workers, *self._upkeep, self.indexer]
-        return {part.name: problem for part in parts if part and (problem := part.problem)}
+        found = {part.name: part.problem for part in parts if part} | {"embedder": self.generation.models.query_problem}
+        return {name: problem for name, problem in found.items() if problem}
 
     def start_embedding(self, donor: "Projection | Path | None" = None) -> None:
         """Start on the vectors, with those of another generation or of format 1's folder if the model is the same."""

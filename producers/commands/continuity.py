@@ -65,7 +65,7 @@ class Continuity:
     def verify(self, caller: Caller, request: wire.VerificationRequest) -> wire.VerificationRecorded:
         """Every run is kept, unless it says just what the one before it said."""
         runs = self._queries.documents(
-            caller, ListDocumentsRequest(collection=VERIFICATIONS, domain=request.domain, limit=1), newest_first=True
+            caller, ListDocumentsRequest(collection=VERIFICATIONS, domain=request.domain, limit=1, newest_first=True)
         ).documents
         document = self._document(caller, VERIFICATIONS, request)
         if runs and runs[0].name.startswith(document.name):
@@ -111,12 +111,10 @@ class Continuity:
 
     def _handoffs(self, caller: Caller, domain: str | list[str]) -> list[Document]:
         """The most recently written first."""
-        wanted = ListDocumentsRequest(collection=HANDOFFS, domain=domain, limit=1000)
-        pages = [self._queries.documents(caller, wanted, newest_first=True)]
+        wanted = ListDocumentsRequest(collection=HANDOFFS, domain=domain, limit=1000, newest_first=True)
+        pages = [self._queries.documents(caller, wanted)]
         while cursor := pages[-1].cursor:
-            pages.append(
-                self._queries.documents(caller, wanted.model_copy(update={"cursor": cursor}), newest_first=True)
-            )
+            pages.append(self._queries.documents(caller, wanted.model_copy(update={"cursor": cursor})))
         return sorted(
             (each for page in pages for each in page.documents), key=lambda each: each.updated_at, reverse=True
         )
@@ -134,8 +132,8 @@ class Continuity:
     def _page(
         self, caller: Caller, request: wire.RecordsRequest, collection: str, kind: type[_Kept]
     ) -> tuple[list[_Kept], str | None]:
-        wanted = ListDocumentsRequest(collection=collection, **request.model_dump())
-        page = self._queries.documents(caller, wanted, newest_first=True)
+        wanted = ListDocumentsRequest(collection=collection, newest_first=True, **request.model_dump())
+        page = self._queries.documents(caller, wanted)
         return [record_of(kind, document) for document in page.documents], page.cursor
 
 

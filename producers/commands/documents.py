@@ -10,6 +10,7 @@ from daicho.producers.gate import withholding
 from daicho.producers.gate.answers import Answer, answer_of, screened_text
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_depth, check_size, json_bytes
+from daicho.producers.gate.submission import Submission
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Document
@@ -90,6 +91,23 @@ class Documents:
             return None if document.deleted else Decision([DocumentDeleted(item_id=id)])
 
         receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "delete", id), decide, "forced"))
+        return Written(position=str(receipt.position))
+
+    def restore(self, caller: Caller, id: str) -> Written:
+        """Write a deleted document's last version again, with the date that it had. It was screened then."""
+        caller.require("agent")
+        asked = WriteProposed(item_id=new_id("doc"), kind="document", revises=id)
+
+        def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
+            document = views.find(caller, working_set.state, working_set.state.documents, id, "document")
+            if not document.deleted:
+                return None
+            if working_set.lookup.document(document.payload.domain, document.payload.collection, document.payload.name):
+                raise Conflict("name: another document has this one's name now; delete or rename that one first")
+            payload = document.payload.model_copy(update={"written_at": document.updated_at})
+            return self._gate.judge(working_set, now, Submission(payload, asked))
+
+        receipt = self._writer.run(caller, Command(self._writer.command_id(caller, "restore", id), decide))
         return Written(position=str(receipt.position))
 
 

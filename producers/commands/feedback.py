@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from daicho.auth.callers import Caller
 from daicho.errors import NotFound
+from daicho.producers.commands.ageing import change
 from daicho.producers.commands.recall_log import FLUSH_SECONDS, RecallLog, is_unrecorded
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
+from daicho.projections.fold.state import Memory
 from daicho.projections.queries.recall_history import find_recall
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.events import FeedbackGiven, RecallServed
+from daicho.schemas.events import FeedbackGiven, MemoryForgotten, RecallServed
 from daicho.schemas.ids import is_id
 from daicho.schemas.wire.lifecycle import FeedbackRequest, FeedbackTaken
 
@@ -22,7 +25,8 @@ _POLL_SECONDS = 0.2
 class Feedback:
     """`clustered` says that another node may have served a recall, and may not have recorded it yet."""
 
-    def __init__(self, writer: Writer, recall_log: RecallLog, *, clustered: bool) -> None:
+    def __init__(self, writer: Writer, recall_log: RecallLog, *, forget_below: float, clustered: bool) -> None:
+        self._forget_below = forget_below
         self._writer = writer
         self._recall_log = recall_log
         self._patience = _PATIENCE_WITH_OTHER_NODES if clustered else 0
@@ -40,17 +44,27 @@ class Feedback:
                 # A report on a whole recall says most about its first hit, and little about its tenth.
                 ranks = _behind(caller, working_set, _answerable(recall, request.outcome) if recall else ())
                 shares = {id: 1 / rank for id, rank in ranks.items()}
+            memories, now = working_set.state.memories, self._writer.read_models.now(working_set.state)
+            fading = [id for id, share in shares.items() if self._fades(memories[id], request.outcome * share, now)]
         reports = [
             FeedbackGiven(item_ids=(id,), outcome=round(request.outcome * share, 4), recall_id=recall_id)
             for id, share in shares.items()
         ] or [FeedbackGiven(item_ids=(), outcome=request.outcome, recall_id=recall_id)]
 
         def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
-            return None if caller.is_new else Decision(reports)
+            return None if caller.is_new or request.dry_run else Decision(reports)
 
         id = self._writer.command_id(caller, "feedback", recall_id, request.memory_ids, request.outcome)
         receipt = self._writer.run(caller, Command(id, decide, "free", frozenset()))
-        return FeedbackTaken(position=str(receipt.position), memory_ids=list(shares))
+        return FeedbackTaken(position=str(receipt.position), memory_ids=list(shares), fading=fading)
+
+    def _fades(self, memory: Memory, outcome: float, now: datetime) -> bool:
+        """Whether the review that follows a bad report will forget it."""
+        if outcome >= 0 or memory.state(now) != "current":
+            return False
+        return isinstance(
+            change(replace(memory, harmed=memory.harmed - outcome), now, self._forget_below), MemoryForgotten
+        )
 
     def _recall(self, caller: Caller, id: str) -> RecallServed:
         if is_id(id) and is_unrecorded(id, caller.subject):

@@ -254,10 +254,13 @@ def _marks(memory: Memory, request: UpdateRequest, memory_type: str) -> Sequence
     marks: list[events.Event] = []
     if request.pinned is not None and request.pinned != memory.pinned:
         marks.append(events.PinChanged(item_id=memory.id, pinned=request.pinned))
-    if request.closed is not None and request.closed != bool(memory.closed_at):
-        if request.closed and memory_type != "task":
-            raise Invalid("closed: only a task can be closed")
-        marks.append(events.TaskStateChanged(item_id=memory.id, closed=request.closed))
+    if request.closed and memory_type != "task":
+        raise Invalid("closed: only a task can be closed")
+    closed = request.closed
+    if request.type not in (None, "task"):  # what stops being a task stops being done, or it would stay hidden
+        closed = False
+    if closed is not None and closed != bool(memory.closed_at):
+        marks.append(events.TaskStateChanged(item_id=memory.id, closed=closed))
     return marks
 
 

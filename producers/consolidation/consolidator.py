@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import copy
 from datetime import datetime
+from hashlib import sha256
 
 from cachetools import LRUCache
 
 from daicho.auth.callers import Caller
-from daicho.errors import NotFound
+from daicho.errors import Invalid, NotFound
 from daicho.models.llm.client import Llm, LlmFailed
 from daicho.models.llm.summary import sum_up
 from daicho.producers.consolidation.effort import STRONG, USUAL, Effort
@@ -33,7 +34,7 @@ from daicho.schemas.wire.lifecycle import (
     Consolidated,
     ConsolidateRequest,
     Consolidation,
-    Consolidations,
+    ConsolidationPage,
     ListConsolidationsRequest,
 )
 from daicho.settings.lifecycle import LifecycleSettings
@@ -72,8 +73,11 @@ class Consolidator:
         done: list[Consolidation] = []
         for keeper, repeats in find_merges(memories, standing_in, now, effort):
             repeats = repeats[:_MOST_REPEATS]
-            if self._carry_out(caller, _merging(keeper, repeats, effort), request.dry_run):
-                done.append(_view(keeper.id, keeper.statement, repeats, now))
+            merge = _view(keeper.id, keeper.statement, repeats, now)
+            if _is_wanted(merge, request) and self._carry_out(
+                caller, _merging(keeper, repeats, effort), request.dry_run
+            ):
+                done.append(merge)
             standing_in |= {keeper.id, *(memory.id for memory in repeats)}
         problem = None
         if self._llm and summaries:
@@ -81,25 +85,31 @@ class Consolidator:
             try:
                 for summary, sources in self._drafted(self._llm, caller.subject, groups, effort):
                     id, statement, command = self._summing_up(caller, summary, sources, effort)
-                    if self._carry_out(caller, command, request.dry_run):
-                        done.append(_view(None if request.dry_run else id, statement, sources, now))
+                    summed = _view(None if request.dry_run else id, statement, sources, now)
+                    if _is_wanted(summed, request) and self._carry_out(caller, command, request.dry_run):
+                        done.append(summed)
             except LlmFailed as failure:
                 problem = str(failure)
         return Consolidated(consolidations=done, dry_run=request.dry_run, problem=problem)
 
-    def in_force(self, caller: Caller, request: ListConsolidationsRequest) -> Consolidations:
-        domains = caller.readable(request.domain)
+    def in_force(self, caller: Caller, request: ListConsolidationsRequest) -> ConsolidationPage:
+        domains, start = caller.readable(request.domain), _start(request.cursor)
         with self._read_models.reading(caller.subject) as working_set:
             state = working_set.state
             now = self._read_models.now(state)
-            found = [
-                (keeper, sources)
+            found = {
+                place: (keeper, sources)
                 for id, sources in _sources(state).items()
                 if (keeper := state.memories.get(id)) and (domains is None or keeper.statement.domain in domains)
+                for place in [(max(source.forgotten_at or now for source in sources).timestamp(), id)]
+                if start is None or place < start
+            }
+            places = sorted(found, reverse=True)[: request.limit]
+            listed = [
+                _view(keeper.id, keeper.statement, sources, now) for keeper, sources in map(found.__getitem__, places)
             ]
-            found.sort(key=lambda pair: max(source.forgotten_at or now for source in pair[1]), reverse=True)
-            listed = [_view(keeper.id, keeper.statement, sources, now) for keeper, sources in found[: request.limit]]
-        return Consolidations(consolidations=listed)
+        cursor = "{}~{}".format(*places[-1]) if len(found) > request.limit else None
+        return ConsolidationPage(consolidations=listed, cursor=cursor)
 
     def undo(self, caller: Caller, id: str) -> Written:
         """Restore the memories that this one stands in for, and forget it if it is only their summary."""
@@ -185,6 +195,21 @@ class Consolidator:
         return id, statement, Command(secrets.token_hex(16), decide)
 
 
+def _start(cursor: str | None) -> tuple[float, str] | None:
+    """A cursor is the time and the id of a page's last consolidation, so undoing one moves no other."""
+    if cursor is None:
+        return None
+    try:
+        time, id = cursor.split("~")
+        return float(time), id
+    except ValueError:
+        raise Invalid("cursor: not one that a page returned") from None
+
+
+def _is_wanted(consolidation: Consolidation, request: ConsolidateRequest) -> bool:
+    return request.only is None or consolidation.plan in request.only
+
+
 def _merging(keeper: Memory, repeats: Sequence[Memory], effort: Effort) -> Command:
     def decide(working_set: WorkingSet, now: datetime) -> Decision | None:
         present = _unchanged(working_set.state, [keeper, *repeats])
@@ -220,4 +245,5 @@ def _view(id: str | None, statement: Statement, sources: Sequence[Memory], now: 
         domain=statement.domain,
         content=statement.content,
         sources=[views.memory_view(source, now) for source in sources],
+        plan=sha256(repr((statement.content, sorted(source.revision for source in sources))).encode()).hexdigest()[:24],
     )

@@ -9,6 +9,7 @@ from daicho.ledger.clock import BEGINNING
 from daicho.projections.fold.usage import Activity
 from daicho.schemas.events import MemoryForgotten, VerdictReached, WriteProposed
 from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
+from daicho.schemas.wire.documents import DocumentState
 from daicho.schemas.wire.memories import MemoryState
 from daicho.schemas.words import ErasureScope, Extraction, Use
 
@@ -110,6 +111,9 @@ class Document:
 
     def is_live(self, now: datetime) -> bool:
         return not self.deleted and not (self.payload.expires_at and self.payload.expires_at <= now)
+
+    def state(self, now: datetime) -> DocumentState:
+        return "current" if self.is_live(now) else "forgotten" if self.deleted else "expired"
 
 
 @dataclass(slots=True)

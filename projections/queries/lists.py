@@ -1,6 +1,6 @@
 """The plain reads: get, list and history."""
 
-import unicodedata
+import json
 from collections.abc import Iterable
 from itertools import islice
 from typing import TypeVar
@@ -9,7 +9,8 @@ from daicho.auth.callers import Caller
 from daicho.errors import Invalid, NotFound
 from daicho.projections.fold import state as held
 from daicho.projections.fold.fact import Fact
-from daicho.projections.queries import views
+from daicho.projections.queries import links, views
+from daicho.projections.queries.words import Words
 from daicho.projections.store.history import Selection
 from daicho.projections.store.jobs import is_stored
 from daicho.projections.store.read_models import ReadModels
@@ -45,7 +46,7 @@ class Queries:
 
     def memories(self, caller: Caller, request: ListRequest) -> MemoryPage:
         domains = caller.readable(request.domain)
-        words = _folded(request.contains or "").split()
+        words = Words(request.contains)
         with self._read_models.reading(caller.subject, request.after) as working_set:
             now = self._read_models.now(working_set.state)
             wanted = (
@@ -55,7 +56,7 @@ class Queries:
                 and request.type in (None, memory.statement.type)
                 and request.pinned in (None, memory.pinned)
                 and request.state in ("all", memory.state(now))
-                and (not words or _holds(memory.statement, words))
+                and words.are_in(memory.statement.content, memory.statement.key)
             )
             page, cursor = _page(wanted, request.limit)
             return MemoryPage(memories=[views.memory_view(memory, now) for memory in page], cursor=cursor)
@@ -68,13 +69,17 @@ class Queries:
                 memory = views.find(caller, state, state.memories, id, "memory")
                 view = views.memory_view(memory, self._read_models.now(state))
             facts = list(generation.history.of(caller.subject, Selection(_RECALLS, without_types=True, mentioning=id)))
+            with generation.working_set(caller.subject).held() as working_set:
+                state, now = working_set.state, self._read_models.now(working_set.state)
+                named = {other: links.standing(state, other, now) for other in sorted(links.named_by(view, facts))}
         stored = [(fact, fact.payload) for fact in facts if fact.item_id == id and is_stored(fact)]
         versions = [
             Version(**vars(statement), version=number, at=statement.written_at or fact.at, actor=fact.actor)
             for number, (fact, statement) in enumerate(stored, 1)
             if isinstance(statement, Statement)
         ]
-        return History(memory=view, versions=versions, events=[e for f in facts for e in history_events(f, id)])
+        events = [event for fact in facts for event in history_events(fact, id)]
+        return History(memory=view, versions=versions, events=events, links=named)
 
     def message(self, caller: Caller, id: str) -> Message:
         with self._read_models.reading(caller.subject) as working_set:
@@ -94,9 +99,9 @@ class Queries:
     def document_history(self, caller: Caller, id: str) -> DocumentHistory:
         with self._read_models.current(caller.subject) as generation:
             with generation.working_set(caller.subject).held() as working_set:
-                created_at = views.find(
-                    caller, working_set.state, working_set.state.documents, id, "document"
-                ).created_at
+                state = working_set.state
+                document = views.find(caller, state, state.documents, id, "document")
+                created_at, standing = document.created_at, document.state(self._read_models.now(state))
             stored = [
                 f
                 for f in generation.history.of(caller.subject, Selection(mentioning=id))
@@ -109,15 +114,22 @@ class Queries:
                 )
                 for number, fact in enumerate(stored, 1)
                 if isinstance(fact.payload, DocumentPayload)
-            ]
+            ],
+            state=standing,
         )
 
-    def documents(self, caller: Caller, request: ListDocumentsRequest, newest_first: bool = False) -> DocumentPage:
-        domains = caller.readable(request.domain)
+    def documents(self, caller: Caller, request: ListDocumentsRequest) -> DocumentPage:
+        domains, words, newest_first = caller.readable(request.domain), Words(request.contains), request.newest_first
         with self._read_models.reading(caller.subject) as working_set:
             now, after = self._read_models.now(working_set.state), _after(request.cursor)
             candidates: Iterable[held.Document] = working_set.documents.scan(after, newest_first=newest_first)
-            if domains is not None and request.collection and request.name and after is None:
+            if (
+                domains is not None
+                and request.collection
+                and request.name
+                and after is None
+                and request.state == "current"
+            ):
                 named = (working_set.lookup.document(domain, request.collection, request.name) for domain in domains)
                 candidates = sorted(filter(None, named), key=lambda document: document.arrival, reverse=newest_first)
             wanted = (
@@ -127,7 +139,9 @@ class Queries:
                 and request.collection in (None, document.payload.collection)
                 and request.name in (None, document.payload.name)
                 and document.payload.name.startswith(request.prefix)
-                and document.is_live(now)
+                and document.payload.collection not in request.except_collection
+                and document.state(now) == request.state
+                and (not request.contains or _has_words(document.payload, words))
             )
             page, cursor = _page(wanted, request.limit)
             return DocumentPage(documents=list(map(views.document_view, page)), cursor=cursor)
@@ -149,12 +163,8 @@ class Queries:
         return StandingConsent(categories=sorted(self._read_models.summary(caller.subject).standing_consent))
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _holds(statement: Statement, words: list[str]) -> bool:
-    return all(map(_folded(f"{statement.content} {statement.key or ''}").__contains__, words))
+def _has_words(document: DocumentPayload, words: Words) -> bool:
+    return words.are_in(document.name, document.content, json.dumps(document.attributes, ensure_ascii=False))
 
 
 def _after(cursor: str | None) -> int | None:

@@ -58,11 +58,12 @@ def recall_from(
         matches = with_turns_answered(working_set.index.corpus, matches, outdated, request.as_of or now)
         withheld = withheld_in(working_set, query.domains)
         turn_ids = {match.entry.id: _turn_ids(working_set.state, match.entry.id) for match in matches}
+        revised = {id: _revised_at(working_set.state, id) for id in turn_ids}
     if reranker:
         with suppress(DaichoError):  # the fused order still stands
             matches = reranked(matches, reranker.score(request.query, [text_to_rerank(m) for m in matches[:RERANKED]]))
     matches = corrections_first(matches)[: request.limit]
-    hits = [_hit(match, turn_ids[match.entry.id], request.explain) for match in matches]
+    hits = [_hit(match, turn_ids[match.entry.id], revised[match.entry.id], request.explain) for match in matches]
     context = build_context(matches, request.max_tokens, request.form, notice(withheld), cited=request.answer)
     return Recalled(
         recall_id=new_id("rec"), hits=hits, context=context, tokens=count_tokens(context), withheld=withheld
@@ -98,8 +99,7 @@ def _query(generation: Generation, caller: Caller, request: RecallRequest, now: 
 def _vector(generation: Generation, text: str) -> NDArray[np.float32] | None:
     embedder = generation.embedder
     if embedder and text.strip() and can_read(embedder.languages, text):
-        with suppress(DaichoError):  # keywords still work
-            return embedder.embed_query(text)
+        return generation.models.embed_query(text)
     return None
 
 
@@ -125,7 +125,13 @@ def match_of(entry: Entry, hit: Hit, label: str = "") -> Match:
     )
 
 
-def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:
+def _revised_at(state: State, id: str) -> datetime | None:
+    if item := state.memories.get(id) or state.documents.get(id):
+        return item.updated_at if item.version > 1 else None
+    return message.revised_at if (message := state.messages.get(id)) else None
+
+
+def _hit(match: Match, turn_ids: list[str], revised_at: datetime | None, explain: bool) -> Hit:
     entry = match.entry
     return Hit(
         id=entry.id,
@@ -140,6 +146,7 @@ def _hit(match: Match, turn_ids: list[str], explain: bool) -> Hit:
         key=entry.key,
         attributes=dict(entry.attributes),
         occurred_at=entry.at,
+        revised_at=revised_at,
         relevance=match.relevance,
         weak=match.weak,
         outdated=match.outdated_by is not None,

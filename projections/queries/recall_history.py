@@ -1,9 +1,11 @@
-"""The recorded recalls: one by its id, and those that used a memory."""
+"""The recorded recalls: one by its id, those that used a memory, and those within some domains."""
 
-from functools import partial
+from datetime import date, datetime
+from functools import cache, partial
 from itertools import islice
 
 from daicho.auth.callers import Caller
+from daicho.projections.fold.usage import Activity, Traffic
 from daicho.projections.queries import views
 from daicho.projections.store.generation import Generation
 from daicho.projections.store.history import Selection
@@ -47,3 +49,25 @@ def recalls_using(read_models: ReadModels, caller: Caller, id: str, limit: int) 
         if isinstance(event, RecallServed) and id in event.item_ids
     ]
     return RecallUses(recalls=uses[:limit], total=total)
+
+
+def traffic_within(read_models: ReadModels, caller: Caller, since: datetime) -> dict[date, Traffic]:
+    """By day, the recalls that returned something of the caller's domains, and nothing that it may not see.
+
+    A recall's record names no domain, since it is not sealed, so this goes by where its hits are.
+    """
+    activity = Activity()
+    with read_models.current(caller.subject) as generation:
+
+        @cache
+        def is_seen(id: str) -> bool | None:
+            """None for a hit that has been erased."""
+            with generation.working_set(caller.subject).held() as working_set:
+                return caller.sees(item.domain) if (item := working_set.state.item(id)) else None
+
+        selection = Selection(["RecallServed"], epoch=generation.summary(caller.subject).epoch, since=since)
+        for fact in generation.history.of(caller.subject, selection):
+            for event in fact.events:
+                if isinstance(event, RecallServed) and set(map(is_seen, event.item_ids)) - {None} == {True}:
+                    activity.count(fact.at, event.tokens)
+    return activity.traffic

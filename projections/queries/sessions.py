@@ -9,16 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from daicho.auth.callers import Caller
-from daicho.errors import Invalid
+from daicho.errors import Invalid, NotFound
 from daicho.projections.fold.state import Message
 from daicho.projections.queries import views
+from daicho.projections.queries.words import Words
 from daicho.projections.search.corpus.rows import Mask, Rows
-from daicho.projections.search.query import Query
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.wire.sessions import ListMessagesRequest, ListSessionsRequest, MessagePage, Session, SessionPage
+from daicho.schemas.wire.sessions import (
+    Conversation,
+    ConversationRequest,
+    ListMessagesRequest,
+    ListSessionsRequest,
+    MessagePage,
+    Session,
+    SessionPage,
+)
 
 _CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
+_OPENING = 200
 
 
 class _Place(NamedTuple):
@@ -47,7 +56,8 @@ class Conversations:
         """The one that was last spoken in comes first."""
         domains, start = caller.readable(request.domain), _Place.of(request.cursor)
         with self._read_models.reading(caller.subject, request.after) as working_set:
-            found = _sessions(working_set, self._spoken(working_set, domains), start)
+            forgotten = request.state == "forgotten"
+            found = _sessions(working_set, _spoken(working_set, domains, forgotten), forgotten, start)
             page = list(islice(found, request.limit + 1))
         cursor = str(page[-2][0]) if len(page) > request.limit else None
         return SessionPage(sessions=[session for _, session in page[: request.limit]], cursor=cursor)
@@ -55,18 +65,58 @@ class Conversations:
     def messages(self, caller: Caller, request: ListMessagesRequest) -> MessagePage:
         """In the order in which they were said, and in a tie in the order in which they arrived."""
         domains, start = caller.readable(request.domain), _Place.of(request.cursor)
+        forgotten, words = request.state == "forgotten", Words(request.contains)
         with self._read_models.reading(caller.subject, request.after) as working_set:
-            places = _places(working_set, self._spoken(working_set, domains), request.session_id)
-            later = ((place, working_set.state.messages[id]) for place, id in places if not start or place > start)
-            page = list(islice((each for each in later if _is_listed(each[1], domains)), request.limit + 1))
+            places = _places(working_set, _spoken(working_set, domains, forgotten), request.session_id)
+            rest = (
+                (place, working_set.state.messages[id])
+                for place, id in (reversed(places) if request.newest_first else places)
+                if not start or (place < start if request.newest_first else place > start)
+            )
+            wanted = (
+                (place, message)
+                for place, message in rest
+                if _is_listed(message, domains, forgotten)
+                and words.are_in(message.payload.content, message.payload.name, message.session_id)
+            )
+            page = list(islice(wanted, request.limit + 1))
             messages = [views.message_view(message) for _, message in page[: request.limit]]
         return MessagePage(messages=messages, cursor=str(page[-2][0]) if len(page) > request.limit else None)
 
-    def _spoken(self, working_set: WorkingSet, domains: frozenset[str] | None) -> Mask:
-        """The first row of each message in these domains. System prompts have no rows."""
-        rows = working_set.index.corpus.rows
-        query = Query("", self._read_models.now(working_set.state), domains=domains, kinds=frozenset(["message"]))
-        return rows.visible(query) & first_rows(rows)
+    def around(self, caller: Caller, id: str, request: ConversationRequest) -> Conversation:
+        """Pages are counted from the conversation's start, so every message of one leads to the same page."""
+        with self._read_models.reading(caller.subject) as working_set:
+            state = working_set.state
+            anchor = views.find(caller, state, state.messages, id, "message")
+            if anchor.forgotten and not request.forgotten:
+                raise NotFound("this message was forgotten; it can be restored")
+            places = _places(working_set, _spoken(working_set, frozenset([anchor.domain]), None), anchor.session_id)
+            said = (state.messages[each] for _, each in places)
+            whole = [m for m in said if m.domain == anchor.domain and (request.forgotten or not m.forgotten)]
+            offset = [message.id for message in whole].index(id) // request.limit * request.limit
+            end = offset + request.limit
+            return Conversation(
+                session_id=anchor.session_id,
+                domain=anchor.domain,
+                messages=list(map(views.message_view, whole[offset:end])),
+                offset=offset,
+                total=len(whole),
+                forgotten=sum(bool(message.forgotten) for message in whole),
+                earlier=whole[offset - request.limit].id if offset else None,
+                later=whole[end].id if end < len(whole) else None,
+            )
+
+
+def _spoken(working_set: WorkingSet, domains: frozenset[str] | None, forgotten: bool | None) -> Mask:
+    """The first row of each message in these domains, forgotten or not, or with None both. System prompts have none."""
+    rows = working_set.index.corpus.rows
+    size = len(rows)
+    mask = rows.alive[:size] & first_rows(rows) & rows.labels.among(rows.kind[:size], ["message"])
+    if domains is not None:
+        mask &= rows.labels.among(rows.domain[:size], domains)
+    if forgotten is not None:
+        mask &= np.isfinite(rows.until[:size]) == forgotten  # nothing else ends a message
+    return mask
 
 
 def first_rows(rows: Rows) -> Mask:
@@ -75,7 +125,9 @@ def first_rows(rows: Rows) -> Mask:
     return mask
 
 
-def _sessions(working_set: WorkingSet, spoken: Mask, start: _Place | None) -> Iterator[tuple[_Place, Session]]:
+def _sessions(
+    working_set: WorkingSet, spoken: Mask, forgotten: bool, start: _Place | None
+) -> Iterator[tuple[_Place, Session]]:
     corpus, state = working_set.index.corpus, working_set.state
     numbers = np.flatnonzero(spoken)
     thread, at = corpus.rows.thread[numbers], corpus.rows.at[numbers]
@@ -95,9 +147,11 @@ def _sessions(working_set: WorkingSet, spoken: Mask, start: _Place | None) -> It
         session = Session(
             session_id=opening.session_id,
             domain=opening.domain,
-            messages=count + sum(_is_listed(prompt, frozenset([opening.domain])) for prompt in prompts),
+            messages=count + sum(_is_listed(prompt, frozenset([opening.domain]), forgotten) for prompt in prompts),
             first_at=opening.said_at,
             last_at=datetime.fromtimestamp(place.microseconds / 1e6, opening.said_at.tzinfo or UTC),
+            first_message_id=opening.id,
+            opening=" ".join(opening.payload.content[:_OPENING].split()),
         )
         yield place, session
 
@@ -117,8 +171,8 @@ def _places(working_set: WorkingSet, spoken: Mask, session_id: str | None) -> li
     return sorted(places)
 
 
-def _is_listed(message: Message, domains: frozenset[str] | None) -> bool:
-    return not message.forgotten and (domains is None or message.domain in domains)
+def _is_listed(message: Message, domains: frozenset[str] | None, forgotten: bool) -> bool:
+    return bool(message.forgotten) == forgotten and (domains is None or message.domain in domains)
 
 
 def _microseconds(timestamp: float) -> int:

@@ -50,7 +50,8 @@ def memory_view(memory: Memory, now: datetime) -> memories.Memory:
 
 
 def message_view(message: Message) -> messages.Message:
-    return messages.Message(**vars(message.payload) | {"id": message.id, "timestamp": message.said_at})
+    own = {"id": message.id, "timestamp": message.said_at, "forgotten": bool(message.forgotten)}
+    return messages.Message(**vars(message.payload) | own)
 
 
 def document_view(document: Document) -> documents.Document:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from daicho.errors import DaichoError, Unavailable
 from daicho.models.embedders.embedder import Embedder
@@ -41,6 +42,8 @@ class GenerationModels:
         """Wakes whoever loads the reranker."""
         self.slow: frozenset[str] | None = frozenset()
         """The subjects whose vectors are not worth waiting for. None stands for all, while the embedder fails."""
+        self.query_problem: str | None = None
+        """Why the last query could not be embedded, if it could not."""
         self._folder = folder
         self._failed = False
         self._changed = threading.Condition()
@@ -79,6 +82,14 @@ class GenerationModels:
             finally:
                 self.announce()
         return self.embedder
+
+    def embed_query(self, text: str = _SAMPLE) -> NDArray[np.float32] | None:
+        """None if the embedder is not there or fails, since keywords still work."""
+        try:
+            vector, self.query_problem = self.embedder.embed_query(text) if self.embedder else None, None
+        except DaichoError as error:
+            vector, self.query_problem = None, f"recall is by keyword only while the embedder fails: {error}"
+        return vector
 
     def announce(self) -> None:
         """Wake those who wait, since a model has loaded or some vectors are done."""

@@ -1,7 +1,7 @@
 """Documents: text or JSON that its writer owns verbatim."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -9,6 +9,8 @@ from daicho.schemas.wire.fields import AnyText, Domain, Domains, JsonObject, Nam
 from daicho.schemas.words import DEFAULT_DOMAIN, Verdict
 
 DocumentName = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
+DocumentState = Literal["current", "expired", "forgotten"]
+"""A document that was deleted is `forgotten`, as a memory is."""
 
 
 class PutDocumentRequest(Request):
@@ -28,6 +30,10 @@ class ListDocumentsRequest(Request):
     collection: Name | None = None
     name: DocumentName | None = None
     prefix: AnyText = Field("", description="The start of the names")
+    except_collection: list[Name] = Field([], max_length=100, description="Collections to leave out")
+    contains: Name | None = Field(None, description="Words that its name, content or attributes must hold")
+    state: DocumentState = "current"
+    newest_first: bool = False
     domain: Domains = DEFAULT_DOMAIN
     limit: PageSize = 100
     cursor: Name | None = None
@@ -65,3 +71,4 @@ class DocumentPage(Reply):
 
 class DocumentHistory(Reply):
     versions: list[Document]
+    state: DocumentState = "current"

@@ -14,6 +14,7 @@ class FeedbackRequest(Request):
     recall_id: Name | None = Field(None, description="The report goes to this recall's hits, the first ones most")
     memory_ids: list[Name] | None = Field(None, max_length=1000, description="The report goes to these alone, in full")
     outcome: float = Field(ge=-1, le=1, allow_inf_nan=False, description="From -1 (wrong) to 1 (helped)")
+    dry_run: bool = Field(False, description="Say what the report would do, and record nothing")
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
@@ -24,6 +25,7 @@ class FeedbackRequest(Request):
 
 class FeedbackTaken(Written):
     memory_ids: list[str] = Field(description="The memories that the report reached")
+    fading: list[str] = Field([], description="Those whose score it takes so low that they are about to be forgotten")
 
 
 class ListRecallsRequest(Request):
@@ -72,6 +74,7 @@ class Figures(Reply):
 
 class IdentityFigures(Figures):
     subject: str = Field(description="The identity's opaque id, as metrics label it")
+    identity: str | None = Field(None, description="Its name")
 
 
 class Health(IdentityFigures):
@@ -89,6 +92,7 @@ class OverallHealth(Figures):
 class ConsolidateRequest(Request):
     domain: Domains = ALL_DOMAINS
     dry_run: bool = Field(False, description="Show what would be done, and change nothing")
+    only: list[Name] | None = Field(None, max_length=1000, description="Carry out only these `plan`s of a dry run")
 
 
 class Consolidation(Reply):
@@ -99,10 +103,15 @@ class Consolidation(Reply):
     domain: str
     content: str
     sources: list[Memory]
+    plan: str = Field("", description="Names just this result from just these versions of the sources")
 
 
 class Consolidations(Reply):
     consolidations: list[Consolidation]
+
+
+class ConsolidationPage(Consolidations):
+    cursor: str | None = None
 
 
 class Consolidated(Consolidations):
@@ -113,6 +122,7 @@ class Consolidated(Consolidations):
 class ListConsolidationsRequest(Request):
     domain: Domains = ALL_DOMAINS
     limit: PageSize = 100
+    cursor: Name | None = None
 
 
 class PromotionRequest(Request):

@@ -21,6 +21,7 @@ from daicho.schemas.wire.fields import (
 from daicho.schemas.words import DEFAULT_DOMAIN, MemoryType, Origin, Verdict
 
 MemoryState = Literal["current", "superseded", "closed", "expired", "forgotten"]
+LinkState = MemoryState | Literal["erased", "unknown"]
 Ids = Name | Annotated[list[Name], Field(max_length=100)]
 
 
@@ -179,3 +180,4 @@ class History(Reply):
     memory: Memory
     versions: list[Version]
     events: list[HistoryEvent]
+    links: dict[str, LinkState] = Field({}, description="How each memory or message that these name now stands, by id")

@@ -70,3 +70,4 @@ class Message(Reply):
     turn_id: str | None
     timestamp: datetime
     author: str
+    forgotten: bool = Field(False, description="Such a message is listed only when that is asked for")

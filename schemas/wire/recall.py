@@ -61,6 +61,7 @@ class Hit(Reply):
     relevance: float = Field(1.0, description="From 0 to 1: how much of the query it meets, whatever else was found")
     weak: bool = Field(False, description="Nothing but a slight likeness found it")
     replies_to: str | None = Field(None, description="For a short reply, the end of the turn that it answers")
+    revised_at: datetime | None = Field(None, description="When it was last corrected, if it has been")
     explanation: dict[str, float] | None = None
     outdated: bool = Field(False, description="A later item appears to change it. That item is a hit above it")
     outdated_by: str | None = Field(None, description="The id of that later item")

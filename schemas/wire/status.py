@@ -13,6 +13,8 @@ class Status(Reply):
     )
     identity: str
     role: str
+    domains: list[str] | None = Field(None, description="Those to which the credential is limited, if it is")
+    requires_identity: bool = Field(False, description="The credential must name an identity, and has not")
     node_id: str
     ledger: str = Field(description="`embedded` or `kafka`")
     generation: str

@@ -37,6 +37,10 @@ class DocumentVerbs:
         domain: str | Sequence[str] | None = None,
         limit: int | None = None,
         cursor: str | None = None,
+        except_collection: Sequence[str] | None = None,
+        contains: str | None = None,
+        state: str | None = None,
+        newest_first: bool | None = None,
     ) -> Call[DocumentPage]:
         return Call("GET", "/v1/documents", DocumentPage, given(locals()))
 
@@ -52,3 +56,8 @@ class DocumentVerbs:
     def delete_document(self, id: str) -> Call[Written]:
         """Hide a document. Its versions stay until it is erased."""
         return Call("DELETE", f"/v1/documents/{segment(id)}", Written)
+
+    @verb
+    def restore_document(self, id: str) -> Call[Written]:
+        """Undo a deletion, unless another document has taken the name."""
+        return Call("POST", f"/v1/documents/{segment(id)}/restore", Written)

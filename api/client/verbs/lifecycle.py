@@ -6,7 +6,7 @@ from daicho.api.client.calls import Call, given, segment, verb
 from daicho.schemas.wire.fields import Written
 from daicho.schemas.wire.lifecycle import (
     Consolidated,
-    Consolidations,
+    ConsolidationPage,
     FeedbackTaken,
     Health,
     OverallHealth,
@@ -23,6 +23,7 @@ class LifecycleVerbs:
         outcome: float | None = None,
         *,
         memory_ids: Sequence[str] | None = None,
+        dry_run: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Call[FeedbackTaken]:
         """Report that a recall, or some memories, helped (up to 1) or were wrong (down to -1)."""
@@ -45,17 +46,24 @@ class LifecycleVerbs:
 
     @verb
     def consolidate(
-        self, *, domain: str | Sequence[str] | None = None, dry_run: bool | None = None
+        self,
+        *,
+        domain: str | Sequence[str] | None = None,
+        dry_run: bool | None = None,
+        only: Sequence[str] | None = None,
     ) -> Call[Consolidated]:
-        """Merge repeats and, if the node has a small LLM, sum up old related memories."""
+        """Merge repeats and, if the node has a small LLM, sum up old related memories.
+
+        With `only`, it carries out no more than those `plan`s of a dry run.
+        """
         return Call("POST", "/v1/consolidations", Consolidated, given(locals()))
 
     @verb
     def consolidations(
-        self, *, domain: str | Sequence[str] | None = None, limit: int | None = None
-    ) -> Call[Consolidations]:
+        self, *, domain: str | Sequence[str] | None = None, limit: int | None = None, cursor: str | None = None
+    ) -> Call[ConsolidationPage]:
         """The merges and summaries that are in force, newest first."""
-        return Call("GET", "/v1/consolidations", Consolidations, given(locals()))
+        return Call("GET", "/v1/consolidations", ConsolidationPage, given(locals()))
 
     @verb
     def undo_consolidation(self, id: str) -> Call[Written]:

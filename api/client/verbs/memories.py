@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from daicho.api.client.calls import Call, When, given, segment, verb
-from daicho.schemas.wire.domains import DomainSummaries
+from daicho.schemas.wire.domains import DomainSummaries, Moments
 from daicho.schemas.wire.fields import Written
 from daicho.schemas.wire.memories import History, Memory, MemoryPage, Remembered, Restored, Updated
 from daicho.schemas.wire.message_shapes import plain_message
@@ -77,8 +77,13 @@ class MemoryVerbs:
 
     @verb
     def domains(self) -> Call[DomainSummaries]:
-        """The domains that hold anything, each with its number of current memories."""
+        """The domains that hold anything, each with its numbers of current memories, messages and documents."""
         return Call("GET", "/v1/domains", DomainSummaries)
+
+    @verb
+    def moments(self, *, domain: str | Sequence[str] | None = None, limit: int | None = None) -> Call[Moments]:
+        """Times at which something was said, became true or ended, to try as a recall's `as_of`."""
+        return Call("GET", "/v1/moments", Moments, given(locals()))
 
     @verb
     def get(self, id: str) -> Call[Memory]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from daicho.api.client.calls import Call, given, verb
-from daicho.schemas.wire.sessions import MessagePage, SessionChanged, SessionPage
+from daicho.api.client.calls import Call, given, segment, verb
+from daicho.schemas.wire.sessions import Conversation, MessagePage, SessionChanged, SessionPage
 
 
 class SessionVerbs:
@@ -12,6 +12,7 @@ class SessionVerbs:
         self,
         *,
         domain: str | Sequence[str] | None = None,
+        state: str | None = None,
         limit: int | None = None,
         cursor: str | None = None,
         after: str | None = None,
@@ -25,12 +26,20 @@ class SessionVerbs:
         session_id: str | None = None,
         *,
         domain: str | Sequence[str] | None = None,
+        state: str | None = None,
         limit: int | None = None,
         cursor: str | None = None,
         after: str | None = None,
+        contains: str | None = None,
+        newest_first: bool | None = None,
     ) -> Call[MessagePage]:
         """A page of one conversation's messages, or of all, in order. Pass its `cursor` for the next."""
         return Call("GET", "/v1/messages", MessagePage, given(locals()))
+
+    @verb
+    def conversation(self, id: str, *, forgotten: bool | None = None, limit: int | None = None) -> Call[Conversation]:
+        """The page of a conversation that has the message with this id."""
+        return Call("GET", f"/v1/messages/{segment(id)}/conversation", Conversation, given(locals(), "id"))
 
     @verb
     def forget_session(self, session_id: str, *, domain: str | None = None) -> Call[SessionChanged]:
