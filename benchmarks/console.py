@@ -77,7 +77,7 @@ def _round(page: Page, node: psutil.Process, number: int) -> dict[str, tuple[flo
     page.keyboard.press("Escape")
     go("Playground")()
     times["Recall"] = timed("/recall", ask)
-    times["Move the slider"] = timed("/recall", lambda: page.get_by_label("As of").fill(str(150 - number)))
+    times["Move the slider"] = timed("/recall", lambda: page.get_by_label("As of").press("PageDown"))
     times["Open the health charts"] = timed("/health", go("Health"))
     return times
 

@@ -14,7 +14,6 @@ def main(picture: Path) -> None:
         sign_in(page, sample.url, sample.key, "playground")
         page.get_by_label("Hits").fill("4")
         page.get_by_label("Domain").get_by_text("billing").wait_for(state="attached")
-        page.get_by_label("As of").fill("190")
         page.get_by_label("Query").fill("How do we deploy a release?")
         page.keyboard.press("Enter")
         page.get_by_role("region", name="Hits").wait_for()

@@ -78,8 +78,23 @@ def _live(memory: Client, day: int) -> None:
         memory.ingest("ticket-4127", _CONVERSATION, extract=False)
         cause = "Checkout has timed out for baskets with a gift card since release 4.3."
         memory.remember(cause, source={"session_id": "ticket-4127", "turn_id": "t1"})
+    if day in (80, 85):
+        _work(memory, day)
     chance = random.Random(day)
     for question in chance.choices(_QUESTIONS, k=chance.randint(1, 3 + day // 20)):
         recalled = memory.recall(question, domain="*", limit=3)
         if recalled.hits and chance.random() < 0.15:
             memory.feedback(memory_ids=[recalled.hits[0].id], outcome=1)
+
+
+def _work(memory: Client, day: int) -> None:
+    """What a coding agent leaves behind."""
+    state = "The time-out is written." if day > 80 else "The time-out is reproduced."
+    steps = ["Retry the balance call once", "Deploy to staging"]
+    memory.handoff(state, branch="gift-cards", tests="41 pass", next_steps=steps, domain="platform")
+    if day == 80:
+        why = "A slow balance must not block the basket."
+        memory.record_decision("Give the balance call two seconds.", why, rejected="A cache", domain="platform")
+        memory.put_document(
+            "notes", "runbook.md", "# Checkout\nRestart the gift card service first.", domain="platform"
+        )

@@ -18,6 +18,10 @@ export function plural(n, one, many) {
   return t(n === 1 && language === "en" ? one : many, { n });
 }
 
+export function list(phrases) {
+  return new Intl.ListFormat(locale).format(phrases);
+}
+
 export function number(value, digits) {
   const exactly = { minimumFractionDigits: digits, maximumFractionDigits: digits ?? 1 };
   return value === null ? "–" : value.toLocaleString(locale, exactly);
@@ -50,6 +54,10 @@ export function dateTime(time) {
 /** A day of the health series, which is one of UTC wherever the reader is. */
 export function utcDay(day) {
   return new Date(day).toLocaleDateString(locale, { month: "short", day: "numeric", timeZone: "UTC" });
+}
+
+export function utcDate(day) {
+  return new Date(day).toLocaleDateString(locale, { dateStyle: "medium", timeZone: "UTC" });
 }
 
 /** A time as a `datetime-local` input holds it. */

@@ -15,7 +15,7 @@ PATIENCE_MS = 60_000
 
 
 # Not for the session: while Playwright runs, its thread has an event loop, and `asyncio.run` fails in other tests.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with ExitStack() as running:

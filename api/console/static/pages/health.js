@@ -1,23 +1,18 @@
 // The health figures of the identity or, for an operator, of all.
 
-import { get, may } from "../api.js";
+import { get, may, session } from "../api.js";
 import { number, percent, t } from "../words.js";
 import { chart } from "../ui/charts.js";
 import { h } from "../ui/dom.js";
 import { loaded } from "../ui/loading.js";
-import { badge, code, notice, page, panel, quiet, segments, table, tiles } from "../ui/widgets.js";
+import { kept } from "../ui/places.js";
+import { badge, notice, page, panel, quiet, segments, stored, table, tiles } from "../ui/widgets.js";
 import { consolidation, promotion } from "./upkeep.js";
 
-const shown = { path: "health", days: 30 };
-
 export function healthPage() {
+  const shown = kept("health", { path: "health", days: 30 });
   const figures = loaded(() => get(shown.path, { days: shown.days }), draw);
-  const upkeep = h(
-    "div",
-    { class: "halves", hidden: shown.path !== "health" },
-    consolidation(figures.refresh),
-    promotion(),
-  );
+  const upkeep = h("div", { class: "halves", hidden: shown.path !== "health" }, consolidation(), promotion());
   const show = (name) => (value) => {
     shown[name] = value;
     upkeep.hidden = shown.path !== "health";
@@ -26,7 +21,7 @@ export function healthPage() {
   const scopes = Object.entries({ health: t("This identity"), "health/overall": t("All identities") });
   const periods = [30, 90, 365].map((n) => [n, t("{n} days", { n })]);
   const choices = [
-    may("operator") && segments(t("Scope"), scopes, shown.path, show("path")),
+    may("operator") && !session.status.domains && segments(t("Scope"), scopes, shown.path, show("path")),
     segments(t("Period"), periods, shown.days, show("days")),
   ];
   return page(t("Health"), t("How much is remembered, how much is used, and what it costs."), choices, figures, upkeep);
@@ -40,6 +35,8 @@ function draw(health) {
   return h(
     "div",
     { class: "stack" },
+    session.status.domains &&
+      notice("accent", t("These figures cover only your key's domains, and the recalls that returned nothing else.")),
     health.alert && notice("warn", alert),
     health.uncounted > 0 && notice("warn", t("Identities not counted yet: {uncounted}", health)),
     tiles(
@@ -72,7 +69,7 @@ function identities(health) {
     quiet(t("{alerting} of {identities} over the limit", health)),
     table(
       health.worst,
-      [t("Id"), (each) => code(each.subject)],
+      [t("Identity"), (each) => stored(each.identity ?? each.subject, "one-line")],
       [t("Memories"), (each) => number(each.memories), "figure"],
       [t("Unused for 30 days"), unused, "figure"],
       [t("Tokens per recall"), (each) => number(each.tokens_per_recall), "figure"],

@@ -3,11 +3,11 @@
 import { may } from "../api.js";
 import { KINDS, TYPES } from "../vocabulary.js";
 import { number, signed, t } from "../words.js";
-import { erase, forget } from "../actions/removal.js";
-import { acting } from "../ui/dialogs.js";
+import { eraseButton } from "../actions/erasure.js";
+import { feedbackButtons } from "../actions/feedback.js";
+import { forgetButton } from "../actions/forgetting.js";
 import { h } from "../ui/dom.js";
-import { badge, button, code, day, memoryLink, quiet, row, stored, table } from "../ui/widgets.js";
-import { feedback } from "./memory.js";
+import { badge, code, day, itemLink, quiet, row, stored, table } from "../ui/widgets.js";
 
 const FAMILIES = {
   words: t("Words"),
@@ -46,9 +46,6 @@ const familyOf = (part) => PARTS[part]?.[0] ?? "cues";
 const nameOf = (part) => PARTS[part]?.[1] ?? part;
 const swatch = (family) => h("i", { class: `swatch ${family}` });
 
-/** The hits whose parts are unfolded, which stay so as the slider moves. */
-const unfolded = new Set();
-
 export function legend(all) {
   const used = new Set(all.flatMap((hit) => Object.keys(hit.explanation).map(familyOf)));
   const entries = Object.entries(FAMILIES).filter(([family]) => used.has(family));
@@ -63,28 +60,29 @@ export function hits(all, refresh) {
   const widest = Math.max(...all.map((hit) => shares(hit).reduce((sum, [, share]) => sum + Math.abs(share), 0)), 1e-9);
   const entry = (hit, index) => {
     const text = stored(hit.content, "four-lines");
-    const ontoggle = ({ target }) => (target.open ? unfolded.add(hit.id) : unfolded.delete(hit.id));
+    const reworded = hit.earlier && hit.earlier !== hit.content;
     return h(
       "li",
       null,
-      h(
-        "div",
-        { class: "headline" },
-        hit.kind === "memory" ? memoryLink(hit.id, text) : text,
-        h("b", null, number(hit.score, 2)),
-      ),
+      h("div", { class: "headline" }, itemLink(hit.kind, hit.id, text), h("b", null, number(hit.score, 2))),
+      reworded && h("blockquote", { class: "quiet" }, t("Before that, it read:"), " ", stored(hit.earlier)),
       row(
         badge(TYPES[hit.type] ?? KINDS[hit.kind]),
+        hit.revised && badge(t("Edited since"), "warn"),
+        hit.outdated && badge(t("May be outdated"), "warn"),
+        hit.weak && badge(t("Only a slight likeness")),
         quiet(stored(hit.domain), " · ", day(hit.occurred_at)),
         origin(hit),
+        h("span", { class: "gap" }),
+        may("agent") && actions(hit, refresh),
       ),
       bar(hit, widest),
       h(
         "details",
-        { open: unfolded.has(hit.id), ontoggle },
+        { "data-name": `parts ${hit.id}` },
         h("summary", { class: "step" }, lead(hit, all[index + 1])),
         breakdown(hit, all[index + 1]),
-        row(quiet(t("Found by")), hit.channels.map(code), h("span", { class: "gap" }), actions(hit, refresh)),
+        row(quiet(t("Found by")), hit.channels.map(code)),
       ),
     );
   };
@@ -147,22 +145,7 @@ function breakdown(hit, next) {
   );
 }
 
-/** A memory has a page for the rest. A raw message has none, so it is removed from here. */
-function actions({ id, kind }, refresh) {
-  if (kind === "memory") return may("agent") && feedback(id, refresh);
-  return [
-    kind === "message" &&
-      may("agent") &&
-      button(
-        t("Forget"),
-        acting(() => forget(id, refresh)),
-        { symbol: "forget", name: id },
-      ),
-    may("owner") &&
-      button(
-        t("Erase"),
-        acting(() => erase(id, refresh)),
-        { symbol: "erase", tone: "risky", name: id },
-      ),
-  ];
+function actions(hit, refresh) {
+  if (hit.kind === "memory") return feedbackButtons(hit, refresh);
+  return [forgetButton(hit, refresh), may("owner") && eraseButton({ id: hit.id }, refresh)];
 }

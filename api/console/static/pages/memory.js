@@ -1,15 +1,16 @@
 // One memory: what it says, where it came from, what happened to it, and where it was used.
 
-import { absent, get, may, patch, post } from "../api.js";
-import { TYPES } from "../vocabulary.js";
+import { absent, get, may, patch } from "../api.js";
+import { NOT_RECALLED, STATES, TYPES, speaker } from "../vocabulary.js";
 import { plural, signed, t } from "../words.js";
 import { editMemory } from "../actions/editor.js";
-import { erase, forget, restore } from "../actions/removal.js";
-import { acting, toast } from "../ui/dialogs.js";
+import { eraseButton } from "../actions/erasure.js";
+import { feedbackButtons } from "../actions/feedback.js";
+import { forgetButton, restoreButton } from "../actions/forgetting.js";
+import { acting } from "../ui/dialogs.js";
 import { h, icon } from "../ui/dom.js";
 import { loaded } from "../ui/loading.js";
 import * as ui from "../ui/widgets.js";
-import { stateBadge } from "./memories.js";
 import { timeline } from "./timeline.js";
 
 const MOST_SOURCES = 20;
@@ -20,30 +21,19 @@ const ORIGINS = {
   imported: t("Imported"),
   consolidated: t("Summed up from other memories"),
 };
+const ABSENCES = {
+  erased: t("This turn has been erased."),
+  forgotten: t("This turn has been forgotten."),
+  unknown: t("This turn is not stored. It was not ingested, or the gate refused it or holds it."),
+};
 
 export function memoryPage(id) {
-  document.title = `${t("Memory")} · Daicho`;
-  const back = h("a", { class: "back", href: "#/memories" }, icon("back"), t("Memories"));
-  return h(
-    "div",
-    { class: "page" },
-    back,
+  return ui.itemPage(
+    t("Memory"),
+    "memories",
+    t("Memories"),
     loaded(() => load(id), draw),
   );
-}
-
-/** The buttons that report a memory as helpful or wrong. */
-export function feedback(id, refresh) {
-  const report = (outcome) =>
-    acting(async () => {
-      await post("feedback", { memory_ids: [id], outcome });
-      await refresh();
-      toast(outcome > 0 ? t("Reported as helpful. Its score rises.") : t("Reported as wrong. Its score falls."));
-    });
-  return [
-    ui.button(t("Helpful"), report(1), { symbol: "helped", name: `helped ${id}` }),
-    ui.button(t("Wrong"), report(-1), { symbol: "wrong", name: `wrong ${id}` }),
-  ];
 }
 
 async function load(id) {
@@ -51,34 +41,41 @@ async function load(id) {
     get(`memories/${id}/history`),
     get(`memories/${id}/recalls`, { limit: MOST_RECALLS }),
   ]);
-  const each = (ids, path) => Promise.all(ids.slice(0, MOST_SOURCES).map((one) => get(path(one)).catch(absent)));
+  const each = (ids, states, path) => {
+    const shown = ids.filter((one) => states.includes(history.links[one])).slice(0, MOST_SOURCES);
+    return Promise.all(shown.map((one) => get(path(one)).catch(absent)));
+  };
   const { message_ids, derived_from } = history.memory.source;
   const [turns, parts] = await Promise.all([
-    each(message_ids, (message) => `messages/${message}`),
-    each(derived_from, (part) => `memories/${part}/history`),
+    each(message_ids, ["current"], (message) => `messages/${message}`),
+    each(derived_from, Object.keys(STATES), (part) => `memories/${part}/history`),
   ]);
   return { history, uses, turns: turns.filter(Boolean), parts: parts.filter(Boolean) };
 }
 
 function draw({ history, uses, turns, parts }, refresh) {
-  const { memory } = history;
-  const successor = memory.superseded_by && ui.memoryLink(memory.superseded_by, t("See what replaces it"));
+  const { memory, links } = history;
+  const successor =
+    links[memory.superseded_by] === "erased"
+      ? ui.quiet(t("What replaced it has been erased."))
+      : memory.superseded_by && ui.memoryLink(memory.superseded_by, t("See what replaces it"));
   const head = h(
     "div",
     { class: "panel statement" },
     ui.row(
-      stateBadge(memory.state),
+      ui.stateBadge(memory.state),
       ui.badge(TYPES[memory.type]),
       memory.pinned && ui.badge([icon("pin"), t("Pinned")], "accent"),
       successor,
     ),
     h("h1", { class: memory.content.length > 300 ? "long" : null }, ui.stored(memory.content)),
+    memory.state !== "current" && ui.quiet(NOT_RECALLED[memory.state]),
     may("agent") && actions(memory, refresh),
   );
   const story = h(
     "div",
     { class: "stack" },
-    ui.panel(t("Source"), ui.quiet(ORIGINS[memory.source.origin]), sources(memory.source, turns, parts)),
+    ui.panel(t("Source"), ui.quiet(ORIGINS[memory.source.origin]), sources(history, turns, parts)),
     ui.panel(t("Timeline"), null, timeline(history)),
     ui.panel(t("Recalls"), ui.quiet(plural(uses.total, "{n} recall", "{n} recalls")), recalls(uses)),
   );
@@ -87,61 +84,51 @@ function draw({ history, uses, turns, parts }, refresh) {
 
 function actions(memory, refresh) {
   const { id, state } = memory;
-  const change = (changes) => acting(() => patch(`memories/${id}`, changes).then(refresh));
+  const item = { kind: "memory", id };
+  const change = (changes) => acting(() => patch(`memories/${id}`, changes).finally(refresh));
   const live = state !== "forgotten";
   const pin = { symbol: "pin", key: "p", name: "pin" };
   const close = { symbol: "check", name: "close" };
-  const leave = () => location.replace("#/memories");
   return ui.row(
     live && [
       ui.button(t("Edit"), () => editMemory(memory, refresh), { symbol: "edit", key: "e" }),
       ui.button(memory.pinned ? t("Unpin") : t("Pin"), change({ pinned: !memory.pinned }), pin),
-      memory.type === "task" &&
-        ui.button(state === "closed" ? t("Reopen") : t("Mark as done"), change({ closed: state !== "closed" }), close),
-      feedback(id, refresh),
+      state === "closed" && ui.button(t("Reopen"), change({ closed: false }), close),
+      state === "current" && memory.type === "task" && ui.button(t("Mark as done"), change({ closed: true }), close),
+      feedbackButtons(memory, refresh),
     ],
     h("span", { class: "gap" }),
-    (!live || state === "superseded") &&
-      ui.button(
-        t("Restore"),
-        acting(() => restore(id, refresh)),
-        { symbol: "restore", name: "hide" },
-      ),
-    live &&
-      ui.button(
-        t("Forget"),
-        acting(() => forget(id, refresh)),
-        { symbol: "forget", key: "f", name: "hide" },
-      ),
-    may("owner") &&
-      ui.button(
-        t("Erase"),
-        acting(() => erase(id, leave)),
-        { symbol: "erase", tone: "risky" },
-      ),
+    (!live || state === "superseded") && restoreButton(item, refresh),
+    live && forgetButton(item, refresh, { key: "f" }),
+    may("owner") && eraseButton({ id }, () => location.replace("#/memories")),
   );
 }
 
-function sources(source, turns, parts) {
+function sources({ memory: { source }, links }, turns, parts) {
   const turn = (message) =>
     h(
       "li",
       null,
       ui.row(
-        h("b", null, ui.stored(message.name ?? message.role)),
+        h("b", null, ui.stored(speaker(message))),
         ui.quiet(ui.moment(message.timestamp)),
-        place(message),
+        ui.itemLink("message", message.id, place(message)),
       ),
-      h("blockquote", { tabindex: 0 }, ui.stored(message.content)),
+      ui.quotation(message.content),
     );
   const part = ({ memory }) => h("li", null, ui.memoryLink(memory.id, ui.stored(memory.content, "two-lines")));
-  const hidden = source.message_ids.length + source.derived_from.length - turns.length - parts.length;
-  if (turns.length || parts.length) {
-    const more = hidden > 0 && h("li", null, ui.quiet(t("and {n} more", { n: hidden })));
-    return h("ul", { class: "items" }, turns.map(turn), parts.map(part), more);
-  }
+  const absence = (id) => {
+    const where = links[id] === "forgotten" ? ui.itemLink("message", id, place(source)) : place(source);
+    return h("li", null, ui.row(source.message_ids.length === 1 && where, ui.quiet(ABSENCES[links[id]])));
+  };
+  const missing = source.message_ids.filter((id) => links[id] in ABSENCES).slice(0, MOST_SOURCES);
+  const entries = [...turns.map(turn), ...missing.map(absence), ...parts.map(part)];
+  const rest = source.message_ids.length + source.derived_from.length - entries.length;
+  if (entries.length) return ui.items([entries, rest > 0 && h("li", null, ui.quiet(t("and {n} more", { n: rest })))]);
   if (!source.turn_ids.length) return ui.padded(ui.quiet(t("Its writer named no turn of a conversation.")));
-  return ui.padded(ui.row(place(source), ui.quiet(t("This turn was never ingested, or has been forgotten."))));
+  return ui.padded(
+    ui.row(place(source), ui.quiet(t("Its writer named this turn, which is not linked to a stored message."))),
+  );
 }
 
 function place({ session_id, turn_id }) {

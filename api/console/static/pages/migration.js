@@ -17,9 +17,7 @@ export function migration() {
     const state = await get("migration");
     return { ...state, diff: state.diff && (await get("migration/diff")) };
   };
-  return loaded(load, (state) =>
-    h("div", { class: "stack" }, ui.problems(state.problems), generations(state.generations), progress(state)),
-  );
+  return loaded(load, (state) => h("div", { class: "stack" }, generations(state.generations), progress(state)));
 }
 
 function generations(all) {
@@ -36,7 +34,8 @@ function generations(all) {
   return ui.panel(t("Generations"), null, table);
 }
 
-function progress({ stage, source, diff, max_loss }) {
+function progress(state) {
+  const { stage, source, diff, max_loss } = state;
   if (!stage) {
     const advice = t("During one, recalls run on both sides, and their differences are shown here.");
     return ui.panel(
@@ -51,12 +50,58 @@ function progress({ stage, source, diff, max_loss }) {
   return ui.panel(
     t("Migration"),
     h("ol", { class: "stages" }, stages),
+    ui.padded(nextStep(state)),
     source && backfill(source),
-    diff && diff.compared + diff.probes.compared > 0
+    diff && diff.compared + diff.probes.compared + diff.failed + diff.skipped > 0
       ? comparison(diff, max_loss)
       : ui.padded(ui.quiet(t("No recall has been compared yet."))),
     diff && refusals(diff.refusals),
   );
+}
+
+/** The cut-over goes by real recalls, and by probes only if the old side has answered none. */
+function deciding(diff) {
+  return diff.loss === null && diff.probes.compared ? diff.probes : diff;
+}
+
+function nextStep({ stage, node, diff, max_loss, problems }) {
+  const step = (tone, advice, ...verbs) =>
+    ui.notice(
+      tone,
+      h("b", null, t("Next step")),
+      advice,
+      verbs.map((verb) => ui.code(`daicho migrate ${verb}`)),
+    );
+  if (!diff) return step("accent", t("Node {node} runs this migration. Follow it in that node's console.", { node }));
+  if (Object.keys(problems).length) {
+    const back = stage === "cut-over" ? "roll-back" : "abort";
+    return step(
+      "bad",
+      t("The migration is failing, so its figures can't be trusted. Mend the fault above, or go back."),
+      back,
+    );
+  }
+  if (stage === "shadow-write")
+    return step("accent", t("Wait for the new side to catch up. Comparing then starts by itself."));
+  if (stage === "cut-over") {
+    return step(
+      "accent",
+      t("The new side answers now. Retire the old one for good, or go back to it."),
+      "retire",
+      "roll-back",
+    );
+  }
+  if (!diff.compared && !diff.probes.compared) {
+    return step("accent", t("Wait for real recalls, or compare with probes made from stored text."), "probe");
+  }
+  if (deciding(diff).loss > max_loss) {
+    const advice = t("The new side loses too much. Read the recalls below, then accept the loss or give up.");
+    return step("warn", advice, "cut-over --max-loss SHARE", "abort");
+  }
+  if (diff.not_compared.length) {
+    return step("accent", t("Probe the identities that have not been compared, then cut over."), "probe", "cut-over");
+  }
+  return step("good", t("The loss is within the limit, so you can cut over."), "cut-over");
 }
 
 function backfill(source) {
@@ -76,19 +121,32 @@ function backfill(source) {
 
 function comparison(diff, mostLoss) {
   const p95 = (latency) => number(latency?.p95_ms ?? null);
-  const tone = diff.loss > mostLoss ? "bad" : "";
+  const decisive = deciding(diff);
+  const tone = decisive.loss > mostLoss ? "bad" : "";
   const groups = Object.entries(diff.by_script).map(([script, figures]) => [SCRIPTS[script] ?? script, figures]);
   if (diff.probes.compared) groups.push([t("Made up from stored text"), diff.probes]);
   const uncompared = diff.not_compared.length;
   return [
     ui.padded(
       ui.tiles(
-        [t("Recalls compared"), number(diff.compared), t("{skipped} skipped, {failed} failed", diff)],
-        [t("Overlap"), percent(diff.overlap), t("Hits on both sides: {shared}", diff)],
-        [t("Loss"), percent(diff.loss), t("Old only: {old_only}, new only: {new_only}", diff), tone],
+        [
+          t("Recalls compared"),
+          number(diff.compared + diff.probes.compared),
+          t("{real} real, {probes} probes", { real: diff.compared, probes: diff.probes.compared }),
+        ],
+        [
+          t("Not compared"),
+          number(diff.skipped + diff.failed),
+          t("{skipped} skipped, {failed} failed", diff),
+          diff.failed ? "bad" : "",
+        ],
+        [t("Overlap"), percent(decisive.overlap), t("Hits on both sides: {shared}", decisive)],
+        [t("Loss"), percent(decisive.loss), t("Old only: {old_only}, new only: {new_only}", decisive), tone],
         [t("Latency, p95 in ms"), `${p95(diff.old_latency)} → ${p95(diff.new_latency)}`, t("Old side to new")],
       ),
       ui.quiet(t("The cut-over is refused above a loss of {share}.", { share: percent(mostLoss) })),
+      decisive !== diff &&
+        ui.quiet(t("The overlap and the loss are those of the probes, as no real recall has had hits yet.")),
       uncompared > 0 && ui.notice("warn", t("Identities that no recall has compared: {n}", { n: uncompared })),
     ),
     ui.table(
@@ -99,6 +157,12 @@ function comparison(diff, mostLoss) {
       [t("Loss"), ([, figures]) => percent(figures.loss), "figure"],
       [t("Gain"), ([, figures]) => percent(figures.gain), "figure"],
     ),
+    [...diff.worst, ...diff.gains].some(({ query }) => query === null) &&
+      ui.padded(
+        ui.quiet(
+          t("Queries and text are shown only for identities that you have a grant for. A restart drops the queries."),
+        ),
+      ),
     examples(t("The recalls that lose most"), diff.worst),
     examples(t("The recalls that gain most"), diff.gains),
   ];
@@ -120,11 +184,11 @@ function examples(title, all) {
       null,
       h(
         "details",
-        null,
+        { "data-name": JSON.stringify([title, old_only, new_only]) },
         h(
           "summary",
           { class: "step" },
-          h("b", null, query === null ? t("The query was not kept") : ui.stored(query.slice(0, 200))),
+          h("b", null, query === null ? t("The query is not shown") : ui.stored(query.slice(0, 200))),
           " · ",
           ui.stored(identity),
           ` · ${t("Overlap")} ${percent(overlap)}`,
@@ -133,7 +197,7 @@ function examples(title, all) {
         new_only.map(hit(t("Gained"), "good")),
       ),
     );
-  return all.length > 0 && [h("h3", { class: "section" }, title), h("ul", { class: "items" }, all.map(example))];
+  return all.length > 0 && [h("h3", { class: "section" }, title), ui.items(all.map(example))];
 }
 
 function refusals(all) {

@@ -1,42 +1,57 @@
 // For operators: how far the node has got, what is failing, and what it has set aside as damaged.
 
-import { get, post, session } from "../api.js";
+import { LONG_PATIENCE_MS, get, post, session } from "../api.js";
 import { dateTime, number, t } from "../words.js";
 import { acting, dialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
-import { loaded } from "../ui/loading.js";
+import { loaded, polled, refreshAll } from "../ui/loading.js";
 import * as ui from "../ui/widgets.js";
 import { migration } from "./migration.js";
 
-const POLL_MS = 3000;
-const VERIFY_MS = 3_600_000;
-
 /** Its parts load apart, since /v1/status still answers, and says why, when the others can't. */
 export function operationsPage() {
-  const parts = [polled(loaded(() => get("status"), status)), migration(), loaded(() => get("quarantine"), quarantine)];
-  const refresh = ui.button(t("Refresh"), () => parts.forEach((part) => part.refresh()), { symbol: "refresh" });
+  const parts = [loaded(withMigration, status), migration(), loaded(withDamage, quarantine)].map(polled);
+  const actions = [
+    ui.button(t("Refresh"), refreshAll, { symbol: "refresh" }),
+    ui.button(t("Verify now"), acting(verify)),
+  ];
   const { node_id, ledger } = session.status;
-  const lead = [ledger === "kafka" ? "Kafka" : t("Embedded ledger"), " · ", ui.code(node_id)];
-  return ui.page(t("Operations"), lead, refresh, parts);
+  const lead = [
+    ledger === "kafka" ? "Kafka" : t("Embedded ledger"),
+    " · ",
+    ui.code(node_id),
+    " · ",
+    t("Updates by itself"),
+  ];
+  return ui.page(t("Operations"), lead, actions, parts);
 }
 
-function polled(part) {
-  const timer = setInterval(() => {
-    if (!part.isConnected) clearInterval(timer);
-    else if (!document.hidden && !part.hasAttribute("aria-busy")) part.refresh();
-  }, POLL_MS);
-  return part;
+/** A node is not caught up while the other side of its migration is behind or failing. */
+async function withMigration() {
+  const [node, move] = await Promise.all([get("status"), get("migration").catch(() => null)]);
+  const behind = move?.stage === "shadow-write" || move?.generations.some((each) => each.lag || each.pending_vectors);
+  return { ...node, idle: node.idle && !behind, problems: { ...move?.problems, ...node.problems } };
+}
+
+async function withDamage() {
+  const [report, { problems }] = await Promise.all([get("quarantine"), get("status")]);
+  return { ...report, damaged: "scrub" in problems };
 }
 
 function status(node) {
   const failing = Object.keys(node.problems).length > 0;
-  const state = failing ? t("Failing") : node.idle ? t("Caught up") : t("Working");
+  const state =
+    "scrub" in node.problems ? t("Damaged") : failing ? t("Failing") : node.idle ? t("Caught up") : t("Working");
+  const loading = Object.entries(node.loading ?? {}).map(([model, progress]) =>
+    ui.notice("accent", h("b", null, t("Preparing {model}", { model })), h("span", { lang: "en" }, progress)),
+  );
   return h(
     "div",
     { class: "stack" },
     ui.problems(node.problems),
+    loading,
     ui.tiles(
-      [t("State"), state, t("Updates by itself"), failing ? "bad" : "good"],
+      [t("State"), state, null, failing ? "bad" : "good"],
       [t("Lag"), "ledger" in node.problems ? "–" : number(node.lag), t("Records not yet folded")],
       [
         t("Vectors"),
@@ -49,7 +64,7 @@ function status(node) {
   );
 }
 
-function quarantine({ entries, kept, repairing, scrubbed_at }, refresh) {
+function quarantine({ entries, kept, repairing, scrubbed_at, damaged }) {
   const checked = scrubbed_at ? t("Last checked on {time}", { time: dateTime(scrubbed_at) }) : t("Not checked yet");
   const found = ui.table(
     entries,
@@ -59,30 +74,32 @@ function quarantine({ entries, kept, repairing, scrubbed_at }, refresh) {
     [t("Node"), (entry) => ui.code(entry.node_id)],
   );
   const advice = t("A damaged row or vector is set aside here, and rebuilt from the ledger.");
+  const lasting = ui.empty(
+    "alert",
+    t("Damage was found that the node can't repair"),
+    t("Verify now lists it. Restore a backup; this notice stays until a verification passes."),
+  );
+  const clean = ui.empty("check", scrubbed_at ? t("No damage found") : t("Nothing has been set aside"), advice);
   return ui.panel(
     t("Quarantine"),
-    ui.row(
-      repairing && ui.badge(t("Repairing"), "warn"),
-      ui.quiet(checked),
-      ui.button(
-        t("Verify now"),
-        acting(() => verify(refresh)),
-      ),
-    ),
-    entries.length ? found : ui.empty("check", t("No damage found"), advice),
+    ui.row(repairing && ui.badge(t("Repairing"), "warn"), ui.quiet(checked)),
+    damaged && h("div", { class: "failure" }, lasting),
+    entries.length ? found : !damaged && !repairing && clean,
     kept.length > 0 && h("footer", null, ui.row(ui.quiet(t("Kept for inspection")), kept.map(ui.code))),
   );
 }
 
-async function verify(refresh) {
-  const report = await post("verify", {}, VERIFY_MS);
-  await refresh();
+async function verify() {
+  const report = await post("verify", {}, LONG_PATIENCE_MS);
+  await refreshAll();
   const finding = ({ store, position, problem }) => h("li", null, ui.code([store, position].join(" ")), problem);
   dialog(t("Verification"), [
     report.ok
       ? ui.notice("good", t("All is intact. Records checked: {records}", report))
       : ui.notice("bad", t("Damage was found. Findings: {damaged}", report)),
-    h("ul", { class: "items" }, report.findings.map(finding)),
+    ui.items(report.findings.map(finding)),
+    report.damaged > report.findings.length &&
+      ui.quiet(t("and {n} more", { n: report.damaged - report.findings.length })),
     report.notes.map((note) => h("p", { class: "quiet" }, note)),
   ]);
 }

@@ -1,21 +1,25 @@
 // Recall as an agent would, at any time in the past. An owner's are dry runs, and so change no score.
 
-import { may, post } from "../api.js";
-import { date, dateTime, localInput, plural, t } from "../words.js";
-import { h, icon } from "../ui/dom.js";
+import { absent, get, may, post } from "../api.js";
+import { dateTime, plural, t } from "../words.js";
+import { fill, h, icon } from "../ui/dom.js";
 import { domainSelect } from "../ui/domains.js";
+import { debounced } from "../ui/filters.js";
+import { check, form, pointOut } from "../ui/forms.js";
 import { loaded } from "../ui/loading.js";
-import { button, empty, field, padded, page, panel, quiet } from "../ui/widgets.js";
+import { kept } from "../ui/places.js";
+import { button, empty, field, notice, padded, page, panel, quiet, withheld } from "../ui/widgets.js";
 import { hits, legend } from "./hits.js";
+import { timeSlider } from "./slider.js";
 
-const STEPS = 200;
-const DAY_MS = 86_400_000;
-
-const asked = { query: "", domain: "*", limit: 10, max_tokens: null, as_of: null };
+const DRY_PAUSE_MS = 150;
+const RECORDED_PAUSE_MS = 600;
 
 export function playgroundPage() {
+  const asked = kept("playground", { query: "", domain: "*", limit: 10, max_tokens: null, as_of: null });
   const dry_run = may("owner");
-  const results = loaded(() => asked.query && post("recall", { ...asked, explain: true, dry_run }), draw);
+  const results = loaded(() => asked.query && recall({ ...asked, explain: true, dry_run }), draw);
+  const verdict = h("div", { class: "verdict" });
   const query = h("input", {
     type: "search",
     value: asked.query,
@@ -23,101 +27,86 @@ export function playgroundPage() {
     "aria-label": t("Query"),
     "aria-keyshortcuts": "/",
   });
-  const ask = (changes) => {
-    if (!form.reportValidity()) return;
-    Object.assign(asked, changes, { query: query.value.trim() });
-    results.refresh();
-  };
   const amount = (name, limits) =>
-    h("input", {
-      type: "number",
-      value: asked[name],
-      onchange: ({ target }) => target.reportValidity() && ask({ [name]: target.value ? Number(target.value) : null }),
-      ...limits,
-    });
-  const time = timeSlider((as_of) => ask({ as_of }));
+    h("input", { type: "number", name, value: asked[name], onchange: askSoon, ...limits });
+
+  function ask() {
+    if (!results.isConnected) return;
+    try {
+      check(fields);
+    } catch (problem) {
+      return fill(verdict, pointOut(fields, problem));
+    }
+    const { limit, max_tokens } = fields.elements;
+    const budget = max_tokens.value ? Number(max_tokens.value) : null;
+    Object.assign(asked, { query: query.value.trim(), limit: Number(limit.value), max_tokens: budget });
+    fill(verdict);
+    results.refresh();
+  }
+
+  // A recall that is recorded counts as use, so it waits until the slider is let go and the arrow keys have stopped.
+  const askSoon = debounced(ask, dry_run ? DRY_PAUSE_MS : RECORDED_PAUSE_MS);
+  const time = timeSlider(asked.as_of, (as_of, settled) => {
+    asked.as_of = as_of;
+    if (settled || dry_run) askSoon();
+    else askSoon.cancel();
+  });
+  const findStops = () =>
+    get("moments", { domain: asked.domain }).then(
+      ({ moments }) => time.stopAt(moments),
+      () => {},
+    );
+  const chooseDomain = (domain) => {
+    asked.domain = domain;
+    findStops();
+    askSoon();
+  };
   const onsubmit = (event) => {
     event.preventDefault();
-    ask({});
+    askSoon.cancel();
+    ask();
   };
-  const form = h(
-    "form",
+  const fields = form(
     { class: "panel asking", onsubmit },
     h(
       "div",
       { class: "toolbar" },
       h("div", { class: "search" }, icon("search"), query),
-      button(t("Recall"), null, { type: "submit", tone: "primary" }),
+      button(t("Recall"), null, { type: "submit", tone: "primary", "data-repeats": dry_run, name: null }),
     ),
     h(
       "div",
       { class: "toolbar" },
-      field(
-        t("Domain"),
-        domainSelect(asked.domain, (domain) => ask({ domain }), time.reachBackTo),
-      ),
+      field(t("Domain"), domainSelect(asked.domain, chooseDomain, { counted: "memories" })),
       field(t("Hits"), amount("limit", { min: 1, max: 100, required: true })),
-      field(t("Token budget"), amount("max_tokens", { min: 0, placeholder: t("None") })),
+      field(t("Token budget"), amount("max_tokens", { min: 0, max: 1_000_000, placeholder: t("None") })),
       time.controls,
     ),
+    verdict,
   );
+  findStops();
   return page(
     t("Playground"),
     dry_run
       ? t("See what an agent would be given, and why. These recalls do not count as use.")
       : t("See what an agent would be given, and why. With your role, these recalls are recorded and count as use."),
     null,
-    form,
+    fields,
     results,
   );
 }
 
-/** The slider runs from the identity's earliest item to now, where it names no time at all. */
-function timeSlider(onchange) {
-  const now = Date.now();
-  let earliest = now - DAY_MS;
-  const caption = h("output", { "aria-hidden": "true" });
-  const start = quiet();
-  const slid = () => {
-    const share = slider.value / STEPS;
-    const time = share < 1 ? new Date(earliest + share * (now - earliest)).toISOString() : null;
-    exact.value = localInput(time);
-    name(time);
-    onchange(time);
+/** For a past time, each hit that has been rewritten since is marked, and a memory gets the wording that it then had. */
+async function recall(request) {
+  const recalled = await post("recall", request);
+  const isLater = (time) => Boolean(request.as_of && time) && Date.parse(time) > Date.parse(request.as_of);
+  const completed = async (hit) => {
+    const revised = isLater(hit.revised_at);
+    const history = revised && hit.kind === "memory" && (await get(`memories/${hit.id}/history`).catch(absent));
+    const then = history && (history.versions.findLast(({ at }) => !isLater(at)) ?? history.versions[0]);
+    return { ...hit, explanation: hit.explanation ?? {}, revised, earlier: then && then.content };
   };
-  const typed = () => {
-    const time = exact.value && exact.checkValidity() ? new Date(exact.value).toISOString() : null;
-    place(time);
-    onchange(time);
-  };
-  const slider = h("input", { type: "range", max: STEPS, "aria-label": t("As of"), oninput: slid });
-  const exact = h("input", {
-    type: "datetime-local",
-    value: localInput(asked.as_of),
-    max: "9998-12-31T00:00",
-    onchange: typed,
-  });
-
-  function name(time) {
-    slider.style.setProperty("--share", slider.value / STEPS);
-    exact.classList.toggle("quiet", !time);
-    caption.textContent = slider.ariaValueText = time ? dateTime(time) : t("Now");
-  }
-
-  function place(time) {
-    slider.value = time ? (STEPS * (new Date(time) - earliest)) / (now - earliest) : STEPS;
-    start.textContent = date(earliest);
-    name(time);
-  }
-
-  function reachBackTo(domains) {
-    earliest = domains.reduce((first, domain) => Math.min(first, Date.parse(domain.since) + 1), earliest);
-    place(asked.as_of);
-  }
-
-  place(asked.as_of);
-  const track = h("div", { class: "slider" }, h("span", null, t("As of"), caption), h("div", null, start, slider));
-  return { controls: h("div", { class: "toolbar time" }, track, field(t("Exact time"), exact)), reachBackTo };
+  return { ...recalled, as_of: request.as_of, hits: await Promise.all(recalled.hits.map(completed)) };
 }
 
 function draw(recalled, refresh) {
@@ -125,25 +114,39 @@ function draw(recalled, refresh) {
     const advice = t("Each hit shows the parts of its score. Drag the slider to see what was true at another time.");
     return h("div", { class: "panel" }, empty("playground", t("Try a query"), advice));
   }
+  const past =
+    recalled.as_of &&
+    notice(
+      "accent",
+      t(
+        "This is what was true on {time}. The wordings and scores are today's, and what has been forgotten stays hidden.",
+        { time: dateTime(recalled.as_of) },
+      ),
+    );
+  return h("div", { class: "stack" }, past, withheld(recalled.withheld), found(recalled, refresh));
+}
+
+function found(recalled, refresh) {
   if (!recalled.hits.length) {
-    const advice = asked.as_of
+    const advice = recalled.as_of
       ? t("Try a later time, other words or all domains.")
       : t("Try other words, or all domains.");
     return h("div", { class: "panel" }, empty("search", t("Nothing was recalled"), advice));
   }
-  const explained = recalled.hits.map((hit) => ({ ...hit, explanation: hit.explanation ?? {} }));
   const context = recalled.context
     ? h("pre", { class: "context", tabindex: 0 }, dimmed(recalled.context))
     : padded(quiet(t("No hit fits the token budget.")));
   return h(
     "div",
     { class: "columns" },
-    panel(t("Hits"), legend(explained), hits(explained, refresh)),
+    panel(t("Hits"), legend(recalled.hits), hits(recalled.hits, refresh)),
     panel(t("Context for the prompt"), quiet(plural(recalled.tokens, "{n} token", "{n} tokens")), context),
   );
 }
 
 /** The context with its tags, ids and dates in grey, so that the words stand out. */
 function dimmed(context) {
-  return context.split(/^(<\/?memories>|(?:\w+ )?[\d-]{10})/m).map((piece, index) => (index % 2 ? quiet(piece) : piece));
+  return context
+    .split(/^(<\/?memories>|(?:\w+ )?[\d-]{10})/m)
+    .map((piece, index) => (index % 2 ? quiet(piece) : piece));
 }

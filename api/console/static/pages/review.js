@@ -1,18 +1,21 @@
-// What the gate holds for consent or has refused, and the receipts of erasures.
+// What the gate holds for consent or has refused, possible changes, and the receipts of erasures.
 
-import { get, may, post } from "../api.js";
+import { get, may } from "../api.js";
 import { KINDS, VERDICTS } from "../vocabulary.js";
 import { dateTime, number, t } from "../words.js";
-import { erase } from "../actions/removal.js";
-import { acting, dialog, toast } from "../ui/dialogs.js";
-import { h } from "../ui/dom.js";
-import { Pager, loaded } from "../ui/loading.js";
+import { consentButtons } from "../actions/consent.js";
+import { eraseButton } from "../actions/erasure.js";
+import { fill, h } from "../ui/dom.js";
+import { Pager, loaded, polled } from "../ui/loading.js";
+import { kept } from "../ui/places.js";
 import * as ui from "../ui/widgets.js";
+import { possibleChanges } from "./changes.js";
 
 const PAGE_SIZE = 25;
 const MOST_RECEIPTS = 100;
 const QUEUES = [
   ["needs_consent", VERDICTS.needs_consent],
+  ["changes", t("Possible changes")],
   ["rejected", VERDICTS.rejected],
   ["duplicate", t("Duplicates")],
   ["erasures", t("Erasures")],
@@ -37,42 +40,31 @@ const SCOPES = {
   retention: t("Past retention"),
 };
 
-/** The number beside the page's name in the sidebar. */
-export const waiting = h("span", { class: "count" });
-
-export function countWaiting() {
-  get("proposals", { status: "needs_consent", limit: PAGE_SIZE }).then(
-    ({ proposals, cursor }) =>
-      (waiting.textContent = proposals.length ? `${proposals.length}${cursor ? "+" : ""}` : ""),
-    () => {}, // the page's own request fails too, and says why
-  );
+export function reviewPage() {
+  const shown = kept("review", { queue: "needs_consent" });
+  const pager = new Pager("review");
+  const panel = h("div", { class: "panel" }, list(shown.queue, pager));
+  const choose = ui.segments(t("Queue"), QUEUES, shown.queue, (queue) => {
+    shown.queue = queue;
+    pager.rewind();
+    fill(panel, list(queue, pager));
+  });
+  const lead = t("What waits for an answer, what the gate did not store, and what was erased.");
+  return ui.page(t("Review"), lead, null, ui.row(choose), panel);
 }
 
-export function reviewPage() {
-  let queue = "needs_consent";
-  const pager = new Pager();
-  const list = loaded(
-    () => (queue === "erasures" ? get("erasures") : pager.fetch("proposals", { status: queue, limit: PAGE_SIZE })),
-    ({ erasures, proposals, cursor }, refresh) => {
-      if (erasures) return receipts(erasures);
-      const items = h(
-        "ul",
-        { class: "items" },
-        proposals.map((proposal) => entry(proposal, refresh)),
-      );
-      return [
-        proposals.length ? items : ui.empty("review", ...(NOTHING[queue] ?? [])),
-        pager.controls(cursor, refresh),
-      ];
-    },
+function list(queue, pager) {
+  if (queue === "changes") return possibleChanges(pager, { domain: "*" });
+  if (queue === "erasures") return polled(loaded(() => get("erasures"), receipts));
+  return loaded(
+    () => pager.fetch("proposals", { status: queue, limit: PAGE_SIZE }),
+    ({ proposals, cursor }, refresh) => [
+      proposals.length
+        ? ui.items(proposals.map((each) => entry(each, refresh)))
+        : ui.empty("review", ...NOTHING[queue]),
+      pager.controls(cursor, refresh),
+    ],
   );
-  const choose = ui.segments(t("Queue"), QUEUES, queue, (chosen) => {
-    queue = chosen;
-    pager.rewind();
-    list.refresh();
-  });
-  const lead = t("Writes that the gate did not store, and why.");
-  return ui.page(t("Review"), lead, null, ui.row(choose), h("div", { class: "panel" }, list));
 }
 
 function entry(proposal, refresh) {
@@ -84,7 +76,7 @@ function entry(proposal, refresh) {
     "div",
     null,
     ui.row(ui.reasons(proposal.reasons), ui.badge(KINDS[proposal.kind])),
-    proposal.content ? h("blockquote", { tabindex: 0 }, ui.stored(proposal.content)) : h("p", null, ui.quiet(unseen)),
+    proposal.content ? ui.quotation(proposal.content) : h("p", null, ui.quiet(unseen)),
     attributes && ui.code(attributes),
     ui.row(
       ui.quiet(
@@ -96,42 +88,15 @@ function entry(proposal, refresh) {
         until && ` · ${until}`,
       ),
       repeated && ui.memoryLink(proposal.duplicate_of, t("See what it repeats")),
+      proposal.part_of && ui.itemLink(proposal.kind, proposal.part_of, t("See the rest, which is stored")),
     ),
   );
-  return h("li", { class: "proposal step", tabindex: -1 }, about, may("owner") && ui.row(answers(proposal, refresh)));
+  const answers = () =>
+    proposal.status === "needs_consent" ? consentButtons(proposal, refresh) : eraseButton({ id: proposal.id }, refresh);
+  return h("li", { class: "proposal step", tabindex: -1 }, about, may("owner") && ui.row(answers()));
 }
 
-function answers({ id, status, content }, refresh) {
-  if (status !== "needs_consent") {
-    return ui.button(
-      t("Erase"),
-      acting(() => erase(id, refresh)),
-      { symbol: "erase", tone: "risky", name: id },
-    );
-  }
-  const answer = async (allow) => {
-    await post(`proposals/${id}/consent`, { allow });
-    toast(allow ? t("Allowed. It can now be recalled.") : t("Declined, and erased."));
-    countWaiting();
-    await refresh();
-  };
-  const decline = () =>
-    dialog(t("Decline and erase?"), h("blockquote", null, ui.stored(content)), {
-      verb: t("Decline"),
-      tone: "danger",
-      submit: () => answer(false),
-    });
-  return [
-    ui.button(t("Decline"), decline, { tone: "risky", name: `decline ${id}` }),
-    ui.button(
-      t("Allow"),
-      acting(() => answer(true)),
-      { symbol: "check", tone: "primary", name: `allow ${id}` },
-    ),
-  ];
-}
-
-function receipts(erasures) {
+function receipts({ erasures }) {
   if (!erasures.length) {
     return ui.empty(
       "erase",

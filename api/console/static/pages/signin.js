@@ -4,8 +4,9 @@ import { dropCredential, signIn } from "../api.js";
 import { t } from "../words.js";
 import { acting } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
+import { check, form, pointOut } from "../ui/forms.js";
 import { preferences } from "../ui/preferences.js";
-import { button, code, field, notice } from "../ui/widgets.js";
+import { button, code, field, trouble } from "../ui/widgets.js";
 
 export function brand() {
   return h("div", { class: "brand" }, h("img", { src: "console/seal.svg", alt: "" }), "Daicho");
@@ -14,22 +15,22 @@ export function brand() {
 /** `problem` says why an earlier session ended. */
 export function signInPage(enter, problem) {
   document.title = `${t("Sign in")} · Daicho`;
-  const key = h("input", { type: "password", required: true, autocomplete: "current-password" });
-  const identity = h("input", { type: "text", maxlength: 200, autocomplete: "off" });
-  const verdict = h("div", { class: "verdict" }, problem && refusal(problem));
+  const key = h("input", { type: "password", name: "key", required: true, autocomplete: "current-password" });
+  const identity = h("input", { type: "text", name: "identity", maxlength: 200, autocomplete: "off" });
+  const verdict = h("div", { class: "verdict" }, problem && trouble(problem));
   const onsubmit = acting(
     async () => {
+      check(fields);
       await signIn({ key: key.value.trim(), identity: identity.value.trim() });
       enter();
     },
     (refused) => {
       dropCredential();
-      fill(verdict, refusal(refused));
       key.select();
+      fill(verdict, pointOut(fields, refused));
     },
   );
-  const form = h(
-    "form",
+  const fields = form(
     { class: "panel", onsubmit },
     h("h1", null, t("Sign in")),
     h("p", { class: "quiet" }, t("See and correct what your agents remember.")),
@@ -44,9 +45,5 @@ export function signInPage(enter, problem) {
     button(t("Sign in"), null, { type: "submit", tone: "primary" }),
     h("p", { class: "quiet hint" }, t("No key yet?"), code("daicho key create --identity NAME --role owner")),
   );
-  return h("main", { class: "signin" }, brand(), form, preferences());
-}
-
-function refusal(problem) {
-  return notice("bad", problem.status === 401 && h("b", null, t("This key does not work.")), problem.message);
+  return h("main", { class: "signin" }, brand(), fields, preferences());
 }

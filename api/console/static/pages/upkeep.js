@@ -1,45 +1,35 @@
 // Consolidation, with its preview and its undoing, and the memories that are fit for a static prompt.
 
-import { get, may, post, remove } from "../api.js";
+import { LONG_PATIENCE_MS, get, may, post, remove } from "../api.js";
 import { t } from "../words.js";
 import { acting, dialog, toast } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
-import { loaded } from "../ui/loading.js";
-import { badge, button, empty, memoryLink, notice, panel, quiet, row, stored } from "../ui/widgets.js";
+import { Pager, loaded, refreshAll } from "../ui/loading.js";
+import { badge, button, empty, items, memoryLink, nodeSays, notice, panel, row, stored } from "../ui/widgets.js";
 
-const LISTED = 10;
-const MOST_SOURCES = 5;
+const PAGE_SIZE = 10;
+const MOST_AT_ONCE = 200;
+const UNFOLDED_SOURCES = 5;
 
-export function consolidation(onchange) {
-  const changed = () => Promise.all([list.refresh(), onchange()]);
+export function consolidation() {
+  const pager = new Pager("consolidations");
   const undo = ({ id }) => {
     const action = async () => {
-      await remove(`consolidations/${id}`);
-      await changed();
-      toast(t("Restored."));
+      await remove(`consolidations/${id}`).finally(refreshAll);
+      toast(t("Undone. The memories are separate again."));
     };
     return may("agent") && button(t("Undo"), acting(action), { symbol: "restore", name: id });
   };
   const list = loaded(
-    () => get("consolidations", { limit: LISTED }),
-    ({ consolidations }) =>
+    () => pager.fetch("consolidations", { limit: PAGE_SIZE }),
+    ({ consolidations, cursor }, refresh) => [
       consolidations.length
-        ? h(
-            "ul",
-            { class: "items" },
-            consolidations.map((each) => entry(each, undo(each))),
-          )
+        ? items(consolidations.map((each) => entry(each, undo(each))))
         : empty("copy", t("Nothing is consolidated"), t("Repeats are merged, and keep links to their sources.")),
+      pager.controls(cursor, refresh),
+    ],
   );
-  return panel(
-    t("Consolidation"),
-    may("agent") &&
-      button(
-        t("Preview"),
-        acting(() => preview(changed)),
-      ),
-    list,
-  );
+  return panel(t("Consolidation"), may("agent") && button(t("Preview"), acting(preview)), list);
 }
 
 export function promotion() {
@@ -66,29 +56,40 @@ export function promotion() {
   return panel(t("Fit for a static prompt"), null, offered);
 }
 
-async function preview(changed) {
-  const { consolidations, problem } = await post("consolidations", { dry_run: true });
-  if (!consolidations.length) return toast(problem ?? t("There is nothing to consolidate."), { bad: Boolean(problem) });
+/** The run is given the plans that were shown, and the node carries out no other. */
+async function preview() {
+  const planned = await post("consolidations", { dry_run: true }, LONG_PATIENCE_MS);
+  const shown = planned.consolidations.slice(0, MOST_AT_ONCE);
+  const rest = planned.consolidations.length - shown.length;
+  if (!shown.length) {
+    return toast(summariesLeft(planned) ?? t("There is nothing to consolidate."), { bad: Boolean(planned.problem) });
+  }
   const content = [
-    problem && notice("warn", problem),
-    h(
-      "ul",
-      { class: "items" },
-      consolidations.slice(0, LISTED).map((each) => entry(each)),
-    ),
-    consolidations.length > LISTED && quiet(t("and {n} more", { n: consolidations.length - LISTED })),
+    planned.problem && notice("warn", summariesLeft(planned)),
+    rest > 0 && notice("accent", t("Only these are done now. {n} more wait for the next preview.", { n: rest })),
+    items(shown.map((each) => entry(each))),
   ];
   const submit = async () => {
-    const done = await post("consolidations");
-    await changed();
-    toast(done.problem ?? t("Consolidated."), { bad: Boolean(done.problem) });
+    const done = await post("consolidations", { only: shown.map(({ plan }) => plan) }, LONG_PATIENCE_MS);
+    const left = shown.length - done.consolidations.length;
+    await refreshAll();
+    const news = [
+      t("Consolidated: {n}.", { n: done.consolidations.length }),
+      left > 0 && (summariesLeft(done) ?? t("Left alone, because they changed after the preview: {n}.", { n: left })),
+    ];
+    toast(news.flat(), { bad: left > 0 });
   };
   dialog(t("Consolidate these?"), content, { verb: t("Consolidate"), submit });
 }
 
+function summariesLeft({ problem }) {
+  return problem && [t("The language model failed, so summaries are left for later."), nodeSays({ detail: problem })];
+}
+
 function entry({ id, kind, content, sources }, action) {
-  const text = stored(content, "four-lines");
-  const source = (memory) => h("blockquote", { class: "quiet" }, stored(memory.content, "two-lines"));
+  const text = stored(content);
+  const quoted = sources.map((memory) => h("blockquote", { class: "quiet" }, stored(memory.content)));
+  const folded = quoted.splice(UNFOLDED_SOURCES);
   return h(
     "li",
     null,
@@ -98,7 +99,7 @@ function entry({ id, kind, content, sources }, action) {
       h("span", { class: "gap" }),
       action,
     ),
-    sources.slice(0, MOST_SOURCES).map(source),
-    sources.length > MOST_SOURCES && quiet(t("and {n} more", { n: sources.length - MOST_SOURCES })),
+    quoted,
+    folded.length > 0 && h("details", null, h("summary", null, t("and {n} more", { n: folded.length })), folded),
   );
 }

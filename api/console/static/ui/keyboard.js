@@ -16,7 +16,7 @@ export function onKey(event) {
   } else if (event.key === "j" || event.key === "k") {
     step(event.key === "j" ? 1 : -1);
   } else {
-    const controls = [...document.querySelectorAll("[aria-keyshortcuts]")];
+    const controls = [...document.querySelectorAll("[aria-keyshortcuts]:not(:disabled)")];
     const control = controls.find((each) => each.getAttribute("aria-keyshortcuts") === event.key);
     if (!control || event.repeat) return;
     if (control.matches("input")) control.select();
@@ -27,7 +27,7 @@ export function onKey(event) {
 
 export function showShortcuts() {
   const shortcuts = [
-    ["1 2 3 4 5", t("Go to a page")],
+    ["1–9", t("Go to a page")],
     ["/", t("Search")],
     ["Esc", t("Leave a field or a dialog")],
     ["j k", t("Next or previous item")],

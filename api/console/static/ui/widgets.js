@@ -1,8 +1,12 @@
 // The parts that pages are made of.
 
-import { reason } from "../vocabulary.js";
+import { CATEGORIES, PARTS, STATES, reason } from "../vocabulary.js";
 import { date, dateTime, number, t } from "../words.js";
 import { h, icon } from "./dom.js";
+import { kept } from "./places.js";
+
+const BEFORE_A_MATCH = 40;
+const AFTER_A_MATCH = 400;
 
 export function page(title, lead, actions, ...content) {
   document.title = `${title} · Daicho`;
@@ -25,6 +29,20 @@ export function padded(...children) {
 /** Text that someone stored. Its direction marks and long words stay inside it. */
 export function stored(text, more = "") {
   return h("bdi", { class: `stored ${more}` }, text);
+}
+
+/** The part of a stored text round the first of these words, which is marked. */
+export function excerpt(text, words) {
+  const [word] = words.split(/\s+/);
+  const found = new RegExp(
+    word.replace(/[^\p{L}\p{N}]/gu, (mark) => `\\u{${mark.codePointAt(0).toString(16)}}`),
+    "iu",
+  ).exec(text);
+  const flat = (part) => part.replace(/\s+/g, " ").toWellFormed();
+  if (!found) return stored(flat(text.slice(0, AFTER_A_MATCH)), "two-lines");
+  const [start, end] = [Math.max(0, found.index - BEFORE_A_MATCH), found.index + found[0].length];
+  const [before, after] = [text.slice(start, found.index), text.slice(end, end + AFTER_A_MATCH)].map(flat);
+  return stored([start > 0 && "…", before, h("mark", null, found[0]), after], "two-lines");
 }
 
 export function quiet(...children) {
@@ -52,7 +70,31 @@ export function moment(time) {
 }
 
 export function memoryLink(id, ...children) {
-  return h("a", { href: `#/memories/${encodeURIComponent(id)}` }, children);
+  return itemLink("memory", id, children);
+}
+
+/** A message's page is its conversation, opened at it. */
+export function itemLink(kind, id, ...children) {
+  const page = { memory: "memories", message: "conversations", document: "documents" }[kind];
+  return h("a", { href: `#/${page}/${encodeURIComponent(id)}` }, children);
+}
+
+/** A page about one item, with the way back to its list. */
+export function itemPage(title, list, listTitle, ...content) {
+  document.title = `${title} · Daicho`;
+  return h("div", { class: "page" }, h("a", { class: "back", href: `#/${list}` }, icon("back"), listTitle), content);
+}
+
+export function items(entries) {
+  return h("ul", { class: "items" }, entries);
+}
+
+export function quotation(text) {
+  return h("blockquote", { tabindex: 0 }, stored(text));
+}
+
+export function stateBadge(state) {
+  return badge(STATES[state], { current: "good", forgotten: "warn" }[state]);
 }
 
 export function meter(score) {
@@ -68,6 +110,10 @@ export function button(label, onclick, { symbol, tone = "", key, name = label, .
 export function field(label, control, hint) {
   const labelled = h("label", null, h("span", null, label), control);
   return h("div", { class: "field" }, labelled, hint && h("small", { class: "quiet" }, hint));
+}
+
+export function checkbox(label, properties) {
+  return h("label", { class: "check" }, h("input", { type: "checkbox", ...properties }), label);
 }
 
 /** `options` are pairs of a value and its label. */
@@ -127,14 +173,33 @@ export function notice(tone, ...content) {
   return h(
     "div",
     { class: `notice ${tone}`, role },
-    icon(tone === "good" ? "check" : "alert"),
+    icon({ good: "check", accent: "info" }[tone] ?? "alert"),
     h("div", null, content),
   );
 }
 
+/** A notice of a failure, perhaps under the name of the field at fault. */
+export function trouble(problem, title) {
+  return notice("bad", title && h("b", null, title), problem.message, nodeSays(problem));
+}
+
+export function nodeSays({ detail, requestId }) {
+  const words = h("p", { lang: "en" }, detail, " ", requestId && code(requestId));
+  return detail && h("details", { class: "said" }, h("summary", null, t("The node's own words")), words);
+}
+
 /** What the node says is failing, by the part that it affects. */
 export function problems(byPart) {
-  return Object.entries(byPart).map(([part, problem]) => notice("bad", h("b", null, part), problem));
+  return Object.entries(byPart).map(([part, problem]) =>
+    notice("bad", h("b", null, PARTS[part] ?? part), h("span", { lang: "en" }, problem)),
+  );
+}
+
+/** Says what an agent is not given until an owner consents. `counts` is by category. */
+export function withheld(counts = {}) {
+  const what = Object.entries(counts).map(([name, n]) => badge(`${CATEGORIES[name] ?? name} ${number(n)}`, "warn"));
+  const review = h("a", { href: "#/review", onclick: () => (kept("review", {}).queue = "needs_consent") }, t("Review"));
+  return what.length > 0 && notice("warn", row(t("Withheld until an owner consents:"), what, review));
 }
 
 export function empty(symbol, title, advice, action) {
@@ -144,10 +209,7 @@ export function empty(symbol, title, advice, action) {
 export function failure(problem, retry) {
   const titles = { 0: t("No connection"), 403: t("Your key may not see this"), 404: t("Not found") };
   const again = ![403, 404].includes(problem.status) && button(t("Try again"), retry);
-  const request = problem.requestId && h("small", { class: "quiet" }, code(problem.requestId));
-  const shown = empty("alert", titles[problem.status] ?? t("This could not be loaded"), problem.message, [
-    again,
-    request,
-  ]);
+  const title = titles[problem.status] ?? t("This could not be loaded");
+  const shown = empty("alert", title, problem.message, [nodeSays(problem), again]);
   return h("div", { class: "failure", role: "alert" }, shown);
 }

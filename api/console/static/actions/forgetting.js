@@ -1,0 +1,60 @@
+// Forgetting, which can be undone and so asks nothing, and restoring.
+
+import { get, post, remove } from "../api.js";
+import { NOT_RECALLED, replaced } from "../vocabulary.js";
+import { list, plural, t } from "../words.js";
+import { acting, toast } from "../ui/dialogs.js";
+import { button } from "../ui/widgets.js";
+
+const pathOf = ({ kind, id }) => `${kind === "document" ? "documents" : "memories"}/${id}`;
+
+/** An item is a `kind` and an `id`. The two buttons share a name, so the focus passes from one to the other. */
+export function forgetButton(item, refresh, more) {
+  const options = { symbol: "forget", name: `hide ${item.id}`, ...more };
+  return button(
+    t("Forget"),
+    acting(() => forget(item, refresh)),
+    options,
+  );
+}
+
+export function restoreButton(item, refresh) {
+  return button(
+    t("Restore"),
+    acting(() => restore(item, refresh)),
+    { symbol: "restore", name: `hide ${item.id}` },
+  );
+}
+
+export async function forget(item, refresh, reason) {
+  await remove(pathOf(item), { reason });
+  await refresh();
+  toast(t("Forgotten. It will not be recalled."), { undo: () => restore(item, refresh) });
+}
+
+export async function restore(item, refresh) {
+  const { superseded = [] } = await post(`${pathOf(item)}/restore`);
+  const [history] = await Promise.all([item.kind !== "message" && get(`${pathOf(item)}/history`), refresh()]);
+  const obstacle = NOT_RECALLED[(history.memory ?? history).state];
+  toast(obstacle ? [t("No longer forgotten, but still hidden."), obstacle] : [t("Restored."), replaced(superseded)]);
+}
+
+/** A conversation is a `session_id` and a `domain`. */
+export async function forgetConversation(conversation, refresh) {
+  const changed = await remove("sessions", conversation);
+  await refresh();
+  toast(t("Forgotten: {what}.", counted(changed)), { undo: () => restoreConversation(conversation, refresh) });
+}
+
+export async function restoreConversation(conversation, refresh) {
+  const changed = await post("sessions/restore", conversation);
+  await refresh();
+  const apart = t("Its messages were forgotten one by one, so restore each by itself.");
+  toast(changed.messages ? t("No longer forgotten: {what}.", counted(changed)) : apart, { bad: !changed.messages });
+}
+
+function counted({ messages, memories }) {
+  const parts = [plural(messages, "{n} message", "{n} messages")];
+  if (memories) parts.push(plural(memories, "{n} memory drawn from it", "{n} memories drawn from it"));
+  return { what: list(parts) };
+}
