@@ -72,7 +72,7 @@ class HealthCounts:
             self._changed.discard(subject)
         started = time.thread_time()
         with self._read_models.live() as generation, generation.working_set(subject, keep=False).held() as working_set:
-            tally = Tally.of(working_set.state)
+            tally = Tally.of(working_set)
         cost = time.thread_time() - started
         rest = min(_REST * cost, _LONGEST_REST) if cost > _CHEAP else 0
         with self._lock:
@@ -87,7 +87,7 @@ class HealthCounts:
     def health(self, caller: Caller, days: int) -> Health:
         """The caller's identity, counted now."""
         with self._read_models.reading(caller.subject) as working_set:
-            tally = Tally.of(working_set.state, caller.domains)
+            tally = Tally.of(working_set, caller.domains)
         now = self._read_models.clock()
         if caller.domains is not None:
             since = now - max(timedelta(days=days), UNUSED_AFTER)

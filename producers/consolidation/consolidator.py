@@ -4,9 +4,9 @@ import secrets
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from copy import copy
 from datetime import datetime
 from hashlib import sha256
+from itertools import islice
 
 from cachetools import LRUCache
 
@@ -40,6 +40,7 @@ from daicho.schemas.wire.lifecycle import (
 from daicho.settings.lifecycle import LifecycleSettings
 
 _KEPT_DRAFTS = 2000
+_MOST_LOOKED_AT = 20_000  # the newest memories; older ones were looked at when they were new
 _MOST_REPEATS = 1000  # of one memory in one run, which keeps its record small
 
 _Revisions = tuple[str, ...]
@@ -62,11 +63,11 @@ class Consolidator:
         caller.require("agent")
         domains = caller.readable(request.domain)
         with self._read_models.reading(caller.subject) as working_set:
-            state = working_set.state
-            now, tally, standing_in = self._read_models.now(state), Tally.of(state), set(_sources(state))
+            now, tally = self._read_models.now(working_set.state), Tally.of(working_set)
+            standing_in, newest = set(_sources(working_set)), working_set.memories.scan(newest_first=True)
             memories = [
-                copy(memory)
-                for memory in state.memories.values()
+                memory
+                for memory in reversed(list(islice(newest, _MOST_LOOKED_AT)))
                 if memory.state(now) == "current" and (domains is None or memory.statement.domain in domains)
             ]
         effort = STRONG if figures([tally], now, self._alert_share).alert else USUAL
@@ -99,7 +100,7 @@ class Consolidator:
             now = self._read_models.now(state)
             found = {
                 place: (keeper, sources)
-                for id, sources in _sources(state).items()
+                for id, sources in _sources(working_set).items()
                 if (keeper := state.memories.get(id)) and (domains is None or keeper.statement.domain in domains)
                 for place in [(max(source.forgotten_at or now for source in sources).timestamp(), id)]
                 if start is None or place < start
@@ -118,7 +119,7 @@ class Consolidator:
         def decide(working_set: WorkingSet, now: datetime) -> Decision:
             state = working_set.state
             keeper = views.find(caller, state, state.memories, id, "consolidation")
-            if not (sources := _sources(state)[id]):
+            if not (sources := _sources(working_set)[id]):
                 raise NotFound("this memory stands in for no others")
             return Decision(undoing(keeper, sources))
 
@@ -229,10 +230,10 @@ def _hiding(sources: Sequence[Memory], id: str) -> list[events.Event]:
     return [events.MemoryForgotten(item_id=source.id, cause="merged", merged_into=id) for source in sources]
 
 
-def _sources(state: State) -> defaultdict[str, list[Memory]]:
+def _sources(working_set: WorkingSet) -> defaultdict[str, list[Memory]]:
     """The hidden memories, by the id of the one that stands in for them."""
     found: defaultdict[str, list[Memory]] = defaultdict(list)
-    for memory in state.memories.values():
+    for memory in working_set.lookup.merged():
         if memory.forgotten and memory.forgotten.merged_into:
             found[memory.forgotten.merged_into].append(memory)
     return found

@@ -132,7 +132,7 @@ def _pool(
     """The statements among which later items are looked for."""
     nearness, found = _Nearness(np.zeros(len(visible)), np.zeros_like(visible)), [hits[visible[hits]]]
     if query.vector is not None:
-        cosines, present = comparer.corpus.vectors.cosines(query.vector, len(visible))
+        cosines, present = comparer.corpus.vectors.cosines(query.vector, len(visible), visible)
         if len(sample := cosines[near := np.flatnonzero(present & visible)]):
             spread, trust = max(float(sample.std()), 1e-6), len(sample) / (len(sample) + _PRIOR_ROWS)
             nearness = _Nearness(cosines, present, float(sample.mean()), spread, trust)

@@ -133,13 +133,16 @@ class Comparer:
             self._sources[row] = next((span.start for span in spans), self._rows.first.item(row))
         return self._sources[row]
 
-    def nearest(self, said: Said, among: RowNumbers, count: int, bonus: Scores | float = 0.0) -> list[int]:
+    def nearest(self, said: Said, among: RowNumbers, count: int) -> list[int]:
         """The few rows that are most like a statement in meaning, and the best in words, which needs no vector."""
         if len(among) <= count:
             return list(among.tolist())
         found: list[int] = []
-        if said.vector is not None and (vectors := self.corpus.vectors.of(among)).size:
-            found = _best(among, (np.vecdot(vectors, said.vector) + bonus) * vectors.any(axis=1), count)
+        if said.vector is not None:
+            wanted = np.zeros(len(self._rows), np.bool_)
+            wanted[among] = True
+            cosines, present = self.corpus.vectors.cosines(said.vector, len(wanted), wanted)
+            found = _best(among, cosines[among] * present[among], count)
         by_words = _best(among, self._shared_words(said, among), 1 if len(found) == count else count)
         return list(dict.fromkeys(found + by_words))
 

@@ -1,5 +1,6 @@
 """A memory's score, from 0 to 1, and its weight in ranking. Both follow from recorded events, not from the date."""
 
+import math
 from datetime import datetime
 
 from daicho.projections.fold.state import Memory
@@ -42,6 +43,12 @@ def idle_days(memory: Memory, now: datetime) -> int:
     if memory.pinned or memory.statement.type in ("instruction", "task"):
         return 0
     return memory.activity.days_between(max(memory.used_at, memory.since), now)
+
+
+def fewest_idle_days(forget_below: float) -> int:
+    """A memory with no feedback has neither faded nor become idle in fewer."""
+    to_fade = HALF_LIFE * math.log2(STARTING_SCORE / forget_below) if forget_below else HALF_LIFE
+    return max(1, int(min(to_fade, HALF_LIFE)))
 
 
 def assess_use(memory: Memory, now: datetime) -> Use:

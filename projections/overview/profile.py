@@ -62,13 +62,12 @@ def profile_lines(working_set: WorkingSet, visible: Mask) -> tuple[list[Line], i
 
 def _read(working_set: WorkingSet, visible: Mask) -> tuple[list[Memory], int]:
     """Newest first. Of a great many, those with the best standing, the newest and the oldest."""
-    corpus, state = working_set.index.corpus, working_set.state
-    rows = corpus.rows
+    rows = working_set.index.corpus.rows
     found = np.flatnonzero(visible & rows.labels.among(rows.kind[: len(rows)], ["memory"]))
     found = found[rows.first[found] == found]
     ranked = found[np.lexsort((-rows.at[found], -rows.weight[found]))]
     wanted = {*ranked[:_MOST_READ].tolist(), *found[np.argsort(rows.at[found])[:_OLDEST_READ]].tolist()}
-    memories = [state.memories[id] for id, span in corpus.spans.items() if span.start in wanted]
+    memories = working_set.memories.select([rows.ids[row] for row in sorted(wanted)])
     return sorted(memories, key=lambda memory: (memory.since, memory.arrival), reverse=True), len(found)
 
 

@@ -7,21 +7,36 @@ from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
-from daicho.projections.fold.state import Memory, State
 from daicho.projections.fold.usage import UNUSED_AFTER, Traffic, day_of
+from daicho.projections.store.files.shard_file import Where
+from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.wire.lifecycle import Figures, HealthDay
 
 _NEVER = float("inf")
 _Times = NDArray[np.float64]
+_LAPSES = TypeAdapter(list[tuple[datetime, datetime]])
+
+# For each memory: when it was made, last used, and stopped being current or will; its lapses; and an expiry to record.
+_COLUMNS = """
+    epoch((standing ->> 'created_at')::TIMESTAMPTZ),
+    epoch((standing ->> 'used_at')::TIMESTAMPTZ),
+    CASE WHEN contains(standing, '"forgotten_at"') THEN least(
+        epoch((standing ->> 'forgotten_at')::TIMESTAMPTZ), epoch((standing ->> 'closed_at')::TIMESTAMPTZ),
+        epoch((standing ->> '$.succession[1]')::TIMESTAMPTZ), expires_at
+    ) ELSE valid_until END,
+    CASE WHEN contains(standing, '"lapses"') THEN standing ->> 'lapses' END,
+    expires_at,
+    CASE WHEN expires_at IS NOT NULL AND (standing ->> 'forgotten') IS NULL THEN id END
+"""
 
 
 class _Spans:
     """Spans of time, which can be counted at any moment, past or future."""
 
-    def __init__(self, spans: Sequence[tuple[float, float]]) -> None:
-        table = np.array(spans, np.float64).reshape(-1, 2)
-        table = table[table[:, 0] < table[:, 1]]
+    def __init__(self, spans: _Times) -> None:
+        table = spans[spans[:, 0] < spans[:, 1]]
         self._starts = np.sort(table[:, 0])
         self._ends = np.sort(table[table[:, 1] < _NEVER, 1])
 
@@ -37,28 +52,25 @@ class Tally:
     unused: _Spans
     traffic: dict[date, Traffic]
     latest: datetime
-    expiries: list[tuple[datetime, str]]
+    expiries: list[tuple[float, str]]
     """The expiries that are not recorded yet, each with its memory's id, soonest first."""
 
     @classmethod
-    def of(cls, state: State, domains: frozenset[str] | None = None) -> "Tally":
-        current, unused, expiries = [], [], []
-        grace = UNUSED_AFTER.total_seconds()
-        for memory in state.memories.values():
-            if domains is not None and memory.statement.domain not in domains:
-                continue
-            end = _end(memory)
-            current.append((min(memory.created_at, memory.used_at).timestamp(), end))
-            unused.append((memory.used_at.timestamp() + grace, end))
-            for start, until in memory.lapses:
-                unused.append((start.timestamp() + grace, min(end, until.timestamp())))
-            if memory.statement.expires_at and not memory.forgotten:
-                expiries.append((memory.statement.expires_at, memory.id))
-        traffic = dict(state.activity.traffic)
-        return cls(_Spans(current), _Spans(unused), traffic, state.latest, sorted(expiries))
+    def of(cls, working_set: WorkingSet, domains: frozenset[str] | None = None) -> "Tally":
+        state, grace = working_set.state, UNUSED_AFTER.total_seconds()
+        where = Where("true") if domains is None else Where("list_contains(?, domain)", (list(domains),))
+        columns = working_set.memory_columns(_COLUMNS, where) if working_set.memories else np.zeros((6, 0))
+        created, used, end, lapses, expiries, expiring = columns
+        unused = [np.column_stack([used + grace, end])]
+        for at in np.flatnonzero(lapses).tolist():
+            spans = np.array([[moment.timestamp() for moment in lapse] for lapse in _LAPSES.validate_json(lapses[at])])
+            unused.append(np.column_stack([spans[:, 0] + grace, np.minimum(spans[:, 1], end[at])]))
+        due = sorted((expiries.item(at), expiring[at]) for at in np.flatnonzero(expiring).tolist())
+        current = _Spans(np.column_stack([np.minimum(created, used), end]))
+        return cls(current, _Spans(np.concatenate(unused)), dict(state.activity.traffic), state.latest, due)
 
     def expired_by(self, now: datetime) -> list[str]:
-        return [id for _, id in takewhile(lambda expiry: expiry[0] <= now, self.expiries)]
+        return [id for _, id in takewhile(lambda expiry: expiry[0] <= now.timestamp(), self.expiries)]
 
 
 def figures(tallies: Sequence[Tally], now: datetime, alert_share: float) -> Figures:
@@ -92,13 +104,6 @@ def series(tallies: Sequence[Tally], now: datetime, length: int) -> list[HealthD
         for day, memories, unused in zip(days, *counts, strict=True)
         for traffic in [_traffic(tallies, [day])]
     ]
-
-
-def _end(memory: Memory) -> float:
-    """When it stopped being current, or will."""
-    ends = (memory.forgotten_at, memory.closed_at, memory.statement.expires_at)
-    end = memory.succession.until.timestamp() if memory.succession else _NEVER
-    return min(end, *(each.timestamp() for each in ends if each)) if any(ends) else end
 
 
 def _not_before_records(tallies: Sequence[Tally], now: datetime) -> datetime:

@@ -57,10 +57,10 @@ class Profiles:
 
 def _decisions(working_set: WorkingSet, query: Query) -> list[str]:
     """Newest first, without their reasons, which the briefing gives."""
-    corpus, documents = working_set.index.corpus, working_set.state.documents
+    corpus, documents = working_set.index.corpus, working_set.documents
     visible = corpus.rows.visible(query)
-    ids = [id for id, span in corpus.spans.items() if visible[span.start] and id in documents]
-    found = (documents[id] for id in ids[-_NEWEST_DOCUMENTS:])
+    ids = [id for id in documents if (span := corpus.spans.get(id)) and visible[span.start]]
+    found = documents.select(ids[-_NEWEST_DOCUMENTS:])
     decided = sorted((each for each in found if each.payload.collection == DECISIONS), key=lambda each: each.updated_at)
     return [
         bullet(_dated(each.updated_at, record_of(Decision, views.document_view(each)).what)) for each in decided[::-1]

@@ -150,6 +150,12 @@ class Holding(Mapping[str, _Item], Generic[_Item]):
     def has_label(self, label: int) -> bool:
         return label in self._recent or any(int(n) not in self._relabelled for n in self._loaded_with(label))
 
+    def has_versions(self, arrivals: NDArray[np.int64], offsets: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Which of these versions, each given by its item's arrival and its own offset, are the current ones."""
+        numbers = np.array(self.arrivals).searchsorted(arrivals).clip(max=len(self.arrivals) - 1)
+        is_there = np.array(self.ids, np.bool_)[numbers] & (np.array(self.arrivals)[numbers] == arrivals)
+        return np.asarray(is_there & (np.array(self.versions)[numbers] == offsets))
+
     def arrival(self, id: str) -> int:
         return self.arrivals[self.numbers[id]]
 

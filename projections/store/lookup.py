@@ -63,6 +63,10 @@ class Lookup:
         labels = [_hash("rests on", id) for id in ids]
         return [*self._memories.count_labels(labels), *self._proposals.count_labels(labels)]
 
+    def merged(self) -> list[Memory]:
+        """The memories that another stands in for."""
+        return _found(self._memories, "merged")
+
     def merged_into(self, ids: Iterable[str]) -> list[str]:
         """The ids of the memories that any of these stands in for, in no order."""
         return list(self._memories.count_labels([_hash("merged into", id) for id in ids]))
@@ -142,7 +146,7 @@ def _memory_labels(memory: Memory) -> Iterator[Label]:
     if statement.session_id:
         yield "session", statement.session_id
     if memory.forgotten and memory.forgotten.merged_into:
-        yield "merged into", memory.forgotten.merged_into
+        yield from (("merged",), ("merged into", memory.forgotten.merged_into))
     if statement.key:
         yield "key", statement.domain, statement.key
     if memory.succession:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from daicho.errors import Damaged
 from daicho.settings.recall import Fusion, RecallSettings
 
-LAYOUT = 5
+LAYOUT = 6
 """Raise it when the tables, the stored terms and labels, or the embedded texts change. Nodes then rebuild."""
 
 _MANIFEST = "generation.json"

@@ -10,12 +10,14 @@ from functools import partial
 from typing import Any
 
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from daicho.projections.fold.fact import Receipt
 from daicho.projections.fold.state import Document, Memory, Message, Proposal, State, Summary
 from daicho.projections.fold.usage import Activity
 from daicho.projections.search.index import Match, Query, SearchIndex
 from daicho.projections.store.catalogue import Catalogue
+from daicho.projections.store.files.shard_file import Where
 from daicho.projections.store.files.versions import KINDS, LASTING, Held
 from daicho.projections.store.holdings import COLUMNS, Holding, ItemCache
 from daicho.projections.store.lookup import Lookup
@@ -104,6 +106,18 @@ class WorkingSet:
 
     def search(self, query: Query, accept: Callable[[Match], bool] | None = None) -> list[Match]:
         return self.index.search(query, accept)
+
+    def memory_columns(self, columns: str, where: Where) -> list[NDArray[Any]]:
+        """Some expressions on the `versions` table, for the memories that meet a condition. No text is read."""
+        where &= Where("subject = ? AND kind = 'memory' AND epoch = ?", (self.subject, self.state.epoch))
+        with self._reader.using_shard() as shard:
+            shard.commit(self.subject)
+            table = shard.file.table(
+                f"SELECT arrival, log_offset, {columns} FROM versions WHERE {where.sql}", where.values
+            )
+        arrivals, offsets, *wanted = (column.to_numpy() for column in table.columns)
+        current = self.memories.has_versions(arrivals, offsets)
+        return [column[current] for column in wanted]
 
     def receipt(self, command_id: str) -> Receipt | None:
         """What a command did, if it has applied."""

@@ -17,8 +17,8 @@ from daicho.producers.importing.readers.items import BadLine, Unreadable
 
 _DEEPEST = 500
 _DEPTHS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
-_STRING = r'"(?:[^"\\\n]++|\\.?)*+"?'
-_PIECE = re.compile(rf'\{{?(?:[^"{{/#]++|{_STRING}|(?://|#).*|/)*+')
+_STRING = r'"(?>(?:[^"\\\n]++|\\.?)*)"?'
+_PIECE = re.compile(rf'\{{?(?>(?:[^"{{/#]++|{_STRING}|(?://|#).*|/)*)')
 _NOT_JSON = re.compile(rf"({_STRING})|(NaN|-?Infinity)|(?://|#).*|```[a-z]*|[\ufeff\x1a\0]")
 _MAY_NOT_BE_JSON = re.compile("NaN|Infinity|//|```|[#\ufeff\x1a\0]")
 _SPARE_COMMA = re.compile(rf"({_STRING})|,(?=\s*[],}}])")

@@ -47,7 +47,7 @@ _GOES_ON = re.compile(
 _TAG = re.compile(r"<[^<>]*>")
 _NAMING_TAG = re.compile(r"<(?!(?:br|hr|p|div|details)>)([a-z][\w-]*)>")
 # A <summary>, or a tag such as <forbidden>, labels what follows it, up to a closing tag.
-_ONLY_MARKUP = re.compile(r"(?:<summary>.{0,400}?</summary>|</?[a-z][\w-]*(?: open)?>|\s)++", re.DOTALL)
+_ONLY_MARKUP = re.compile(r"(?>(?:<summary>.{0,400}?</summary>|</?[a-z][\w-]*(?: open)?>|\s)+)", re.DOTALL)
 
 
 @dataclass

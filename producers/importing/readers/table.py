@@ -176,7 +176,7 @@ def _rows(text: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str] 
 def _loose_row(line: str, delimiter: str) -> list[str] | None:
     """A hand-typed row, with spaces after a closing quote. Where words follow one, the quotes are part of the text."""
     between = re.escape(delimiter)
-    quotation = re.search(rf'(?:^|{between}) *"(?:[^"]|"")*+" *+[^\n{between}]', line)
+    quotation = re.search(rf'(?:^|{between}) *"(?>(?:[^"]|"")*)" *+[^\n{between}]', line)
     with suppress(csv.Error):
         rows = csv.reader([line], delimiter=delimiter, skipinitialspace=True, quotechar=None if quotation else '"')
         return None if line.count('"') % 2 else [cell.strip() for cell in next(rows)]
