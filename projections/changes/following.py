@@ -63,8 +63,11 @@ def _linked(comparer: Comparer, query: Query, matches: Sequence[Match], accept: 
     found = {_row_of(corpus, match): match for match in matches}
     hits = list(found)
     # What happened stays so, whatever came after it. A long query is a task or an account, and asks for no one value.
-    guesses = 0 if is_in_past_tense(query.text) or len(words(query.text)) > _LONGEST_QUESTION else _MOST_GUESSES
-    links = list(_judged(comparer, candidates(comparer, query, hits, plain_only=not guesses)))
+    is_long = len(words(query.text)) > _LONGEST_QUESTION
+    guesses = 0 if is_long or is_in_past_tense(query.text) else _MOST_GUESSES
+    pairs = candidates(comparer, query, hits, plain_only=not guesses)
+    # Of the many things that a long query finds, only the best is worth giving up a hit to correct.
+    links = list(_judged(comparer, [p for p in pairs if not is_long or p.newer in found or p.older == hits[0]]))
     above: defaultdict[int, list[_Link]] = defaultdict(list)
     for link in sorted(links, key=lambda link: (link.is_change, link.odds), reverse=True):
         older, newer = link.candidate.older, link.candidate.newer

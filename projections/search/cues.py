@@ -30,8 +30,8 @@ def cues(scope: Scope, intent: Intent, found: RowNumbers) -> Iterator[tuple[str,
         yield "user", np.where(by_person, 1, 0.5 * _brief(length, 80) * scope.having(traits.SHORT_TURN, found))
     if intent.dates:
         yield "date", np.max([_closeness(rows.at[found], span) for span in intent.dates[:_MAX_DATES]], axis=0)
-    if intent.answer_trait:
-        yield "answer_type", scope.having(intent.answer_trait, found)
+    if intent.wants_time:
+        yield "answer_type", scope.having(traits.TELLS_TIME, found)
     # "Thanks!" borrows as much from its neighbours as any turn, and says nothing. What was stored alone is no filler.
     said = np.where(messages | (rows.thread[found] > 0), np.minimum(length, _FULL_LENGTH), _LENGTH_OF_A_MEMORY)
     yield "substance", np.log1p(said) / math.log1p(_FULL_LENGTH)

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from daicho.projections.search.corpus import traits
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.corpus.rows import RowNumbers
 from daicho.projections.search.query import Query
@@ -25,9 +24,6 @@ _TIME = re.compile(
     r"|いつ(?!も)|何[年月日]",
     re.I,
 )
-_NAME = re.compile(r"^\W*(\w+ )?(where|who|which)\b|\bnames?\b|\bcalled\b|どこ|誰|だれ|名前", re.I)
-_FIGURE = re.compile(r"\bhow (many|much|old)\b|\bwhat time\b|いくら|いくつ|何[時歳人回個円分]", re.I)
-_ANSWER_TRAITS = ((_TIME, traits.TELLS_TIME), (_FIGURE, traits.FIGURES), (_NAME, traits.NAMES))
 _ASSISTANT = re.compile(
     r"\b(did|have|had) you\b|\byou (said|told|gave|wrote|made|\w+[^e]ed)\b"
     r"|\byour (advice|answer|suggestion|recommendation)"
@@ -60,7 +56,7 @@ class Intent:
     topic: frozenset[str]  # the telling terms that name no speaker
     speakers: dict[str, list[str]]  # those named, in the query's order, with the terms that name them
     dates: list[DateSpan]
-    answer_trait: int  # what the answer is likely to hold: a time, a name or a figure
+    wants_time: bool
     is_request: bool  # it asks for something to be done, not for something to be remembered
     about_assistant: bool
     about_past: bool
@@ -106,7 +102,7 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
         topic=telling.difference(*speakers.values()),
         speakers=speakers,
         dates=find_dates(text, query.as_of or query.now, lean="past"),
-        answer_trait=next((trait for asks, trait in _ANSWER_TRAITS if asks.search(text)), 0),
+        wants_time=bool(_TIME.search(text)),
         is_request=is_request and not about_past,
         about_assistant=bool(_ASSISTANT.search(text)),
         about_past=about_past,

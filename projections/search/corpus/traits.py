@@ -12,7 +12,6 @@ NAMES = 4
 INSTRUCTS = 16
 SHORT_TURN = 32
 PREFERS = 64
-FIGURES = 128
 
 _SHORT_TURN_TERMS = 100
 _TIME_WORDS = """yesterday today tonight tomorrow ago last next recently week weeks weekend month months year years
@@ -22,7 +21,6 @@ _TIME_TERMS = frozenset({"May", *terms(_TIME_WORDS), *terms(_TIME_WORDS, stem=Fa
 _NAME = re.compile(
     r'(?: [a-z]+ |")[A-Z][a-z]+|[\u3041-\u9fff] ?[A-Z][A-Za-z]|[\u30a1-\u9fff](?:さん|先生|様)|[\u30a1-\u30fc]{4}'
 )
-_FIGURE = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|hundred)\b")
 _CLAUSE = r"(?:^|[.!?:;,] +|\n|\b(?:and|but|so|also|please) )"
 _INSTRUCTION = re.compile(
     _CLAUSE
@@ -50,8 +48,6 @@ def traits_of(entry: Entry, passage: str, found: Sequence[str], whole: bool) -> 
         traits |= TELLS_TIME
     if _NAME.search(passage):
         traits |= NAMES
-    if _FIGURE.search(passage):
-        traits |= FIGURES
     if entry.kind != "message":
         if entry.kind == "memory" and (_STATED_PREFERENCE.search(passage) or _PREFERENCE.search(passage)):
             traits |= PREFERS
