@@ -1,6 +1,8 @@
 """Runs a prepared model on texts."""
 
+import ctypes
 import os
+import sys
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -42,6 +44,9 @@ class Transformer:
             raise Unavailable(
                 f"The files of the model {name} in {model.graph.parent} cannot be read ({type(error).__name__})."
             ) from error
+        del tokenizer
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)  # glibc would keep the 100 MB or more that reading a multilingual tokenizer took
         self.vocabulary_size: int = self._tokenizer.get_vocab_size()
         self._inputs = [argument.name for argument in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]

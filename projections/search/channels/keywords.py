@@ -16,6 +16,7 @@ _LENT_BACK = (0.25, 0.2, 0.05)
 _SHARES = np.array([1.0, *_LENT_FORWARD, *_LENT_BACK])[:, None]
 _LENT_TO_ANSWER = 0.75
 _PHRASE_GAP = 3
+_MOST_ROWS = 20_000
 _ROW = (1 << ROW_SHIFT) - 1
 
 
@@ -30,12 +31,19 @@ class Keywords:
         places = np.concatenate([np.zeros(0, np.int64), *intent.places.values()])
         term = np.repeat(np.arange(len(intent.places)), [len(found) for found in intent.places.values()])
         seen = scope.visible[places >> ROW_SHIFT]
-        self._places, self._place_term = places, term = places[seen], term[seen]
+        places, term = places[seen], term[seen]
+        self._weights = np.array(list(intent.weights.values()))
+        row = places >> ROW_SHIFT
+        first = np.ones(len(row), np.bool_)  # a term's first occurrence in a row
+        first[1:] = (row[1:] != row[:-1]) | (term[1:] != term[:-1])
+        self._rarity = self._weights * rarity(np.bincount(term[first], minlength=len(self._weights)), scope.count)
+        if len(row) > _MOST_ROWS:
+            kept = _with_rarest_terms(scope, row[first], self._rarity[term[first]])[row]
+            places, term = places[kept], term[kept]
+        self._places, self._place_term = places, term
         cell = (term << ROW_SHIFT) | (places >> ROW_SHIFT)
         cell, self._frequency = _merged(cell)
         self._term, self._row = cell >> ROW_SHIFT, cell & _ROW
-        self._weights = np.array(list(intent.weights.values()))
-        self._rarity = self._weights * rarity(np.bincount(self._term, minlength=len(self._weights)), scope.count)
         self._total_length = float(scope.rows.length[: scope.size].sum(where=scope.visible))
         self._reached = self._neighbours()
         self.holds = scope.mask(places[self._telling()] >> ROW_SHIFT)
@@ -118,6 +126,15 @@ class Keywords:
 def totals(rows: RowNumbers, where: RowNumbers, amounts: Scores) -> Scores:
     """For each of the rows, which are in rising order, the sum of the amounts that fall on it."""
     return np.bincount(where, amounts, rows.item(-1) + 1)[rows].astype(np.float64, copy=False)
+
+
+def _with_rarest_terms(scope: Scope, holders: RowNumbers, rarities: Scores) -> Mask:
+    """The rows that are worth scoring when very many hold a term. The later arrival wins a tie."""
+    worth = np.bincount(holders, rarities, scope.size)
+    rows = np.flatnonzero(worth)
+    arrival = scope.rows.arrival[rows]
+    worth = worth[rows].round(3) + 1e-4 * arrival / max(arrival.max(), 1)
+    return scope.mask(rows[np.argpartition(worth, -min(_MOST_ROWS, len(rows)))[-_MOST_ROWS:]])
 
 
 def _merged(cells: RowNumbers, amounts: Scores | None = None) -> tuple[RowNumbers, Scores]:

@@ -260,3 +260,9 @@ def test_a_statement_comes_before_stored_questions_and_a_rare_word_before_all(as
 
 def test_a_request_finds_the_preference_that_bears_on_it_with_no_word_in_common(ask):
     assert "I never eat anything with gluten in it." in ask("Suggest a birthday cake recipe")
+
+
+def test_among_very_many_matches_those_with_the_rarest_words_and_the_newest_are_scored(monkeypatch):
+    monkeypatch.setattr("daicho.projections.search.channels.keywords._MOST_ROWS", 3)
+    index = index_of(memory("rare", "Port of the gateway"), *(memory(str(n), "Port is open") for n in range(9)))
+    assert ids(index, "gateway port") == ["rare", "8", "7"]
