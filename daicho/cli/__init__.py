@@ -1,5 +1,7 @@
 """The command line. Only the module of the command that is run gets imported, so that it starts quickly."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -55,6 +57,8 @@ def application(command: str | None = None) -> "typer.Typer":
 
 def main() -> None:
     """Exit 0 is success, 1 a failure and 2 a usage error."""
+    gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    atexit.register(gc.freeze)  # and the interpreter would search them all once more as it exits
     try:
         application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="daicho")
     except DaichoError as error:

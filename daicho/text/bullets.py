@@ -1,8 +1,9 @@
 """Handoffs, decisions and verification results as labelled Markdown bullets, and back again."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+
+from daicho.text.regex import regex
 
 
 class Label(NamedTuple):
@@ -42,7 +43,7 @@ VERIFICATION: Labels = (
     Label("notes", "Notes"),
 )
 
-_LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_LINE_BREAK = regex("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 def bullet(text: str) -> str:

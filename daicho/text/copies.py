@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from daicho.text.english import FUNCTION_WORDS
 from daicho.text.masks import GAP
+from daicho.text.regex import regex
 from daicho.text.sentences import sentences
 from daicho.text.similarity import is_duplicate, normalise
 from daicho.text.tokens import terms
@@ -18,16 +19,16 @@ _SHORTEST_QUOTATION = 12  # letters, or half as many kana and kanji; a shorter t
 _ECHOED_SHARE = 0.5
 _LONGEST_SENTENCE = 2000
 _WITHIN_A_WORD = r"(?<=[a-z0-9])(?=[a-z0-9])|(?<=[0-9])(?=[.,:][0-9])|(?<=[0-9][.,:])(?=[0-9])"
-_RESOLVED_DATE = re.compile(r" ?[\[(（][^\[\]()（）]{0,20}[0-9]{4}(?:-[0-9]{2}|年)[^\[\]()（）]{0,30}[\])）]")
-_CLAUSE_BREAK = re.compile(r"[:;,](?![0-9])|[、—「\"]| - |\b(?:that|and|but|so|because|since|remember|noted?)\b")
-_WORD = re.compile(r"[一-鿿々]+|[ァ-ヺー]+|[^\W_ぁ-ヿ一-鿿々]+(?:['.][^\W_ぁ-ヿ一-鿿々]+)*")
+_RESOLVED_DATE = regex(r" ?[\[(（][^\[\]()（）]{0,20}[0-9]{4}(?:-[0-9]{2}|年)[^\[\]()（）]{0,30}[\])）]")
+_CLAUSE_BREAK = regex(r"[:;,](?![0-9])|[、—「\"]| - |\b(?:that|and|but|so|because|since|remember|noted?)\b")
+_WORD = regex(r"[一-鿿々]+|[ァ-ヺー]+|[^\W_ぁ-ヿ一-鿿々]+(?:['.][^\W_ぁ-ヿ一-鿿々]+)*")
 # The speaker, however a memory or a reply names them.
 _SPEAKER = frozenset({"user", "ユーザー", "ユーザ", "私", "僕", "俺", "you'll", "now"})
-_PERSONAL = re.compile(r"\b(?:i|my|you|your|we|our|user)\b")
+_PERSONAL = regex(r"\b(?:i|my|you|your|we|our|user)\b")
 # Small words that turn a statement into another.
-_NEGATION = re.compile(r"\b(?:not?|never|cannot|used to)\b|n't\b|な[いく]|なかっ|ません")
-_TURNS = re.compile(r"\b(?:off|before|after|from|over|under|up|down|if|unless|he|she|they|his|her|their)\b")
-_ANOTHER_TOPIC = re.compile(r"(?<![私僕俺])(?<!ユーザー)(?<=[^\Wぁ-ゖ])(?:さん|くん|ちゃん)?[はがもの]\Z")
+_NEGATION = regex(r"\b(?:not?|never|cannot|used to)\b|n't\b|な[いく]|なかっ|ません")
+_TURNS = regex(r"\b(?:off|before|after|from|over|under|up|down|if|unless|he|she|they|his|her|their)\b")
+_ANOTHER_TOPIC = regex(r"(?<![私僕俺])(?<!ユーザー)(?<=[^\Wぁ-ゖ])(?:さん|くん|ちゃん)?[はがもの]\Z")
 
 
 class _Word(NamedTuple):

@@ -1,11 +1,11 @@
 """Finds the dates in English and Japanese text, and resolves them from the speaker's own time and zone."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 
 from daicho.text import dates_english, dates_japanese
 from daicho.text.periods import Grain, Lean, Period, Today
+from daicho.text.regex import regex
 
 # One character for one, so that offsets hold: full-width ASCII, odd spaces, and the one capital that lowers to two.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
@@ -14,7 +14,7 @@ _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
     0x2019: 0x27,
     0x130: 0x49,
 }
-_NEEDS_NARROWING = re.compile("[\uff01-\uff5e\u3000\u00a0\u2019\u0130]")
+_NEEDS_NARROWING = regex("[\uff01-\uff5e\u3000\u00a0\u2019\u0130]")
 
 
 @dataclass(frozen=True, slots=True)

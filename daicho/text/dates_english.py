@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date
 
 from daicho.text.periods import DateRule, Grain, Part, Period, Today, days, months, third, week_of, year
+from daicho.text.regex import regex
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -63,16 +64,16 @@ _WEEKDAY = rf"(?P<weekday>{'|'.join(WEEKDAYS)}|tues?|thurs?|fri|weekend)"
 _UNITS = ("day", "week", "month", "year")
 _CENTURIES = ("19", "20")
 
-_LEADS_TO_TIME = re.compile(r"\b(?:in|on|by|of|for|to|from|since|until|till|during|before|after|between|and|is|was) $")
-_LEADS_TO_MONTH = re.compile(r"\b(?:in|by|since|until|till|during|throughout|before|after|month of) $")
-_RANGE_OF_MONTHS = re.compile(rf"\b(?:between|from) (?:{'|'.join(MONTHS)}) (?:and|to|through) (?:{'|'.join(MONTHS)})")
-_MAY_LEAD_TO_MONTH = re.compile(r"\b(?:for|to|from) $")
+_LEADS_TO_TIME = regex(r"\b(?:in|on|by|of|for|to|from|since|until|till|during|before|after|between|and|is|was) $")
+_LEADS_TO_MONTH = regex(r"\b(?:in|by|since|until|till|during|throughout|before|after|month of) $")
+_RANGE_OF_MONTHS = regex(rf"\b(?:between|from) (?:{'|'.join(MONTHS)}) (?:and|to|through) (?:{'|'.join(MONTHS)})")
+_MAY_LEAD_TO_MONTH = regex(r"\b(?:for|to|from) $")
 _NAMES_TOO = ("april", "may", "june", "march")  # "a gift for June", "to march"
-_LEADS_TO_VERSION = re.compile(r"\b(?:version|release|build|v\.?) $")
-_ARTICLE = re.compile(r"\b(?:the|my|our|your|his|her|their|its|a|every|each) $")
-_WHOLE_UNIT = re.compile(r" of\b")
-_MEASURE = re.compile(r" ?(?:ms|px|[kmg]b|%|(?!was|is|as|has|this|does)[a-z]+s)\b")
-_VERB = re.compile(r" (?:be|not|have|also|well|need|seem|help|take|cause|require|want|still|fail|work|vary|look)\b")
+_LEADS_TO_VERSION = regex(r"\b(?:version|release|build|v\.?) $")
+_ARTICLE = regex(r"\b(?:the|my|our|your|his|her|their|its|a|every|each) $")
+_WHOLE_UNIT = regex(r" of\b")
+_MEASURE = regex(r" ?(?:ms|px|[kmg]b|%|(?!was|is|as|has|this|does)[a-z]+s)\b")
+_VERB = regex(r" (?:be|not|have|also|well|need|seem|help|take|cause|require|want|still|fail|work|vary|look)\b")
 
 RULES: list[DateRule] = []
 _Resolver = Callable[[re.Match[str], Today], Period | None]
@@ -80,7 +81,7 @@ _Resolver = Callable[[re.Match[str], Today], Period | None]
 
 def _rule(needles: tuple[str, ...], pattern: str) -> Callable[[_Resolver], _Resolver]:
     def register(resolve: _Resolver) -> _Resolver:
-        RULES.append(DateRule(needles, re.compile(f"{_START}(?:{pattern}){_END}"), resolve))
+        RULES.append(DateRule(needles, regex(f"{_START}(?:{pattern}){_END}"), resolve))
         return resolve
 
     return register

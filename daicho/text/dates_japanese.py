@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from daicho.text.periods import DateRule, Grain, Part, Period, Today, days, months, third, week_of, year
+from daicho.text.regex import regex
 
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治": 1867}
 _DAYS = {
@@ -128,28 +129,26 @@ def _recent(match: re.Match[str], today: Today) -> Period:
 
 RULES = [
     # 「説明日」, 「日本日程」 and 「明日香」 hold no day, and 「ときのう」 is 「とき」 and another word.
-    DateRule(
-        tuple(_DAYS), re.compile(rf"(?<![説証発判透日基資])(?<!と(?=き))(?:{'|'.join(_DAYS)})(?![香的])"), _named_day
-    ),
+    DateRule(tuple(_DAYS), regex(rf"(?<![説証発判透日基資])(?<!と(?=き))(?:{'|'.join(_DAYS)})(?![香的])"), _named_day),
     DateRule(
         tuple(_WEEKS),
-        re.compile(
+        regex(
             rf"(?<![以従本将優])(?P<weeks>{'|'.join(_WEEKS)})(?:の?(?P<weekday>[{_WEEKDAYS}])曜日?|(?P<weekend>末|の週末))?"
         ),
         _week,
     ),
     DateRule(
         ("曜",),
-        re.compile(
+        regex(
             rf"(?<![毎週(0-9一二三四])(?<!週の)(?P<step>次の|今度の|この前の|前の)?(?P<weekday>[{_WEEKDAYS}])曜日?(?=[にまかでの、])"
         ),
         _weekday,
     ),
-    DateRule(tuple(_MONTHS), re.compile(rf"(?<![以従本将優])(?P<months>{'|'.join(_MONTHS)}){_IN_MONTH}"), _near_month),
-    DateRule(("月",), re.compile(rf"(?:{_YEAR}の? ?)?(?<!毎年)(?P<month>{_SMALL}) ?月(?![曜雨]){_IN_MONTH}"), _month),
+    DateRule(tuple(_MONTHS), regex(rf"(?<![以従本将優])(?P<months>{'|'.join(_MONTHS)}){_IN_MONTH}"), _near_month),
+    DateRule(("月",), regex(rf"(?:{_YEAR}の? ?)?(?<!毎年)(?P<month>{_SMALL}) ?月(?![曜雨]){_IN_MONTH}"), _month),
     DateRule(
         ("年", "おととし"),
-        re.compile(
+        regex(
             rf"(?<![以従本将過])(?<!紀元前){_YEAR}(?![間代前後])"
             rf"(?:(?P<fiscal>度)|の?(?P<season>[{''.join(_SEASONS)}])|の?(?P<part>初め|半ば)|の?(?P<end>年?末))?"
         ),
@@ -157,11 +156,11 @@ RULES = [
     ),
     DateRule(
         ("前", "後"),
-        re.compile(rf"(?<![0-9][,.])(?<![月百千万]){_LENGTH}(?:ほど|くらい|ぐらい)?(?P<way>前|後)(?![後半])"),
+        regex(rf"(?<![0-9][,.])(?<![月百千万]){_LENGTH}(?:ほど|くらい|ぐらい)?(?P<way>前|後)(?![後半])"),
         _counted,
     ),
-    DateRule(_UP_TO_NOW, re.compile(rf"(?:{'|'.join(_UP_TO_NOW)})の?{_LENGTH}間?(?![前後目生分])"), _recent),
+    DateRule(_UP_TO_NOW, regex(rf"(?:{'|'.join(_UP_TO_NOW)})の?{_LENGTH}間?(?![前後目生分])"), _recent),
     # 「年度」 makes it half of a fiscal year, which companies start in different months.
-    DateRule(("半期",), re.compile(rf"(?:{_YEAR}の?)?(?<!度)(?<!度の)(?P<half>[上下])半期"), _half_year),
-    DateRule(("前半", "後半"), re.compile(rf"{_YEAR}の?(?P<half>[前後])半"), _half_year),
+    DateRule(("半期",), regex(rf"(?:{_YEAR}の?)?(?<!度)(?<!度の)(?P<half>[上下])半期"), _half_year),
+    DateRule(("前半", "後半"), regex(rf"{_YEAR}の?(?P<half>[前後])半"), _half_year),
 ]

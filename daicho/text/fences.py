@@ -4,7 +4,9 @@ import re
 import unicodedata
 from itertools import islice
 
-_BRACKET = re.compile("[<＜﹤](?=([^<＜﹤]*))")
+from daicho.text.regex import regex
+
+_BRACKET = regex("[<＜﹤](?=([^<＜﹤]*))")
 
 
 def defuse(text: str, *tags: str) -> str:

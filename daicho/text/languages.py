@@ -2,12 +2,14 @@
 
 import re
 
+from daicho.text.regex import regex
+
 Languages = frozenset[str]
 
 ENGLISH: Languages = frozenset({"en"})
 EVERY_LANGUAGE: Languages = frozenset({"*"})
 
-_LETTER = re.compile(r"[^\W\d_]")
+_LETTER = regex(r"[^\W\d_]")
 _LATIN = "A-Za-z\u00c0-\u024f\u1e00-\u1eff\uff21-\uff5a"
 _HAN = "\u3005\u3400-\u9fff"
 _CYRILLIC = "\u0400-\u04ff"

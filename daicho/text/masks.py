@@ -8,15 +8,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from daicho.text.regex import regex
+
 Attributes = Mapping[str, Any]
 
-GAP = re.compile(r"\[WITHHELD(?: ([0-9]{1,6}))?\]")
+GAP = regex(r"\[WITHHELD(?: ([0-9]{1,6}))?\]")
 
 ISSUER_LENGTH = 4
 """A token starts with this many characters that are the same throughout its identity."""
 
-_MASK = re.compile(r"\[(EMAIL|PHONE)\]")
-_MASK_WITH_TOKEN = re.compile(r"\[(EMAIL|PHONE)(?:\ue000(\w+))?\]")
+_MASK = regex(r"\[(EMAIL|PHONE)\]")
+_MASK_WITH_TOKEN = regex(r"\[(EMAIL|PHONE)(?:\ue000(\w+))?\]")
 
 
 def gap(number: int) -> str:

@@ -1,6 +1,5 @@
 """The text of PROGRESS.md and DECISIONS.md."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
@@ -9,11 +8,12 @@ from daicho.schemas.wire.continuity import Decision, Handoff, Verification
 from daicho.schemas.wire.memories import Memory
 from daicho.schemas.words import DEFAULT_DOMAIN
 from daicho.text.bullets import DECISION, HANDOFF, VERIFICATION, bullet, bullets
+from daicho.text.regex import regex
 
 MARK = "<!-- daicho brief --write"
 """How both files start. It tells them from a user's own, which are never written over."""
 _FIRST_LINE = f"{MARK} makes this file anew each time; run `daicho import` on it first to keep your edits. -->\n"
-_NAMES_DOMAIN = re.compile(r"<!--\sdomain:\s(\S+)\s-->\s*$")
+_NAMES_DOMAIN = regex(r"<!--\sdomain:\s(\S+)\s-->\s*$")
 
 DECISIONS_TITLE = "Decisions"
 LAST_HANDOFF, LAST_VERIFICATION = "Last handoff", "Last verification"

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
+from daicho.text.regex import regex
+
 Words = tuple[str, ...]
 
 
@@ -17,19 +19,19 @@ def _pairs(listed: str) -> dict[str, str]:
 
 
 # Inner punctuation stays in its token, so that 1.2, 02:00, a-b and src/app are compared whole.
-_TOKEN = re.compile(r"\d[\d.:]{0,12}+(?=(?i:[kmgt]i?b|[ap]m|ms|k[gm])\b)|\w+(?:[-.:/@]\w+|,\d{3}\b)*|'s\b|\S")
-_CONTRACTION = re.compile(r"\b(?:can't|cannot|won't|shan't)|n't\b|'(?:re|ve|ll|m)\b|(?<=\ws)'(?= \w)", re.IGNORECASE)
+_TOKEN = regex(r"\d[\d.:]{0,12}+(?=(?i:[kmgt]i?b|[ap]m|ms|k[gm])\b)|\w+(?:[-.:/@]\w+|,\d{3}\b)*|'s\b|\S")
+_CONTRACTION = regex(r"\b(?:can't|cannot|won't|shan't)|n't\b|'(?:re|ve|ll|m)\b|(?<=\ws)'(?= \w)", re.IGNORECASE)
 _EXPANDED = {
     "can't": "can not", "cannot": "can not", "won't": "will not", "shan't": "shall not", "n't": " not",
     "'re": " are", "'ve": " have", "'ll": " will", "'m": " am", "'": "'s",
 }  # fmt: skip
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
-_OPENER = re.compile(
+_THOUSANDS = regex(r"[1-9]\d{0,2}(?:,\d{3})+")
+_OPENER = regex(
     r"\A(?:(?:(?:please )?(?:note|remember|keep in mind)(?: that|[:,])|fyi[:,]?|btw[:,]?|by the way,?|for the record,?"
     r"|(?:just )?so you know,?|(?:as a )?reminder[:,]|(?:well|so|ok|okay|also|anyway|yes),|please) )+",
     re.IGNORECASE,
 )
-_PHRASE = re.compile(
+_PHRASE = regex(
     r"\b(?:in order(?= to )|(?<= on )port(?= \d)|right now|at the moment|at present|prior to|each day|every day"
     r"|each week|every week|each month|every month|each night|every night|(?:located|situated)(?= (?:in|at) )"
     r"|(?<=said )that(?= \w+ \w+ \w)|(?<=says )that(?= \w+ \w+ \w)|takes? place|took place)\b",
@@ -68,7 +70,7 @@ _POSSESSIVES = _words("'s my our your his her their its")
 _AUXILIARIES = _words("is are am was were has have had do does did will can must should")
 _GRAMMAR = _PREPOSITIONS | _JOINERS | _SCOPED | _POSSESSIVES | _AUXILIARIES
 _SINGULAR_VERB = _pairs("are:is were:was have:has do:does")
-_TIME = re.compile(r"\d[\d:]*(?:am|pm)?|am|pm|utc|noon|midnight|(?:mon|tues|wednes|thurs|fri|satur|sun)days?")
+_TIME = regex(r"\d[\d:]*(?:am|pm)?|am|pm|utc|noon|midnight|(?:mon|tues|wednes|thurs|fri|satur|sun)days?")
 _LIKENESSES = _words("photo picture portrait image painting drawing video fear love opinion review")
 _NOT_CONTENT = (
     _ARTICLES | _FILLERS | _AUXILIARIES | _PREPOSITIONS | _words(

@@ -2,20 +2,22 @@
 
 import re
 
-_OPENER = re.compile(
+from daicho.text.regex import regex
+
+_OPENER = regex(
     r"(?:\A|(?<=。))(?:(?:ちなみに|ところで|実は|えっと|えーと|やっぱり)、?|(?:なお|あと|また|あの|まあ|現在|今は?)、)+"
 )
 _SPELLINGS = {"下さい": "ください", "出来": "でき", "ヶ月": "か月", "ヵ月": "か月", "カ月": "か月", "全て": "すべて"}
-_SPELLING = re.compile(
+_SPELLING = regex(
     "|".join(_SPELLINGS) + "|ー(?:(?<=サーバー)|(?<=ユーザー)|(?<=ピューター)|(?<=ブラウザー)|(?<=フォルダー))"
 )
-_PAUSE = re.compile("(?<=[はがをにでともへらてば])[、,]")
-_CONTENT = re.compile(r"[0-9a-z]+|[^\Wぁ-ゖ]")
-_SOFTENER = re.compile("(?:(?<=[すただるい])(?:よね|よ|ね))$")
-_EXPLAINING = re.compile("(?:な|(?<=[たるい]))[んの](?:です|だ)$")
+_PAUSE = regex("(?<=[はがをにでともへらてば])[、,]")
+_CONTENT = regex(r"[0-9a-z]+|[^\Wぁ-ゖ]")
+_SOFTENER = regex("(?:(?<=[すただるい])(?:よね|よ|ね))$")
+_EXPLAINING = regex("(?:な|(?<=[たるい]))[んの](?:です|だ)$")
 # Each ending and the plain ones it may stand for; the first that fits is used.
 _ENDINGS = [
-    (re.compile(f"(?:{ending})$"), plain)
+    (regex(f"(?:{ending})$"), plain)
     for ending, plain in (
         ("(?:では|じゃ)(?:ありませんでした|なかったです|なかった)", ("ではなかった",)),
         ("(?:では|じゃ)(?:ありません|ないです|ない)", ("ではない",)),
@@ -31,14 +33,14 @@ _ENDINGS = [
         ("いたします", ("する",)),
     )
 ]
-_POLITE_VERB = re.compile("(.)(ませんでした|ました|ません|ます)$")
+_POLITE_VERB = regex("(.)(ませんでした|ました|ません|ます)$")
 # The last kana of a godan verb's polite stem, with its plain, negative and past forms.
 _GODAN = {
     "い": ("う", "わ", "った"), "き": ("く", "か", "いた"), "ぎ": ("ぐ", "が", "いだ"), "し": ("す", "さ", "した"),
     "ち": ("つ", "た", "った"), "に": ("ぬ", "な", "んだ"), "び": ("ぶ", "ば", "んだ"), "み": ("む", "ま", "んだ"),
     "り": ("る", "ら", "った"),
 }  # fmt: skip
-_PHRASE = re.compile(
+_PHRASE = regex(
     "((?>(?:[^ぁ-ゖ、,]++(?:の|さん|[めみりきしけ](?=[^ぁ-ゖ、,]))?)+))(から|まで|[はがをにでへ])(?![ぁ-ゖ])"
 )
 _LONGEST_REORDERED = 120

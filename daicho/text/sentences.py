@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Container, Iterable
 
 from daicho.text.masks import GAP
+from daicho.text.regex import regex
 
-_MARK = re.compile(rf"[「『]|[」』]|[\r\n]+|[。｡！？]+[）)”]*|[.!?．]+[\"'”’)\]]*|{GAP.pattern}")
-_WORD_BEFORE = re.compile(r"[\w.]+\Z")
-_NEXT = re.compile(r"\s*(\S?)")
-_JAPANESE = re.compile(r"[ぁ-ヿ一-鿿]")
+_MARK = regex(rf"[「『]|[」』]|[\r\n]+|[。｡！？]+[）)”]*|[.!?．]+[\"'”’)\]]*|{GAP.pattern}")
+_WORD_BEFORE = regex(r"[\w.]+\Z")
+_NEXT = regex(r"\s*(\S?)")
+_JAPANESE = regex(r"[ぁ-ヿ一-鿿]")
 _NEVER_LAST = frozenset({"mr", "mrs", "ms", "dr", "prof", "st", "mt", "vs", "e.g", "i.e", "cf", "approx"})
 _BEFORE_A_NUMBER = frozenset(
     {"no", "fig", "vol", "p", "pp", "ver", "apt", "jan", "feb", "mar", "apr", "aug", "sep", "sept", "oct", "nov", "dec"}

@@ -10,19 +10,20 @@ from functools import lru_cache
 
 from daicho.text import rewording_english as english
 from daicho.text import rewording_japanese as japanese
+from daicho.text.regex import regex
 from daicho.text.sentences import sentences
 
 _CJK = "、。々ぁ-ヿ一-鿿"
-_SPACE_BY_CJK = re.compile(f" (?:(?=[{_CJK}])|(?<=[{_CJK}] ))")
-_HIRAGANA = re.compile("[ぁ-ゖ]")
-_EXPONENT = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
+_SPACE_BY_CJK = regex(f" (?:(?=[{_CJK}])|(?<=[{_CJK}] ))")
+_HIRAGANA = regex("[ぁ-ゖ]")
+_EXPONENT = regex("(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
 _TYPOGRAPHY = str.maketrans("‘’“”‐‑−–", "''\"\"----", "\u200b\u2060\ufeff\u00ad")
-_PREFIXED_UNIT = re.compile(r"\d ?([kmgtp]i?(?:b|bps|w|wh|v|a|hz|l|m|s|g))\b", re.IGNORECASE)
-_PATH_OR_CODE = re.compile(r"[A-Za-z0-9_/.~-]{3,}")
-_ARGUMENT = re.compile(r"(?<!\S)-[A-Za-z]{1,4}\b|(?<=[a-z] )\.\.?(?!\S)")
-_HUMP = re.compile("[a-z][A-Z]")
+_PREFIXED_UNIT = regex(r"\d ?([kmgtp]i?(?:b|bps|w|wh|v|a|hz|l|m|s|g))\b", re.IGNORECASE)
+_PATH_OR_CODE = regex(r"[A-Za-z0-9_/.~-]{3,}")
+_ARGUMENT = regex(r"(?<!\S)-[A-Za-z]{1,4}\b|(?<=[a-z] )\.\.?(?!\S)")
+_HUMP = regex("[a-z][A-Z]")
 _LONGEST_CACHED = 2000
-_KEY_SEPARATORS = re.compile(r"[\s._\-/\\:・、。,]+")
+_KEY_SEPARATORS = regex(r"[\s._\-/\\:・、。,]+")
 
 
 def normalise(text: str) -> str:

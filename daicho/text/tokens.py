@@ -10,22 +10,23 @@ from itertools import chain, repeat
 import Stemmer
 
 from daicho.text.english import BASE_FORMS, FUNCTION_WORDS, NAMES_TOO
+from daicho.text.regex import regex
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _UNSPACED = _HAN + "\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7af\u0e01-\u0e4e"  # with kana, Hangul and Thai
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out combining accents and Indic vowel signs
-_ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z]+|(?:\.[0-9]+)+)?")
-_WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:'[A-Za-z]+|(?:\.[0-9]+)+)?")
-_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
-_HAN_CHARACTER = re.compile(f"[{_HAN}]")
-_JAPANESE_GRAMMAR = re.compile(
+_ASCII_WORD = regex(r"[A-Za-z0-9]+(?:'[A-Za-z]+|(?:\.[0-9]+)+)?")
+_WORD = regex(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:'[A-Za-z]+|(?:\.[0-9]+)+)?")
+_UNSPACED_START = regex(f"[{_UNSPACED}]")
+_HAN_CHARACTER = regex(f"[{_HAN}]")
+_JAPANESE_GRAMMAR = regex(
     "[\u3041-\u3096何]|何.|.何|[のはがをにでとへも].|.[のはがをにでとへも]|"
     "す[かる]|ま[すせし]|せん|し[たてま]|[いあれ]る|[いっ][てた]|ない|から|され|てい|つい|いつ|ど[これん]|[こそ]れ|など|んな|くだ|ださ|さい|"
     "[いきぎしちびみり]ま|[あな]り|[いえきけし]て|[きし]な|[やな]っ|うや|でき|たい|いう|こと|さん"
 )
-_CAMEL_PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
-_OKURIGANA = re.compile(f"([{_HAN}])[いきぎしちびみりえけせねべめれっ](?=([{_HAN}]))")
-_HASH = re.compile(r"(?=.*\d)(?:[0-9a-f]{7}|(?=.*[a-f])[0-9a-f]{8,64})")
+_CAMEL_PART = regex(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+_OKURIGANA = regex(f"([{_HAN}])[いきぎしちびみりえけせねべめれっ](?=([{_HAN}]))")
+_HASH = regex(r"(?=.*\d)(?:[0-9a-f]{7}|(?=.*[a-f])[0-9a-f]{8,64})")
 _SHORT_HASH = 7
 _LONGEST_WORD = 80
 _stemmers = threading.local()  # a stemmer holds state, so threads cannot share one

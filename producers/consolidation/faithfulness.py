@@ -5,14 +5,16 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from daicho.text.regex import regex
+
 CJK = "々ぁ-ヿ一-鿿"
-_JAPANESE = re.compile(f"[{CJK}]")
-_WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+(?:[.,:]\d+)*|[^\w\s]")
+_JAPANESE = regex(f"[{CJK}]")
+_WORD = regex(rf"[{CJK}]|[^\W{CJK}]+(?:[.,:]\d+)*|[^\w\s]")
 _ARTICLES = frozenset(["a", "an", "the"])
 _JOINERS = frozenset(["and", "also", *",.;!、。", *"はがもでありますしてだるいたっう"])
-_AUXILIARY = re.compile(r"is|are|was|were|has|have|had|can|could|will|would|must|should")
-_INFLECTED = re.compile(r"[a-z]{2,}(?:s|ed)")
-_JAPANESE_CLAUSE = re.compile(r"(?:.*?[はが]、?)?(.*?)(です|ます|である|だ|る|)[。.!]*", re.DOTALL)
+_AUXILIARY = regex(r"is|are|was|were|has|have|had|can|could|will|would|must|should")
+_INFLECTED = regex(r"[a-z]{2,}(?:s|ed)")
+_JAPANESE_CLAUSE = regex(r"(?:.*?[はが]、?)?(.*?)(です|ます|である|だ|る|)[。.!]*", re.DOTALL)
 
 
 class _Word(NamedTuple):

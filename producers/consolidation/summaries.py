@@ -1,7 +1,6 @@
 """Which memories may be summed up together."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
@@ -12,14 +11,15 @@ from daicho.producers.consolidation.faithfulness import CJK, fold, words
 from daicho.producers.consolidation.merges import may_replace
 from daicho.projections.fold.state import Memory
 from daicho.projections.fold.usage import day_of
+from daicho.text.regex import regex
 from daicho.text.sentences import sentences
 
 _LARGEST_GROUP = 6
 _LONGEST_SOURCE = 300
 _SHARED_BY_RIVALS = 0.6
-_SUBJECT = re.compile(rf"(?:(?:the|an?) )?([々ァ-ヿ一-鿿]+|[^\W{CJK}]+)")
+_SUBJECT = regex(rf"(?:(?:the|an?) )?([々ァ-ヿ一-鿿]+|[^\W{CJK}]+)")
 # A negation or a reason changes its reach when its sentence is joined to another.
-_DELICATE = re.compile(
+_DELICATE = regex(
     r"\b(?:no|not|never|none|neither|nor|cannot|without|unless|except|only|if|or|but"
     r"|because|since|due to|so that|decided|decision|chose|chosen|reason)\b|n['’]t\b"
     r"|ない|なかっ|ません|ず[、に]|ため|ので|から|なら|場合|理由|決め|決定"

@@ -14,11 +14,12 @@ from daicho.producers.extraction.speech import overrides_instructions, own_words
 from daicho.producers.extraction.third_person import about
 from daicho.text.dates import find_dates
 from daicho.text.periods import Lean
+from daicho.text.regex import regex
 
 TOOLS = frozenset({"tool", "function"})
 _LONGEST_CLAIM = 1000
 _LONGEST_LABEL = 200
-_ADDS = re.compile(r"\b(?:also|too|as well|another)\b|も(?:担当|好き|使|持)", re.IGNORECASE)
+_ADDS = regex(r"\b(?:also|too|as well|another)\b|も(?:担当|好き|使|持)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

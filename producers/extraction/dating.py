@@ -6,28 +6,29 @@ from datetime import datetime, timedelta
 
 from daicho.producers.extraction.grammar import JAPANESE, is_past
 from daicho.text.dates import DateSpan, find_dates
+from daicho.text.regex import regex
 
 _JUST_GONE = timedelta(days=35)
-_CLAUSE_END = re.compile(
+_CLAUSE_END = regex(
     r"[;。!?！？]|\. |(?:,| and| but| so| because)(?= (?:I|we|my|our|the|it|he|she|they|and|but|so)\b)"
     r"|(?<=[がどでてし])、",
     re.IGNORECASE,
 )
-_IN_A_TITLE = re.compile(r"(?<=[a-z,] )(?:Yesterday|Today|Tomorrow)|(?<=[\"“『])")
-_WORD = re.compile(r"[a-z']+")
-_PRESENT = re.compile(r"\b(?:am|is|are|will|(?:have|has|'ve) got|(?:have|has) (?:an?|to))\b|'(?:m|re|ll)\b")
-_ENDS_IN_THE_PAST = re.compile(
+_IN_A_TITLE = regex(r"(?<=[a-z,] )(?:Yesterday|Today|Tomorrow)|(?<=[\"“『])")
+_WORD = regex(r"[a-z']+")
+_PRESENT = regex(r"\b(?:am|is|are|will|(?:have|has|'ve) got|(?:have|has) (?:an?|to))\b|'(?:m|re|ll)\b")
+_ENDS_IN_THE_PAST = regex(
     r"(?:[たて]|んだ|[んい]で)(?:ん?です|んだ|ばかり(?:です)?|ところ(?:です)?)?(?:[がよね]|けど|ので)*\W*$"
 )
-_SINCE = re.compile(r"\bsince $")
-_STILL = re.compile(r"(?:から|以来|以降).*[てで]い?(?:ます|る)")
+_SINCE = regex(r"\bsince $")
+_STILL = regex(r"(?:から|以来|以降).*[てで]い?(?:ます|る)")
 # A date that the verb only arranges: "booked flights for 12 September", 「9月12日の便を予約した」.
-_ARRANGED_FOR = re.compile(
+_ARRANGED_FOR = regex(
     r"\b(?:for|to)(?: the)? $|\b(?:start|begin|leave|end|arrive)s? (?:on|in)(?: the)? $"
     r"|\b(?:(?:book|reserv|regist|enroll|plann|invit|postpon|extend|delay)\w*|(?:re)?schedul\w+|tickets?|deposit"
     r"|signed up|due|(?:decided|agreed|promised|arranged) to)\b.* (?:for|on|in|by|until|from)(?: the)? $"
 )
-_ARRANGED = re.compile(
+_ARRANGED = regex(
     r".*(?:予約|申し?込|チケット|航空券|手配|エントリー|予定|こと[にが])|(?:の|から|分|発).*を(?:取|押さ|入れ)"
     r"|に(?:延期|変更|決ま|決め|なり|なっ|ずれ)|まで"
 )

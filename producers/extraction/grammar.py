@@ -1,10 +1,9 @@
 """The little grammar that extraction needs in more than one place."""
 
-import re
-
 from daicho.text.english import BASE_FORMS
+from daicho.text.regex import regex
 
-JAPANESE = re.compile("[\u3041-\u30ff]|[\u4e00-\u9fff]{2}[:：]")
+JAPANESE = regex("[\u3041-\u30ff]|[\u4e00-\u9fff]{2}[:：]")
 ADVERB = (
     r"(?:(?!(?:app|rep|supp|re|f)ly\b)[a-z]+ly|also|just|already|still|now|always|never|even|much|both|all|first|often)"
 )

@@ -6,18 +6,19 @@ from collections.abc import Sequence
 
 from daicho.producers.extraction.chunks import Line
 from daicho.text.languages import ENGLISH, can_read
+from daicho.text.regex import regex
 from daicho.text.sentences import sentences
 from daicho.text.tokens import is_weak, terms
 
-_ACKNOWLEDGEMENT = re.compile(
+_ACKNOWLEDGEMENT = regex(
     r"(?:(?:ok(?:ay)?|yes|yeah|yep|no|sure|thanks|thank you|got it|great|cool|good|sounds good|hi|hello|continue|go on"
     r"|はい|うん|いいえ|了解(?:です|しました)?|わかりました|ありがとう(?:ございます)?|お願いします|こんにちは)\W{0,4}){1,4}",
     re.IGNORECASE,
 )
-_NUMBER = re.compile(r"\d(?:[\d.]*\d)")
-_LATIN_WORD = re.compile(r"[a-z]{3,}")
-_ENGLISH_GRAMMAR = re.compile(r"\b(?:the|i|we|my|is|are|was|to|and|of)\b")
-_BEYOND_LATIN = re.compile(r"[^\W\d_\x00-\u024f\u1e00-\u1eff]")
+_NUMBER = regex(r"\d(?:[\d.]*\d)")
+_LATIN_WORD = regex(r"[a-z]{3,}")
+_ENGLISH_GRAMMAR = regex(r"\b(?:the|i|we|my|is|are|was|to|and|of)\b")
+_BEYOND_LATIN = regex(r"[^\W\d_\x00-\u024f\u1e00-\u1eff]")
 
 
 def is_evidence(line: Line) -> bool:

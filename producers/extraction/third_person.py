@@ -3,18 +3,19 @@
 import re
 
 from daicho.producers.extraction.grammar import ADVERB, JAPANESE, is_past
+from daicho.text.regex import regex
 
 _IRREGULAR = {"am": "is", "have": "has", "don't": "doesn't", "haven't": "hasn't"}
 _CONTRACTED = {"'m": "is", "'ve": "has", "'ll": "will", "'d": "would"}
-_UNINFLECTED = re.compile(r"can|cannot|could|will|would|shall|should|may|might|must|gotta|put|set|hit|cut|let|\w+n't")
-_ENGLISH_SELF = re.compile(
+_UNINFLECTED = regex(r"can|cannot|could|will|would|shall|should|may|might|must|gotta|put|set|hit|cut|let|\w+n't")
+_ENGLISH_SELF = regex(
     r'(?P<quoted>"[^"]*"|“[^“”]*”|`[^`]*`)'
     rf"|(?<![\w/.-])(?:[Ii](?P<short>'m|'ve|'ll|'d)|[Ii] (?P<adverbs>(?:(?:{ADVERB}|no longer) )*)(?P<verb>[a-z']+)"
     r"|(?P<owner>[Mm]y)|(?P<reflexive>myself)|me)(?![\w/-])"
 )
-_PAIRED = re.compile(r"(?:^|, )(?:(?:[Mm]y|[Tt]he) )?(?:\w+ )?\w+ and $")
-_ENGLISH_GROUP = re.compile(r"\b(?:[Ww]e|[Oo]ur|us|[Ll]et's)\b")
-_JAPANESE_SELF = re.compile(r"(?<![\u4e00-\u9fff])(?:私|わたし|僕|ぼく|俺)(?=[はがのもにをと])")
+_PAIRED = regex(r"(?:^|, )(?:(?:[Mm]y|[Tt]he) )?(?:\w+ )?\w+ and $")
+_ENGLISH_GROUP = regex(r"\b(?:[Ww]e|[Oo]ur|us|[Ll]et's)\b")
+_JAPANESE_SELF = regex(r"(?<![\u4e00-\u9fff])(?:私|わたし|僕|ぼく|俺)(?=[はがのもにをと])")
 
 
 def about(name: str | None, text: str) -> str:

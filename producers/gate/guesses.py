@@ -3,17 +3,17 @@
 import re
 import unicodedata
 
-_QUOTED = re.compile(
-    r"\"[^\"\n]{1,200}\"|“[^“”\n]{1,200}”|`[^`\n]{1,200}`|「[^「」]{1,200}」|(?<!\w)'[^'\n]{1,60}'(?!\w)"
-)
+from daicho.text.regex import regex
+
+_QUOTED = regex(r"\"[^\"\n]{1,200}\"|“[^“”\n]{1,200}”|`[^`\n]{1,200}`|「[^「」]{1,200}」|(?<!\w)'[^'\n]{1,60}'(?!\w)")
 _HEDGE_WORD = r"(?:maybe|perhaps|probably|possibly|might|may)"
-_NAMED = re.compile(
+_NAMED = regex(
     rf"\b(?:(?:words?|terms?|called|named|labell?ed|say|saying|write|writing|avoid)|yes,? no,? (?:or|and)|yes/no)"
     rf"[ /]{_HEDGE_WORD}(?:(?:,| or| and) {_HEDGE_WORD}){{0,5}}(?= ?(?:[.,;!]|$|(?:in|when|to|as|is|too|means)\b))",
     re.IGNORECASE,
 )
 _CLAUSE_START = r"(?:^|(?<=[.!?;:,] ))"
-_ENGLISH = re.compile(
+_ENGLISH = regex(
     rf"""\b(?:
         (?<![-./_])(?:maybe|perhaps|probably|presumably|supposedly|allegedly|apparently|seemingly|conceivably
             |hypothetically|reportedly|prolly|dunno|iirc|afaik)(?![-_/(]|\.\w)
@@ -44,37 +44,35 @@ _ENGLISH = re.compile(
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_IN_A_CONDITION = re.compile(r"\b(?:if|when|whenever|unless)(?: [\w']+){0,4} ?\Z", re.IGNORECASE)
-_IN_A_RULE = re.compile(
+_IN_A_CONDITION = regex(r"\b(?:if|when|whenever|unless)(?: [\w']+){0,4} ?\Z", re.IGNORECASE)
+_IN_A_RULE = regex(
     r"(?:\b(?:any\w*|every\w*|always|never|before)"
     r"|(?:^|[.!] )(?:do not|don't|avoid|warn|flag|ask|confirm|report|skip))"
     r"(?: [\w'-]+){0,6} (?:that|which|who) \Z",
     re.IGNORECASE,
 )
-_PRECAUTION = re.compile(
-    r"[^.!?]{1,120}?(?:,? so|;|, therefore) (?:[\w'-]+ ){0,4}(?:must|always|never|ha(?:ve|s) to)\b"
-)
-_MAY = re.compile(r"\b(may) (?=((?:not |also |or may not )?)(\w+)(?: (\w+))?)", re.IGNORECASE)
-_GRANTS = re.compile(
+_PRECAUTION = regex(r"[^.!?]{1,120}?(?:,? so|;|, therefore) (?:[\w'-]+ ){0,4}(?:must|always|never|ha(?:ve|s) to)\b")
+_MAY = regex(r"\b(may) (?=((?:not |also |or may not )?)(\w+)(?: (\w+))?)", re.IGNORECASE)
+_GRANTS = regex(
     r"\b(?:only|no|each|any|nobody|anyone|everyone|you|guests|visitors|users|members|employees|staff|admins|administrators"
     r"|customers|clients|students|contractors|agents|owners|reviewers|operators|callers|developers|engineers"
     r"|managers|tenants|residents|children|passengers|interns|contributors|maintainers|agent|assistant|bot)\b",
     re.IGNORECASE,
 )
 # Nobody is given permission to do these.
-_UNWILLED = re.compile(
+_UNWILLED = regex(
     r"be|have|need|want|prefer|like|fail|break|crash|hang|cause|seem|happen|lose|become|know|get|well|not"
 )
-_AUTHORITY = re.compile(r"(?:approve|authori[sz]e|expense) \w+|not (?:contain|exceed|access) .*")
-_PERMITTED = re.compile(
+_AUTHORITY = regex(r"(?:approve|authori[sz]e|expense) \w+|not (?:contain|exceed|access) .*")
+_PERMITTED = regex(
     r"contacted|reached|used|shared|copied|merged|deployed|taken|submitted|parked|stored|expensed|omitted|returned"
     r"|issued|null"
 )
-_BEFORE_THE_MONTH = re.compile(r"in|of|on|by|since|until|till|from|to|last|next|early|late|mid|every|before|after")
+_BEFORE_THE_MONTH = regex(r"in|of|on|by|since|until|till|from|to|last|next|early|late|mid|every|before|after")
 # Before a noun, a hedge says which things are meant, as in 危険かもしれない操作.
 # Before ので, it gives the reason for a precaution.
 _A_NOUN = "とき|もの|[ァ-ヶ一-鿿]|ので|ため|から"
-_JAPANESE = re.compile(
+_JAPANESE = regex(
     r"たぶん|多分(?!に|野|岐|割)|おそらく|恐らく|もしかし(?:たら|て)|もしかすると|ひょっと(?:し|する)|どうやら|きっと(?!り)"
     rf"|かも[し知]れ(?!ない(?:という|{_A_NOUN}))|(?<!し)かも(?:です|ね|な(?!く)|よ|[。、!?…]|$)"
     r"|だろう(?!と(?!思)|が)|でしょう|であろう|(?<!寒)(?<!吐き|やる)気が(?:する|します|して)"

@@ -4,7 +4,6 @@ The sentences become a proposal of their own, under their own key, and numbered 
 is recorded first, so an item that has been acknowledged has lost nothing.
 """
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -20,11 +19,12 @@ from daicho.projections.fold.state import Proposal
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.payloads import Item, MessagePayload, attributes_of
 from daicho.text.masks import GAP, Attributes, gap, map_texts, texts_in, with_tokens, without_tokens
+from daicho.text.regex import regex
 from daicho.text.sentences import each_sentence, sentences
 
 _Item = TypeVar("_Item", bound=Item)
-_BULLET = re.compile(r"(?:[-*+•#>]+|[0-9]{1,3}[.)]) +|")
-_LABEL = re.compile(r"(?:- )?[\w ]{1,20}: |")
+_BULLET = regex(r"(?:[-*+•#>]+|[0-9]{1,3}[.)]) +|")
+_LABEL = regex(r"(?:- )?[\w ]{1,20}: |")
 
 
 @dataclass(frozen=True, slots=True)

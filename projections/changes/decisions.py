@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from daicho.projections.changes.judge import WORDS_ALONE, Said, judge
 from daicho.projections.changes.wording import read
 from daicho.schemas.wire.continuity import Decision
+from daicho.text.regex import regex
 
 # In log-odds. A project's decisions share many words, so these are higher than for other statements.
 _SAME_SUBJECT_IF_GIVEN_UP = 1.0
 _SAME_SUBJECT = 2.0
 _LONGEST = 300
-_GIVEN_UP = re.compile(
+_GIVEN_UP = regex(
     r"\b(?:instead of|rather than|in place of|replac\w+|away from|no longer|not|from(?= [^,;]+ to ))"
     r" (.+?)(?= (?:to|with|by|for|in|as)\b|[,;:]|\.?$)"
     r"|([^、。はをにが]{1,40})(?:をやめ|を廃止|の代わりに|ではなく|から(?=.+[にへ]))",
     re.IGNORECASE,
 )
-_REASON = re.compile(r"[:：,、;(（]| - | because ")
+_REASON = regex(r"[:：,、;(（]| - | because ")
 
 
 def replaced_among(decisions: Sequence[Decision]) -> dict[str, str]:

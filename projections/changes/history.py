@@ -8,15 +8,16 @@ from daicho.projections.changes.following import following_match
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.scope import Scope
 from daicho.projections.store.working_set import WorkingSet
+from daicho.text.regex import regex
 
-_FORMER = re.compile(
+_FORMER = regex(
     r"\b(?:(?:I|we|you|he|she|it|they|that|who) used? to|use to|previous(?:ly)?|former(?:ly)?|originally|in the past"
     r"|(?:history of|changed?)\b.*\?)"
     r"|以前|昔|かつて|もともと|元々|当初|(?<![名午駅手事直目自])前(?:[のはに]|って)|(?<![地手足身])元の|履歴|変更前",
     re.IGNORECASE,
 )
-_PAST_TENSE = re.compile(r"\b(?:did|was|were|had)\b|[ただ](?:[のかっ]|ん|[?？。]|$)", re.IGNORECASE)
-_EARLIER = re.compile(
+_PAST_TENSE = regex(r"\b(?:did|was|were|had)\b|[ただ](?:[のかっ]|ん|[?？。]|$)", re.IGNORECASE)
+_EARLIER = regex(
     r"\b(?:before|earlier|old|original|first|then|ago|until|last (?:year|month|week)|(?:19|20)\d\d)\b"
     r"|\bin (?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)|去年|昨年|先月|当時|最初|頃|ころ|\d[年月]",
     re.IGNORECASE,

@@ -9,9 +9,10 @@ import unicodedata
 from typing import NamedTuple
 
 from daicho.projections.changes.wording import read
+from daicho.text.regex import regex
 
 _LONGEST = 200
-_WHEN = re.compile(
+_WHEN = regex(
     r" ?[\[(]\d{4}-\d\d[^\])]{0,24}[\])]"
     r"|,? ?\b(?:from now on|now|recently|finally|just|today|yesterday|(?:last|this) (?:week|month|year))\b,?"
     r"|(?:先週|先月|今週|今月|昨日|今日|最近)(?!の)(?:から)?、?",
@@ -28,7 +29,7 @@ _USING = frozenset({"use", "run", "使", "利用", "使用"})
 
 # Each form, with the verbs that the older statement may have in place of its own.
 _FORMS = [
-    (re.compile(form, re.IGNORECASE), verbs)
+    (regex(form, re.IGNORECASE), verbs)
     for form, verbs in (
         (rf"{_SUBJECT}\b(?:moved|relocated) from (?P<old>{_VALUE}) to {_VALUE}", _LIVING),
         (rf"{_SUBJECT}\b(?:{_CHANGED})(?P<object>[^,;]{{0,60}}?) from (?P<old>{_VALUE}) to {_VALUE}", _USING),
@@ -43,15 +44,15 @@ _FORMS = [
         ),
     )
 ]
-_CUE = re.compile(r" from | instead of |replaced |no longer |から|やめて", re.IGNORECASE)
+_CUE = regex(r" from | instead of |replaced |no longer |から|やめて", re.IGNORECASE)
 # Words that carry no content of their own, and yet would change whose fact it is, or whether it is one.
-_UNPLAIN = re.compile(
+_UNPLAIN = regex(
     r"\b(?:he|she|they|his|her|their|you|your|it|some|one|other|not|never|if|when|will|would|could|should|can|may|might"
     r"|was|were|had|did|used|lived|once|also|too|from|before|after|until|and|or|but)\b|n't|\?|[.!。]\s*\S\D"
     r"|[ぁ-ゖ]{2,}[はがの]|[もか]|ない|ません|たい|た$",
     re.IGNORECASE,
 )
-_PASSIVE = re.compile(r"\b(?:was|were) ?$", re.IGNORECASE)
+_PASSIVE = regex(r"\b(?:was|were) ?$", re.IGNORECASE)
 
 
 class Replacement(NamedTuple):

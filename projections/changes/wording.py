@@ -1,29 +1,27 @@
 """What can be read off one statement, in English or Japanese, without knowing what its words mean."""
 
-import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
 from daicho.text.english import FUNCTION_WORDS
+from daicho.text.regex import regex
 from daicho.text.sentences import sentences
 from daicho.text.tokens import telling_terms, terms
 
-_UNIT = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_ぁ-ヿ一-鿿々]+(?:'[a-z]+)?|[ァ-ヺー]+|[一-鿿々]+|[ぁ-ゖ]+")
-_KANA = re.compile("[ぁ-ゖ]+")
-_JAPANESE_TOPIC = re.compile(r"(.{1,24}?)(?:は|が|も|:)")
-_ENGLISH_SUBJECT = re.compile(
+_UNIT = regex(r"\d+(?:[.,:]\d+)*|[^\W\d_ぁ-ヿ一-鿿々]+(?:'[a-z]+)?|[ァ-ヺー]+|[一-鿿々]+|[ぁ-ゖ]+")
+_KANA = regex("[ぁ-ゖ]+")
+_JAPANESE_TOPIC = regex(r"(.{1,24}?)(?:は|が|も|:)")
+_ENGLISH_SUBJECT = regex(
     r"(.{1,60}?)(?::|'s? (?=a |an |the )|'(?:m|ve|re)\b"
     r"| (?:is|are|was|were|has|have|had|will|can|must|may|now|\w+ed)\b)"
 )
-_RESOLVED_DATE = re.compile(r" ?[\[(]\d{4}-\d\d[^\])]{0,24}[\])]")
-_NUMBER = re.compile(
+_RESOLVED_DATE = regex(r" ?[\[(]\d{4}-\d\d[^\])]{0,24}[\])]")
+_NUMBER = regex(
     r"\d.*|(two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|thirty|forty|fifty|third|fourth|fifth)"
     r"|[一二三四五六七八九十百千]+[人回日月年時度階匹段台件]?"
 )
-_TIME_NAME = re.compile(
-    r"\w{3,6}days?|Jan\w+y|Feb\w+|March|April|May|Ju[nl][ey]|August|\w{4,6}ber|.*[月火水木金土日]曜日?"
-)
+_TIME_NAME = regex(r"\w{3,6}days?|Jan\w+y|Feb\w+|March|April|May|Ju[nl][ey]|August|\w{4,6}ber|.*[月火水木金土日]曜日?")
 _FIRST_PERSON = frozenset({"i", "we", "my", "our", "user", "私", "僕", "ユー", "ーザ", "ザー"})
 
 # Closed classes of grammar. What each is worth, and what any other word is worth, is fitted.
@@ -60,7 +58,7 @@ _CLASSES = {
     "work": r"\b(work(s|ing)? (at|for|as)|job|employer|joined|hired|started (at|as))\b|勤|働|転職|入社|就職|退職|職場",
     "question": r"\?|(か|かな|っけ|教えて)。?$",
 }
-_PATTERNS = {name: re.compile(pattern) for name, pattern in _CLASSES.items()}
+_PATTERNS = {name: regex(pattern) for name, pattern in _CLASSES.items()}
 
 
 @dataclass(frozen=True, slots=True)

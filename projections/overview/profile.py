@@ -1,6 +1,5 @@
 """Chooses and orders the memories that say what is currently true of a person or a project."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,6 +10,7 @@ from daicho.projections.fold.state import Memory
 from daicho.projections.queries.changes import changes_among
 from daicho.projections.search.corpus.rows import Mask
 from daicho.projections.store.working_set import WorkingSet
+from daicho.text.regex import regex
 
 Part = Literal["fact", "instruction", "task", "event"]
 
@@ -18,7 +18,7 @@ _MOST_READ = 1500
 _OLDEST_READ = 100  # who someone is tends to be said first
 _MOST_COMPARED = 300
 # What one asks first about a person. These only set the order, so that a small budget holds one of each.
-_SIDES = re.compile(
+_SIDES = regex(
     r"(?P<name>\b[Mm]y name\b|\bname is\b|\bI(?:'m| am) [A-Z][a-z]+\b|と申します|私の名前|はじめまして)"
     r"|(?P<home>\b(?:lives?|living|based) in\b|\b(?:moved|moving|relocated) to\b|住んで|暮らし|引っ越)"
     r"|(?P<work>\bwork(?:s|ing)? (?:at|for|as|in)\b|\bjob\b|\bI(?:'m| am) an? |\b(?:joined|start\w*) (?:at|as)\b"

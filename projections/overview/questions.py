@@ -4,7 +4,6 @@ It is about a whole only if nothing is left once its cue, its dates and the word
 word is a topic, so a wording that is not known here is searched for as usual.
 """
 
-import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -13,34 +12,35 @@ from typing import Literal
 from daicho.projections.overview.wordings import PERIOD, WORDINGS, Whole
 from daicho.text.dates import DateSpan, find_dates
 from daicho.text.dates_english import MONTHS
+from daicho.text.regex import regex
 
 _LONGEST = 160
 _LATELY = timedelta(days=30)
-_STATES = re.compile(
+_STATES = regex(
     r"(?:(?:thanks|ok|okay|so|well),? )?(?:i|we|that|it|this|there)\b(?!.*\b(?:know|see|hear|what|where)\b)[^?]*$"
     r"|.*が(?:あ(?:る|った|ります|りました)|残って(?:い?る|います))(?:んだ|んです)?[よね]?[。!]*$"
 )
-_AHEAD = re.compile(
+_AHEAD = regex(
     r"\b(?:coming up|upcoming|plan\w*|schedul\w+|agenda|calendar|will|(?:'s|is) happening|am i|do i have)\b"
     r"|予定|スケジュール|ある"
 )
-_UNDATED = re.compile(
+_UNDATED = regex(
     r"\b(?P<ahead>coming up|upcoming|next on my (?:calendar|schedule|agenda))\b|\b(?:lately|recently)\b"
     r"|(?P<ja_ahead>(?:今後|これから|この先)の(?:予定|スケジュール))|最近(?=.*(?:あっ|出来事|話|して))|近況"
 )
-_BOUND = re.compile(
+_BOUND = regex(
     r"(?P<since>\bsince |以降|以来|から)|(?<!day )(?:(?P<after>\bafter )|(?P<before>\bbefore ))"
     r"|(?P<until>\buntil |(?<!これ)まで)"
 )
 # These are dates only in a question that holds nothing else. Each is reworded as one that is a date anywhere.
 _BARE_DATES = {
-    re.compile(r"\b(?:the|my) (?=(?:spring|summer|autumn|fall|winter|weekend|week|month|year)(?: go| been)?\W*$)"): (
+    regex(r"\b(?:the|my) (?=(?:spring|summer|autumn|fall|winter|weekend|week|month|year)(?: go| been)?\W*$)"): (
         "this "
     ),
-    re.compile(r"\bmy day\b"): "today",
-    re.compile(rf"(?<!\bin )\b(?=(?:{'|'.join(MONTHS)}|q[1-4]|20\d\d)\b\W*(?:$|go\b|for me|like))"): "in ",
-    re.compile("週末"): " this weekend ",
-    re.compile("(?=[春夏秋冬][はにの])"): "今年の",
+    regex(r"\bmy day\b"): "today",
+    regex(rf"(?<!\bin )\b(?=(?:{'|'.join(MONTHS)}|q[1-4]|20\d\d)\b\W*(?:$|go\b|for me|like))"): "in ",
+    regex("週末"): " this weekend ",
+    regex("(?=[春夏秋冬][はにの])"): "今年の",
 }
 
 

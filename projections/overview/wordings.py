@@ -1,9 +1,9 @@
 """How each whole is asked for, in English and Japanese: its cues, and the words that may stand beside them."""
 
-import re
 from typing import Literal
 
 from daicho.text.english import FUNCTION_WORDS
+from daicho.text.regex import regex
 from daicho.text.tokens import terms
 
 Whole = Literal["profile", "session", "period", "tasks"]
@@ -21,7 +21,7 @@ _ASKING_IN_JAPANESE = """
 っ っけ は が を に の で と も か な ね よ て た る り ん け から まで けど ねえ さて えっと じゃあ くらい ぐらい
 """
 # Only in these phrases do their words ask. Elsewhere "like", "walk" and "show" are topics.
-_ASKING_PHRASES = re.compile(
+_ASKING_PHRASES = regex(
     r"\b(?:i(?:'d like| would like| want| need) (?:you )?to (?:know|see|hear|tell)|^(?:show|review|give)"
     r"|(?:show|give|read|walk|run|take|fill|catch|bring|get) (?:me|us)|up to speed|refresh my memory|big picture"
     r"|(?:pick\w*|g[eo]t) (?:\w+ )?up|(?:have (?:i|we|you)|\w+'ve) got|get done|key (?=event|fact|point|thing))\b"
@@ -41,12 +41,12 @@ class Wording:
     """
 
     def __init__(self, cue: str, english: str, japanese: str, narrows: str = _NOTHING, settles: str = _NOTHING) -> None:
-        self.cue = re.compile(cue)
+        self.cue = regex(cue)
         self._english = frozenset(terms(f"{_ASKING} {english}")) | FUNCTION_WORDS
         pieces = f"{_ASKING_IN_JAPANESE} {japanese}".split()
-        self._japanese = re.compile("|".join(sorted(pieces, key=len, reverse=True)))
-        self._narrows = re.compile(f"{_NARROWS}|{narrows}")
-        self._settles = re.compile(settles)
+        self._japanese = regex("|".join(sorted(pieces, key=len, reverse=True)))
+        self._narrows = regex(f"{_NARROWS}|{narrows}")
+        self._settles = regex(settles)
 
     def is_all_of(self, text: str) -> bool:
         """Whether the text holds a cue, and no topic beside it."""

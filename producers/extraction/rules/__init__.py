@@ -14,6 +14,7 @@ from daicho.producers.extraction.rules.reading import Reading
 from daicho.producers.extraction.speech import OMITTED, overrides_instructions, own_words
 from daicho.producers.extraction.third_person import about
 from daicho.text.dates import DateSpan
+from daicho.text.regex import regex
 from daicho.text.sentences import sentences
 
 _LONGEST_SENTENCE = 400
@@ -22,7 +23,7 @@ _LONGEST_CHAT = 8  # sentences; a longer turn is often pasted prose
 _DOUBT_IN_PROSE = 0.05
 _RECENT_YEARS = 2
 _LIFETIME = 60
-_FIRST_PERSON = re.compile(r"\b(?:I|we|my|our)\b|私|僕|俺|わたし|うち|弊社", re.IGNORECASE)
+_FIRST_PERSON = regex(r"\b(?:I|we|my|our)\b|私|僕|俺|わたし|うち|弊社", re.IGNORECASE)
 
 
 def extract_by_rules(turns: Iterable[Turn]) -> list[Candidate]:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import islice
 
 from daicho.producers.extraction.rules.reading import Reading, classified
+from daicho.text.regex import regex
 
 
 def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
+    return regex(source, re.IGNORECASE)
 
 
 BARE_REQUEST = _pattern(r"(?:please )?(?:remember|don't forget) (?:this|that|the following)(?:,? please)?[.!:]?")

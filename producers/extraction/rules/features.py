@@ -8,40 +8,37 @@ from functools import lru_cache
 from daicho.producers.extraction.grammar import JAPANESE, is_past
 from daicho.text.dates_english import MONTHS, WEEKDAYS
 from daicho.text.english import FUNCTION_WORDS
+from daicho.text.regex import regex
 
-_ENGLISH_TOKEN = re.compile(r"`[^`]*`|[\"“][^\"”]*[\"”]|[\w$.~/@-]*[\w/](?:'[a-z]+)?|[,:;!]", re.IGNORECASE)
-_CODE = re.compile(r"[`/_@]|\.[a-z]|[a-z][A-Z0-9]")
-_SPELLED_OUT = re.compile(r"\b(?:(?:do|does|did|can) ?not|dont|i am|im|ive|we are|(?:i|we) will)\b", re.IGNORECASE)
+_ENGLISH_TOKEN = regex(r"`[^`]*`|[\"“][^\"”]*[\"”]|[\w$.~/@-]*[\w/](?:'[a-z]+)?|[,:;!]", re.IGNORECASE)
+_CODE = regex(r"[`/_@]|\.[a-z]|[a-z][A-Z0-9]")
+_SPELLED_OUT = regex(r"\b(?:(?:do|does|did|can) ?not|dont|i am|im|ive|we are|(?:i|we) will)\b", re.IGNORECASE)
 _CONTRACTED = {
     **{"do not": "don't", "dont": "don't", "does not": "doesn't", "did not": "didn't", "cannot": "can't"},
     **{"i am": "i'm", "im": "i'm", "ive": "i've", "we are": "we're", "i will": "i'll", "we will": "we'll"},
 }
 _KEPT = FUNCTION_WORDS | {"always", "never", "only", "now", "still", "last", "next", "need", "got", *",:;!"}
 _CALENDAR = frozenset({*MONTHS, *WEEKDAYS, "yesterday", "today", "tomorrow", "week", "weekend", "month", "year"})
-_JAPANESE_TOKEN = re.compile(
+_JAPANESE_TOKEN = regex(
     r"(?P<DATE>(?:\d+[年月日])+|[先今来去昨明][週月年日]|[月火水木金土日]曜日?)|(?P<NUM>\d+)|(?P<KANJI>[一-鿿々]+)"
     r"|(?P<KANA>[ァ-ヺ][ァ-ー]*)|(?P<LATIN>[a-z][a-z0-9_./ -]*)|[ぁ-ゖ、:「]"
 )
 # Constructions that count as one feature however they are worded, so that few examples teach them.
 _ENGLISH_MARKS = {
-    "orders": re.compile(r"^(?:please )?(?:always|never|from now on|going forward)(?: ,)? \w+(?<!ing)(?<!ed) \S"),
-    "likes": re.compile(r"^(?:i|we) (?:\S+ )?(?:like|love|enjoy|prefer|hate|dislike) (?!it|th[aei]|how|you)"),
-    "bans": re.compile(r"(?:^|[,:;] (?:so |and |but )?)(?:please )?(?:don't|never) \S+ \S| off.limits| not allowed"),
-    "stands": re.compile(
+    "orders": regex(r"^(?:please )?(?:always|never|from now on|going forward)(?: ,)? \w+(?<!ing)(?<!ed) \S"),
+    "likes": regex(r"^(?:i|we) (?:\S+ )?(?:like|love|enjoy|prefer|hate|dislike) (?!it|th[aei]|how|you)"),
+    "bans": regex(r"(?:^|[,:;] (?:so |and |but )?)(?:please )?(?:don't|never) \S+ \S| off.limits| not allowed"),
+    "stands": regex(
         r"\b(?:always|n?ever|from (?:now|here) on|going forward|in (?:the )?future|next time|by default|every|each"
         r"|whenever|any ?time|any(?:thing|one)|unless|must|rules?|policy|convention|(?:when|if|before) (?:i|you)"
         r"|this (?:repo|repository|project|codebase))\b"
     ),
 }
 _JAPANESE_MARKS = {
-    "ja orders": re.compile(
-        r"(?:今後|これからは|次回?から|常に|必ず|いつも|毎回).*(?:[てで](?:ください|ほしい)?|こと)$"
-    ),
-    "ja likes": re.compile(r"(?<!ほう)(?<!方)[がはも](?:大?好き|大?嫌い|苦手|得意|趣味)"),
-    "ja bans": re.compile(
-        r"[をはにで][^をはに]*(?:ないで|ないこと|ないように|禁止|厳禁|やめて|[はゃ](?:だめ|ダメ|いけ))"
-    ),
-    "ja stands": re.compile(
+    "ja orders": regex(r"(?:今後|これからは|次回?から|常に|必ず|いつも|毎回).*(?:[てで](?:ください|ほしい)?|こと)$"),
+    "ja likes": regex(r"(?<!ほう)(?<!方)[がはも](?:大?好き|大?嫌い|苦手|得意|趣味)"),
+    "ja bans": regex(r"[をはにで][^をはに]*(?:ないで|ないこと|ないように|禁止|厳禁|やめて|[はゃ](?:だめ|ダメ|いけ))"),
+    "ja stands": regex(
         r"今後|これから|以後|以降|次[回か]|常に|必ず|いつも|毎回|絶対|決して|原則|基本|必須|統一|ルール|決まり"
         r"|(?:とき|時|場合|際|前に?)は|ように(?:して|お願い)|こと$|^(?:回答|返答|返事|返信)は|この(?:リポジトリ|プロジェクト)"
     ),

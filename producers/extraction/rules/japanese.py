@@ -1,9 +1,9 @@
 """Reads a Japanese sentence. Grammar finds what is asked for, and what cannot stand alone; the classifier the rest."""
 
-import re
 from dataclasses import replace
 
 from daicho.producers.extraction.rules.reading import Reading, classified
+from daicho.text.regex import regex
 
 _END = r"[よね]{0,2}[。.!！]*$"
 _PLEASE = r"(?:ください|下さい|ほしい(?:です)?|欲しい(?:です)?|くれ)?"
@@ -19,52 +19,52 @@ _PLACES = """
 """
 _PLACE = rf"(?:{'|'.join(_PLACES.split())}|[^はがもの、]{{1,8}}(?<!都)[府県市])"
 
-BARE_REQUEST = re.compile(rf"(?:これ|それ|このこと|次のこと|以下)?[をは]?、?{_REMEMBER}[よね]?[。.!！:：]*")
+BARE_REQUEST = regex(rf"(?:これ|それ|このこと|次のこと|以下)?[をは]?、?{_REMEMBER}[よね]?[。.!！:：]*")
 
-_LEAD_IN = re.compile(
+_LEAD_IN = regex(
     r"(?:[-*・] ?|(?:あ|あと|それと|それから|ちなみに|ところで|そういえば|そうそう|はい|うん|実は|では|じゃあ)[、,] ?"
     r"|ちなみに|そういえば|実は)*"
 )
-_REQUEST = re.compile(
+_REQUEST = regex(
     rf"(?:{_REMEMBER}|メモ)[:：、] ?(?P<after>.+)"
     rf"|(?P<before>.{{4,}}?)"
     rf"(?:ということ[をは]?|ってこと[をは]?|こと[をは]|と|って|(?<!な)ので|なので|から|を(?=覚))、?{_REMEMBER}{_END}"
 )
-_TASK = re.compile(
+_TASK = regex(
     rf"(?:(?i:todo)|ＴＯＤＯ|やること|タスク|宿題)[:：] ?(?P<what>.+)"
     rf"|.{{3,}}(?:リマインドして|のを忘れないで){_PLEASE}{_END}"
 )
-_CALL_ME = re.compile(rf"(?:今後は?|これからは)?、?(?:{_ME}(?:のこと)?[はを])?[^はを]{{1,20}}と呼んで{_PLEASE}{_END}")
-_TOPIC = re.compile(
+_CALL_ME = regex(rf"(?:今後は?|これからは)?、?(?:{_ME}(?:のこと)?[はを])?[^はを]{{1,20}}と呼んで{_PLEASE}{_END}")
+_TOPIC = regex(
     rf"(?P<name>{_ME}の名前は[^、]{{1,20}}です|[^はがの、]{{1,20}}と申します){_END}"
     rf"|(?P<home>{_NOW}{_PLACE}に住んで(?:います|いる|ます|る)){_END}"
     rf"|(?P<employer>{_NOW}[^はがも、]{{1,20}}に勤めて(?:います|いる|ます|る)){_END}"
     rf"|(?P<birthday>{_ME}の誕生日は.*\d)"
     rf"|(?:{_ME}[のが])?(?:一番|いちばん)好きな(?P<favorite>[^はが]{{1,12}})は."
 )
-_QUESTION = re.compile(r"[?？]|(?:[すたるいのん]か|かな|っけ|でしょう|かしら)[ねあぁ]?[。.]*$")
-_ASKS = re.compile(rf"[てで]{_PLEASE}{_END}|(?:お願い(?:します)?|知りたい(?:です)?){_END}")
-_UNDECIDED = re.compile(r"(?:迷って|悩んで|困って|と思って)[^、]*$")
+_QUESTION = regex(r"[?？]|(?:[すたるいのん]か|かな|っけ|でしょう|かしら)[ねあぁ]?[。.]*$")
+_ASKS = regex(rf"[てで]{_PLEASE}{_END}|(?:お願い(?:します)?|知りたい(?:です)?){_END}")
+_UNDECIDED = regex(r"(?:迷って|悩んで|困って|と思って)[^、]*$")
 # What is said before a question or a request, as its background: 「猫を飼っているんですが、…」.
-_BACKGROUND = re.compile(r".{4,}?(?:(?<=[すだるたい])(?=(?:が|けど|けれども?|ので|から)、)|(?=なので))")
+_BACKGROUND = regex(r".{4,}?(?:(?<=[すだるたい])(?=(?:が|けど|けれども?|ので|から)、)|(?=なので))")
 # The same in the connective form, 「娘が受験生で、…」, which is judged as the sentence that it would be alone.
-_CONNECTIVE = re.compile(r"(?P<is>[^、]+[はが][^、]+(?<![のまいん]))で(?=、)|(?P<does>[^、]{3,}[てで])い?て(?=、)")
-_UNSURE = re.compile(
+_CONNECTIVE = regex(r"(?P<is>[^、]+[はが][^、]+(?<![のまいん]))で(?=、)|(?P<does>[^、]{3,}[てで])い?て(?=、)")
+_UNSURE = regex(
     r"もし(?![てたまろ])|かも|たぶん|多分|おそらく|らしい|そうで|とのこと|だろう|と思|気がする|例えば|たとえば|仮に|冗談|迷って"
 )
-_UNREAL = re.compile(r"なら[、ば]|たら(?!し)(?!.*た\W*$)")
-_FOR_ONE_REPLY = re.compile(r"今回|今日|明日|までに|とりあえず|いったん|一旦|ひとまず|今は|まだ")
-_OPENS_WITH_PRONOUN = re.compile(r"その|この子|彼女?は")
-_FRAGMENT = re.compile(r"名前は|[^はがを]{1,14}$")
-_ORDERS = re.compile(
+_UNREAL = regex(r"なら[、ば]|たら(?!し)(?!.*た\W*$)")
+_FOR_ONE_REPLY = regex(r"今回|今日|明日|までに|とりあえず|いったん|一旦|ひとまず|今は|まだ")
+_OPENS_WITH_PRONOUN = regex(r"その|この子|彼女?は")
+_FRAGMENT = regex(r"名前は|[^はがを]{1,14}$")
+_ORDERS = regex(
     r"(?:て|(?<!の)で)(?:ください|下さい|ほしい|欲しい|くれ|[ねよ]?(?:[、。.!！]|$))|(?:こと|ように|ない)\W*$"
     r"|お願い|[てで]いい|しよう|禁止|厳禁|だめ|ダメ|いけ(?:ない|ません)|NG|必須|(?:ルール|決まり)(?![がをのに])"
 )
-_POINTS_ELSEWHERE = re.compile(
+_POINTS_ELSEWHERE = regex(
     r"[^、]*?(?:それ(?!ぞれ)|これ(?!から|まで)|あれ(?!ば)|その|そこ|そちら|こちら|そっち|こっち|あなた)|ユーザーは"
 )
-_SOMEONE_ELSES_TASTE = re.compile(r"(?:さん|くん|君|氏)[はも].*(?:好き|嫌い|苦手)")
-_SPOKEN = re.compile(r"(?:です|ます|ました|でした|んだ|て[るた]|[よねの])\W*$")
+_SOMEONE_ELSES_TASTE = regex(r"(?:さん|くん|君|氏)[はも].*(?:好き|嫌い|苦手)")
+_SPOKEN = regex(r"(?:です|ます|ました|でした|んだ|て[るた]|[よねの])\W*$")
 
 
 def read(sentence: str, requested: bool = False) -> Reading | None:

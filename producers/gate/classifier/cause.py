@@ -1,7 +1,6 @@
 """The cheap test of whether a sentence is worth the embedder's time: a weight for each word, added up."""
 
 import math
-import re
 import string
 import unicodedata
 from collections.abc import Iterator
@@ -11,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daicho.text.regex import regex
+
 WEIGHTS = Path(__file__).with_name("weights") / "cause.npz"
 RARE = b"<rare>"
 """Stands for the words that have no weight, which the names of drugs and diseases mostly are."""
@@ -19,8 +20,8 @@ _SPELLING = bytes.maketrans(b"123456789.!", b"000000000\n\n")
 _KEPT = (string.ascii_lowercase + "0\n$").encode()
 _TO_WORDS = bytes(byte if byte in _KEPT else 32 for byte in _SPELLING)
 _PERSONS = frozenset(b"i me my we our he him his she her user".split())
-_JAPANESE = re.compile("[ぁ-ヿ一-鿿々]+")
-_JAPANESE_STOPS = re.compile("[。\n]")
+_JAPANESE = regex("[ぁ-ヿ一-鿿々]+")
+_JAPANESE_STOPS = regex("[。\n]")
 
 
 class Cause(NamedTuple):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from daicho.models.embedders.embedder import unit_rows
 from daicho.producers.gate.guesses import is_guess
 from daicho.producers.gate.sensitivity.rules import PERSONAL, Sensitivity
+from daicho.text.regex import regex
 
 Matrix = NDArray[np.float32]
 
@@ -24,7 +25,7 @@ PROBE = "Every write is screened before it is stored."
 
 _SHARPNESS = 1.5
 _STEM = 5
-_TOKEN = re.compile(r"[a-z0']+|\S")
+_TOKEN = regex(r"[a-z0']+|\S")
 _RULES = Sensitivity()
 
 

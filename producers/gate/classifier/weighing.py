@@ -1,12 +1,12 @@
 """Which sentences the classifier reads, and how its reading is weighed against the rules."""
 
-import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Literal, NamedTuple
 
 from daicho.producers.gate.classifier.cause import Cause, cause_in
 from daicho.producers.gate.classifier.classifier import Reading
 from daicho.producers.gate.sensitivity.rules import MENTIONED, PERSONAL
+from daicho.text.regex import regex
 
 Scrutiny = Literal["close", "bulk", "again"]
 """close: one statement that its writer wants remembered, which is read on the slightest cause.
@@ -32,7 +32,7 @@ _LONGEST_READ = 400
 _GUESS = 0.55
 _TO_THRESHOLD = 0.08  # puts the fitted bar at the default of DAICHO_SENSITIVE_THRESHOLD
 _GUESS_CLEARED_BELOW, _SENSITIVE_CLEARED_BELOW = 0.45, 0.3
-_MASKED_SECRET = re.compile(r"\[(?!EMAIL|PHONE|WITHHELD)[A-Z_]{3,}\]")
+_MASKED_SECRET = regex(r"\[(?!EMAIL|PHONE|WITHHELD)[A-Z_]{3,}\]")
 
 
 class Weighing(NamedTuple):

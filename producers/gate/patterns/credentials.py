@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-_KEY_HEADER = re.compile(
-    r"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|PuTTY-User-Key-File-\d: \S{1,40}"
-)
-_KEY_FOOTER = re.compile(r"-{4,5} ?END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-MAC: \w+")
+from daicho.text.regex import regex
+
+_KEY_HEADER = regex(r"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|PuTTY-User-Key-File-\d: \S{1,40}")
+_KEY_FOOTER = regex(r"-{4,5} ?END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-MAC: \w+")
 # What is left of a block with no footer: header fields, lines of base64, and a last line that may be cut short.
-_KEY_BODY = re.compile(
+_KEY_BODY = regex(
     r"(?>(?:(?>(?:\s|\\[rn])*)(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,100}|[A-Za-z0-9+/=]{16,}+))*)"
     r"(?:(?:\r?\n|\\n)[A-Za-z0-9+/=]{1,15}+(?=[\r\n\"]|\.\.\.|\Z))?"
 )
@@ -42,31 +42,29 @@ _FORMATS = {
     "hvs.": r"hvs\.[\w-]{24,}+",
     "daicho_": r"daicho_[A-Za-z0-9]{6,32}+_(?=[\w-]{0,64}[A-Z0-9])[\w-]{32,}+",
 }
-_TOKENS = [(hint, re.compile(f"(?<![A-Za-z0-9]){form}", re.ASCII)) for hint, form in _FORMATS.items()]
-_IN_URL = re.compile(r"://[^\s/:@]{0,100}+:([^\s/]{1,200})@(?=[\w\[])", re.ASCII)
-_AUTHORISATION = re.compile(r"(?:bearer|authorization: (?:basic|token)) ([\w.~+/-]{16,}+=*)", re.ASCII | re.IGNORECASE)
+_TOKENS = [(hint, regex(f"(?<![A-Za-z0-9]){form}", re.ASCII)) for hint, form in _FORMATS.items()]
+_IN_URL = regex(r"://[^\s/:@]{0,100}+:([^\s/]{1,200})@(?=[\w\[])", re.ASCII)
+_AUTHORISATION = regex(r"(?:bearer|authorization: (?:basic|token)) ([\w.~+/-]{16,}+=*)", re.ASCII | re.IGNORECASE)
 
 _PASSWORD = r"pass(?:word|wd|phrase)|パスワード"
 _TOKEN = r"(?:api|access|secret|private|account|master)[ _-]?key|secret|token|apiキー|トークン|シークレット"
 _NAME_HINTS = ("pass", "key", "secret", "token", "パスワード", "キー", "トークン", "シークレット")
-_ASSIGNED = re.compile(
+_ASSIGNED = regex(
     rf"(?:(?P<password>{_PASSWORD})|{_TOKEN})(?: for [\w.-]{{1,30}})?[\"']?(?: {{0,3}}(?:=>|[:=]|は)| is:?) {{0,3}}"
     r"(?:[\"'`「](?P<quoted>[!#-&(-_a-~]{6,}+)[\"'`」]|(?P<bare>[!#-%*-+\--:=?-Z^_a-z~]{6,}+))",
     re.IGNORECASE,
 )
-_SECRET_NAME = re.compile(
+_SECRET_NAME = regex(
     rf"(?:{_PASSWORD}|\bpwd|(?:api|access|secret|private|master)[ _-]?key|secret|apiキー|暗証番号"
     r"|(?:\A|(?:api|access|auth|refresh|bearer|session|bot|github|slack)[ _-]?)token|\Aauthorization)\Z"
 )
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     r"your|x{5}|\*{3}|\.\.\.|…|placeholder|redacted|change_?me|[_-]here\b|\A(?:none|null|true|false)\Z"
     r"|\A(?:\$[{(]|(?-i:\$[A-Z_]+\Z)|%[s(]|[<{\[].*[>}\]]\Z)",
     re.IGNORECASE,
 )
-_SAMPLE = re.compile(
-    r"pass(?:word|wd)?(?:\b|[_0-9])|\Apwd\Z|secret|token|example|sample|dummy|\Atest|_key", re.IGNORECASE
-)
-_CODE = re.compile(
+_SAMPLE = regex(r"pass(?:word|wd)?(?:\b|[_0-9])|\Apwd\Z|secret|token|example|sample|dummy|\Atest|_key", re.IGNORECASE)
+_CODE = regex(
     r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[A-Z]+[0-9]*(?:_[A-Z0-9]+)+|(?:https?:|[.~]?)/.*|\d+-\w+|(?:pbkdf2|scrypt)[:_].*"
 )
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
-_AT_DOMAIN = re.compile(r"@(?:[A-Za-z0-9À-ɏ-]{1,63}+\.){1,8}([A-Za-z]{2,24}+)(?![0-9_])")
-_LOCAL_BACKWARDS = re.compile(r"(?:[A-Za-z0-9À-ɏ._%+-]|'(?=[A-Za-z]{1,2}(?![A-Za-z])))*[A-Za-z0-9À-ɏ_]")
-_LOGIN = re.compile(r"(?:://[^\s/@]*|\b(?:ssh|sftp) (?:-\w (?:\S+ )?)*)\Z")
-_REMOTE_PATH_OR_CALL = re.compile(r":[\w~/.-]*/|:[\w-]+\.git|\((?:['\"]|\))")
-_PLACEHOLDER = re.compile(r"(?:your|my)[._-]?(?:e-?mail|name|address)|firstname[._-]?lastname", re.IGNORECASE)
+from daicho.text.regex import regex
+
+_AT_DOMAIN = regex(r"@(?:[A-Za-z0-9À-ɏ-]{1,63}+\.){1,8}([A-Za-z]{2,24}+)(?![0-9_])")
+_LOCAL_BACKWARDS = regex(r"(?:[A-Za-z0-9À-ɏ._%+-]|'(?=[A-Za-z]{1,2}(?![A-Za-z])))*[A-Za-z0-9À-ɏ_]")
+_LOGIN = regex(r"(?:://[^\s/@]*|\b(?:ssh|sftp) (?:-\w (?:\S+ )?)*)\Z")
+_REMOTE_PATH_OR_CALL = regex(r":[\w~/.-]*/|:[\w-]+\.git|\((?:['\"]|\))")
+_PLACEHOLDER = regex(r"(?:your|my)[._-]?(?:e-?mail|name|address)|firstname[._-]?lastname", re.IGNORECASE)
 _FILE_TYPES = frozenset({"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "service", "tgz"})
 _LONGEST_LOCAL_PART = 64
 

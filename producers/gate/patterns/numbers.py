@@ -6,24 +6,26 @@ from collections.abc import Iterator
 from stdnum import ean, luhn
 from stdnum.jp import in_ as my_number
 
+from daicho.text.regex import regex
+
 # Every rule needs seven digits close together. Most text has none, and costs this one search.
-_RUN = re.compile(r"[0-9](?>(?:[ \t\r\n().-]{0,3}+[0-9]){6,})")
+_RUN = regex(r"[0-9](?>(?:[ \t\r\n().-]{0,3}+[0-9]){6,})")
 _START = r"(?<![0-9])(?<![0-9]\.)"
 _END = r"(?![0-9]|\.[0-9])"
 _GAP = r"(?:\s{1,2}|\.| ?- ?)"
 # A look-ahead, so that a number just before a card cannot hide it by taking its first groups.
-_CARD = re.compile(
+_CARD = regex(
     rf"{_START}(?=([2-6][0-9]{{12,18}}|[2-6][0-9]{{3}}{_GAP}"
     rf"(?:[0-9]{{6}}{_GAP}[0-9]{{4,5}}|[0-9]{{4}}{_GAP}[0-9]{{4}}{_GAP}[0-9]{{3,4}})){_END}({_GAP}[0-9]{{3}}{_END})?)"
 )
-_ISSUED = re.compile(
+_ISSUED = regex(
     r"4(?:.{12}|.{15}|.{18})|(?:5[1-5]..|222[1-9]|22[3-9].|2[3-6]..|27[01].|2720|220[0-4]).{12}|3[47].{13}"
     r"|3(?:0[0-5]|[689].).{11}|(?:352[89]|35[3-8].|6011|64[4-9].|6[25]..).{12,15}"
 )
-_MY_NUMBER = re.compile(rf"{_START}(?<![0-9]{{4}}[ -])[0-9]{{4}}([ -]?)[0-9]{{4}}\1[0-9]{{4}}(?![ -][0-9]{{4}}){_END}")
-_SSN = re.compile(rf"{_START}(?!000|666|9)[0-9]{{3}}([ .-]?)(?!00)[0-9]{{2}}\1(?!0000)[0-9]{{4}}{_END}")
-_INTERNATIONAL = re.compile(r"\+(?<![0-9]\+)[1-9](?:[ ().-]{0,2}[0-9]){7,16}")
-_NATIONAL = re.compile(
+_MY_NUMBER = regex(rf"{_START}(?<![0-9]{{4}}[ -])[0-9]{{4}}([ -]?)[0-9]{{4}}\1[0-9]{{4}}(?![ -][0-9]{{4}}){_END}")
+_SSN = regex(rf"{_START}(?!000|666|9)[0-9]{{3}}([ .-]?)(?!00)[0-9]{{2}}\1(?!0000)[0-9]{{4}}{_END}")
+_INTERNATIONAL = regex(r"\+(?<![0-9]\+)[1-9](?:[ ().-]{0,2}[0-9]){7,16}")
+_NATIONAL = regex(
     rf"""{_START}(?:
         (?P<japan>0[1-9][0-9]{{0,3}}(?:[ .]|\ ?-\ ?)[0-9]{{1,4}}(?:[ .]|\ ?-\ ?)[0-9]{{3,4}}
             | \(0[1-9][0-9]{{0,3}}\)[ -]?[0-9]{{1,4}}[ -]?[0-9]{{4}} | 0[1-9][0-9]{{0,3}}\([0-9]{{1,4}}\)[0-9]{{4}}
@@ -33,30 +35,30 @@ _NATIONAL = re.compile(
     ){_END}""",
     re.VERBOSE,
 )
-_ANY_PHONE = re.compile(rf"{_START}\(?[0-9](?:[ ().-]{{0,2}}[0-9]){{6,11}}{_END}")
-_DATE = re.compile(r"(?:19|20)[0-9]{2}([.-]?)(?:0[1-9]|1[0-2])\1(?:0[1-9]|[12][0-9]|3[01])")
-_NOT_A_PHONE = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9]+\.[0-9]+|[0-9]{2}[.-][0-9]{2}[.-](?:19|20)[0-9]{2}.*")
-_NOT_DIGITS = re.compile("[^0-9]")
+_ANY_PHONE = regex(rf"{_START}\(?[0-9](?:[ ().-]{{0,2}}[0-9]){{6,11}}{_END}")
+_DATE = regex(r"(?:19|20)[0-9]{2}([.-]?)(?:0[1-9]|1[0-2])\1(?:0[1-9]|[12][0-9]|3[01])")
+_NOT_A_PHONE = regex(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9]+\.[0-9]+|[0-9]{2}[.-][0-9]{2}[.-](?:19|20)[0-9]{2}.*")
+_NOT_DIGITS = regex("[^0-9]")
 
-_CALLED_CARD = re.compile(r"card|visa|amex|jcb|\bcc|カード|クレカ", re.IGNORECASE)
-_CALLED_MY_NUMBER = re.compile(r"my ?number|individual number|(?:tax|national) id|マイナンバ|個人番号", re.IGNORECASE)
-_CALLED_SSN = re.compile(r"\bssn|social security|社会保障番号", re.IGNORECASE)
-_CALLED_PHONE = re.compile(
+_CALLED_CARD = regex(r"card|visa|amex|jcb|\bcc|カード|クレカ", re.IGNORECASE)
+_CALLED_MY_NUMBER = regex(r"my ?number|individual number|(?:tax|national) id|マイナンバ|個人番号", re.IGNORECASE)
+_CALLED_SSN = regex(r"\bssn|social security|社会保障番号", re.IGNORECASE)
+_CALLED_PHONE = regex(
     r"(?:phone|\btel|\bmobile|\bcell|\bfax|whatsapp|\bmy number|\b(?:call|text|reach) (?:me|us|him|her|them)"
     r"|電話|携帯|連絡先)(?:番号| number| no| is| at| on|[は\W]){0,6}\Z",
     re.IGNORECASE,
 )
-_CALLED_OTHERWISE = re.compile(
+_CALLED_OTHERWISE = regex(
     r"(?:(?:\b(?:order|build|invoice|ticket|tracking|serial|part|sku|isbn|imei|job|run|version"
     r"|transaction|timestamp|commit|issue)|注文|ビルド|伝票|請求書|追跡|型番|管理|受付)"
     r"(?:番号| number| no| id| is|[は\W]){0,5}|[$¥€£])\Z",
     re.IGNORECASE,
 )
-_CALLED_AN_ID = re.compile(r"(?:\b(?:account|ref|reference|case|id)|_id)(?: number| no| is|\W){0,5}\Z", re.IGNORECASE)
-_WORD_BEFORE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Fa-f]*[G-Zg-z])[A-Za-z][a-z]+[_-]?\Z")
-_WORD_AFTER = re.compile(r"[_-]?(?=[a-f]*[g-z])(?:[a-z]{2,20}+(?![A-Z0-9])|exp|ext|cvv|x[0-9])")
-_JOINED_BEFORE = re.compile(r"(?:[A-Za-z_]|[A-Za-z0-9]-)\Z")
-_JOINED_AFTER = re.compile(r"[A-Za-z_]|-[A-Za-z0-9]")
+_CALLED_AN_ID = regex(r"(?:\b(?:account|ref|reference|case|id)|_id)(?: number| no| is|\W){0,5}\Z", re.IGNORECASE)
+_WORD_BEFORE = regex(r"(?<![A-Za-z0-9])(?=[A-Fa-f]*[G-Zg-z])[A-Za-z][a-z]+[_-]?\Z")
+_WORD_AFTER = regex(r"[_-]?(?=[a-f]*[g-z])(?:[a-z]{2,20}+(?![A-Z0-9])|exp|ext|cvv|x[0-9])")
+_JOINED_BEFORE = regex(r"(?:[A-Za-z_]|[A-Za-z0-9]-)\Z")
+_JOINED_AFTER = regex(r"[A-Za-z_]|-[A-Za-z0-9]")
 
 
 def find_numbers(text: str) -> Iterator[tuple[str, int, int]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from daicho.producers.gate.patterns.credentials import is_sample
+from daicho.text.regex import regex
 
 _LOCKED = r"(?:door|gate|alarm|safe|lock|padlock|lockbox|garage|keypad|vault)"
 _CODE = (
@@ -75,13 +76,11 @@ _FORMS: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
         ),
     ),
 ]
-_SEARCHES = [
-    (rule, hints, [re.compile(form, re.IGNORECASE | re.ASCII) for form in forms]) for rule, hints, forms in _FORMS
-]
-_DIGIT = re.compile("[0-9]")
-_UNLIKE_A_WORD = re.compile(r"[0-9]|[a-z][A-Z]|\w[!@#$%^&*]+\w|\w+-\w+-\w+")
-_MEASURE = re.compile(r"[0-9]{1,3}(?:-[0-9a-z]+|\+)?|1password|(?:sha|md|aes|base|argon)-?[0-9].*", re.IGNORECASE)
-_THREE_DIGITS = re.compile(r"cv[vc]|security|セキュリティ|comb|ダイヤル", re.IGNORECASE)
+_SEARCHES = [(rule, hints, [regex(form, re.IGNORECASE | re.ASCII) for form in forms]) for rule, hints, forms in _FORMS]
+_DIGIT = regex("[0-9]")
+_UNLIKE_A_WORD = regex(r"[0-9]|[a-z][A-Z]|\w[!@#$%^&*]+\w|\w+-\w+-\w+")
+_MEASURE = regex(r"[0-9]{1,3}(?:-[0-9a-z]+|\+)?|1password|(?:sha|md|aes|base|argon)-?[0-9].*", re.IGNORECASE)
+_THREE_DIGITS = regex(r"cv[vc]|security|セキュリティ|comb|ダイヤル", re.IGNORECASE)
 
 
 def find_in_prose(text: str) -> Iterator[tuple[str, int, int]]:

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from daicho.producers.gate.sensitivity.english import ENGLISH
 from daicho.producers.gate.sensitivity.japanese import JAPANESE
 from daicho.producers.gate.sensitivity.topic import Topic
+from daicho.text.regex import regex
 
 MENTIONED = 0.3
 PERSONAL = 0.9
@@ -20,12 +21,10 @@ _TO_WORDS = bytes(byte if chr(byte) in string.ascii_lowercase else 32 for byte i
 _TOPICS_OF_WORD: dict[bytes, list[tuple[Topic, re.Pattern[str]]]] = {}
 for _topic in ENGLISH:
     for _word in _topic.words:
-        _TOPICS_OF_WORD.setdefault(_word.encode(), []).append(
-            (_topic, re.compile(rf"{_word}(?![a-z])(?<![a-z]{_word})"))
-        )
+        _TOPICS_OF_WORD.setdefault(_word.encode(), []).append((_topic, regex(rf"{_word}(?![a-z])(?<![a-z]{_word})")))
 _ENGLISH_WORDS = frozenset(_TOPICS_OF_WORD)
-_JAPANESE_TOPICS = [(topic, re.compile("|".join(topic.words))) for topic in JAPANESE]
-_HAS_JAPANESE = re.compile("[ぁ-ヿ一-鿿]")
+_JAPANESE_TOPICS = [(topic, regex("|".join(topic.words))) for topic in JAPANESE]
+_HAS_JAPANESE = regex("[ぁ-ヿ一-鿿]")
 
 
 class Sensitivity:
@@ -33,7 +32,7 @@ class Sensitivity:
 
     def __init__(self, terms: Iterable[str] = ()) -> None:
         listed = [_term_pattern(term) for term in map(_plain, terms) if term.strip()]
-        self._listed = re.compile("|".join(listed)) if listed else None
+        self._listed = regex("|".join(listed)) if listed else None
 
     def scores(self, text: str) -> dict[str, float]:
         """The score, from 0 to 1, of each category that the text touches."""

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from daicho.text.regex import regex
+
 _REACH = 70
 
 
@@ -28,5 +30,5 @@ class Topic:
 
 def topic(category: str, words: str, *personal: str, unless: str = "", telling: bool = True) -> Topic:
     """A topic from its space-separated words and the patterns, any one of which makes it personal."""
-    exception = re.compile(unless) if unless else None
-    return Topic(category, tuple(words.split()), re.compile("|".join(personal)), exception, telling)
+    exception = regex(unless) if unless else None
+    return Topic(category, tuple(words.split()), regex("|".join(personal)), exception, telling)
