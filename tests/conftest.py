@@ -8,6 +8,7 @@ pytest_plugins = [
     "tests.support.nodes",
     "tests.support.clusters",
     "tests.support.stopped_nodes",
+    "tests.support.embedding_endpoint",
 ]
 
 EXAMPLES = int(os.environ.get("DAICHO_TEST_EXAMPLES", "50"))

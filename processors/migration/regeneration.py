@@ -95,8 +95,8 @@ class Regeneration:
                 side.wait_for(ends, self._settings.ledger_timeout)
             now = self._read_models.clock()
             answers = ask(old, caller, request, now), ask(new, caller, request, now)
-            if problem := new.models.query_problem:  # its keywords alone would pass for what the model finds
-                raise Unavailable(f"on the new side, {problem}")
+            if problem := new.models.problem:  # its keywords alone would pass for what the model finds
+                raise Unavailable(f"the new side's embedder fails: {problem}")
             return answers
 
     def holders(self) -> set[str]:
@@ -107,8 +107,8 @@ class Regeneration:
         if self.stage() == "shadow-write":
             raise Conflict("the candidate is still being built")
         with self._read_models.both() as (_, standby):
-            if standby and standby.models.query_problem and standby.models.embed_query() is None:
-                raise Unavailable(f"on the other generation, {standby.models.query_problem}")
+            if standby and (problem := standby.models.problem_now()):
+                raise Unavailable(f"the other generation's embedder fails: {problem}")
         deadline, through = time.monotonic() + _PATIENCE, ends_of(self._read_models.log)
         while time.monotonic() < deadline:
             with self._read_models.both() as (_, standby):

@@ -5,7 +5,6 @@ from typing import Protocol
 
 from daicho.auth.callers import Caller
 from daicho.errors import Unavailable
-from daicho.models.embedders.embedder import Remote
 from daicho.models.llm.client import Llms
 from daicho.processors.projector.generations import Generations
 from daicho.processors.projector.replacer import Replacer
@@ -60,8 +59,6 @@ class StatusBoard:
             assert projection is not None
             problems = projection.problems() | {each.name: problem for each in self._parts if (problem := each.problem)}
             problems |= self._llms.problems()
-            if isinstance(embedder := generation.embedder, Remote) and (problem := embedder.problem):
-                problems["embedder"] = problem
             try:
                 lag = generation.lag(ends_of(self._read_models.log))
             except Unavailable as outage:
@@ -87,7 +84,7 @@ class StatusBoard:
             ledger=generation.manifest.log.partition(":")[0],
             generation=generation.name,
             embedder=generation.manifest.embedder if projection.indexer else None,
-            screening=self._classifier.status(embedder),
+            screening=self._classifier.status(generation.embedder),
             loading=loading,
             lag=lag,
             pending_vectors=share(vectors),

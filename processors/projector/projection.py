@@ -42,7 +42,7 @@ class Projection:
 
     def problems(self) -> dict[str, str]:
         parts = [*self.projector.workers, *self._upkeep, self.indexer]
-        found = {part.name: part.problem for part in parts if part} | {"embedder": self.generation.models.query_problem}
+        found = {part.name: part.problem for part in parts if part} | {"embedder": self.generation.models.problem}
         return {name: problem for name, problem in found.items() if problem}
 
     def start_embedding(self, donor: "Projection | Path | None" = None) -> None:

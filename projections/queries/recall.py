@@ -99,7 +99,8 @@ def _query(generation: Generation, caller: Caller, request: RecallRequest, now: 
 def _vector(generation: Generation, text: str) -> NDArray[np.float32] | None:
     embedder = generation.embedder
     if embedder and text.strip() and can_read(embedder.languages, text):
-        return generation.models.embed_query(text)
+        with suppress(DaichoError):  # keywords still work
+            return embedder.embed_query(text)
     return None
 
 

@@ -4,13 +4,13 @@ import json
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from daicho.errors import DaichoError, Unavailable
-from daicho.models.embedders.embedder import Embedder
+from daicho.models.embedders.embedder import Embedder, Remote
 from daicho.models.reranker import Reranker
 from daicho.models.slots import Slot
 from daicho.projections.store.manifest import write_whole
@@ -42,8 +42,6 @@ class GenerationModels:
         """Wakes whoever loads the reranker."""
         self.slow: frozenset[str] | None = frozenset()
         """The subjects whose vectors are not worth waiting for. None stands for all, while the embedder fails."""
-        self.query_problem: str | None = None
-        """Why the last query could not be embedded, if it could not."""
         self._folder = folder
         self._failed = False
         self._changed = threading.Condition()
@@ -51,6 +49,18 @@ class GenerationModels:
     @property
     def reranker(self) -> Reranker | None:
         return self.reranker_slot.model if self.reranker_slot else None
+
+    @property
+    def problem(self) -> str | None:
+        """Why the last call to the embedder's endpoint failed, if it did. Recalls go on by keyword meanwhile."""
+        return self.embedder.problem if isinstance(self.embedder, Remote) else None
+
+    def problem_now(self) -> str | None:
+        """The same, after giving an embedder that has failed a chance to answer."""
+        if self.embedder and self.problem:
+            with suppress(DaichoError):
+                self.embedder.embed_query(_SAMPLE)
+        return self.problem
 
     def unready(self) -> dict[str, str]:
         """What each wanted model is doing, by name, unless it is ready or has failed."""
@@ -82,14 +92,6 @@ class GenerationModels:
             finally:
                 self.announce()
         return self.embedder
-
-    def embed_query(self, text: str = _SAMPLE) -> NDArray[np.float32] | None:
-        """None if the embedder is not there or fails, since keywords still work."""
-        try:
-            vector, self.query_problem = self.embedder.embed_query(text) if self.embedder else None, None
-        except DaichoError as error:
-            vector, self.query_problem = None, f"recall is by keyword only while the embedder fails: {error}"
-        return vector
 
     def announce(self) -> None:
         """Wake those who wait, since a model has loaded or some vectors are done."""

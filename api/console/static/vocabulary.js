@@ -25,12 +25,15 @@ export const CATEGORIES = {
   health: t("Personal health"),
   address: t("Home address"),
   finance: t("Personal finances"),
+  secret: t("A secret"),
   listed: t("A listed term"),
 };
 /** The parts of a node that can be failing. */
 export const PARTS = {
   scrub: t("The stored records are damaged"),
   ledger: t("The ledger can't be reached"),
+  embedder: t("The embedder fails"),
+  "candidate embedder": t("The new side's embedder fails"),
   mirror: t("Recalls can't be compared"),
 };
 /** Why recall does not give an item that is in this state. */
@@ -41,7 +44,14 @@ export const NOT_RECALLED = {
   forgotten: t("It is forgotten, so it is not recalled."),
 };
 
-const SPEAKERS = { user: t("User"), assistant: t("Assistant"), system: t("System prompt"), tool: t("Tool") };
+const SPEAKERS = {
+  user: t("User"),
+  assistant: t("Assistant"),
+  system: t("System prompt"),
+  developer: t("System prompt"),
+  tool: t("Tool"),
+  function: t("Tool"),
+};
 const RULES = {
   ...CATEGORIES,
   uncertain: t("A guess, not a fact"),
@@ -51,6 +61,7 @@ const RULES = {
   ssn: t("Social security number"),
   private_key: t("Private key"),
   api_token: t("Token or password"),
+  id_number: t("Identity document number"),
   phone: t("Phone number"),
   email: t("E-mail address"),
 };

@@ -8,6 +8,9 @@ import httpx
 
 from daicho.api import console
 from daicho.projections.search.weights import WEIGHTS
+from daicho.schemas.events import EVENT_TYPES, ItemEvent
+from daicho.schemas.words import CATEGORIES
+from daicho.settings.privacy import DEFAULT_RULES
 
 STATIC = Path(console.__file__).parent / "static"
 SCRIPTS = "\n".join(path.read_text() for path in sorted(STATIC.rglob("*.js")))
@@ -38,3 +41,12 @@ def test_every_sentence_has_its_japanese_with_the_same_blanks():
 
 def test_every_part_of_a_score_has_a_name():
     assert set(re.findall(r'^  (\w+): \["\w+", t\(', SCRIPTS, re.MULTILINE)) >= {*WEIGHTS, "reranker"}
+
+
+def test_every_rule_of_the_gate_and_every_event_of_a_memory_has_its_words():
+    def named_in(name):
+        return set(re.findall(r"^  (\w+): ", (STATIC / name).read_text(), re.MULTILINE))
+
+    of_items = {name for name, kind in EVENT_TYPES.items() if issubclass(kind, ItemEvent)}
+    assert named_in("pages/timeline.js") >= {name for name in of_items if not name.startswith(("Message", "Document"))}
+    assert named_in("vocabulary.js") >= {*DEFAULT_RULES, *CATEGORIES}

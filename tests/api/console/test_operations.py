@@ -71,9 +71,9 @@ def test_a_migration_from_another_system_shows_its_rows_and_whose_ranking_it_is(
     expect(page.locator("summary").first).to_have_text("Ranked by the system that is being left")
 
 
-def test_a_failing_candidate_and_a_changed_record_show_without_being_asked_for(console, start_node):
-    candidate = HashingEmbedder()
-    node = start_node(embedder="old", embedders=lambda each: candidate if each.embedder == "new" else HashingEmbedder())
+def test_a_failing_candidate_and_a_changed_record_show_without_being_asked_for(console, start_node, endpoint):
+    server, remote = endpoint
+    node = start_node(embedder="old", embedders=lambda each: remote if each.embedder == "new" else HashingEmbedder())
     alice, operator = node.client(), node.client("admin", "operator")
     position = alice.remember("Staging listens on 8443").position
     operator.migrate_generation(embedder="new")
@@ -82,7 +82,7 @@ def test_a_failing_candidate_and_a_changed_record_show_without_being_asked_for(c
     state, migration = page.locator(".tile b").first, panel(page, "Migration")
     expect(migration).to_contain_text("daicho migrate probe")
 
-    candidate.refused = {" "}
+    server.spoiled = (500, "")
     with pytest.raises(Unavailable, match="embedder"):
         operator.probe_migration()
     alice.recall("staging port")

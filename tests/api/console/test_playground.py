@@ -19,7 +19,9 @@ def test_the_playground_explains_the_order_travels_in_time_and_counts_as_no_use(
     expect(texts).to_have_text([current.content, doubted.content])
     expect(page.locator(".headline b")).to_have_text([f"{hit.score:.2f}" for hit in expected.hits])
     assert page.locator("pre.context").text_content() == expected.context
-    page.get_by_text("over the next hit. Mainly: Feedback and use").click()
+    page.get_by_text(f"+{expected.hits[0].score - expected.hits[1].score:.2f} over the next hit. Mainly").click()
+    lead = expected.hits[0].explanation.get("standing", 0) - expected.hits[1].explanation["standing"]
+    expect(page.get_by_role("row", name="Feedback and use")).to_contain_text(f"+{lead:.2f}")
     expect(page.get_by_role("row", name="Shares words")).to_contain_text(
         f"+{expected.hits[0].explanation['keyword']:.2f}"
     )

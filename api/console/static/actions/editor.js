@@ -64,7 +64,7 @@ export function editMemory(memory, refresh) {
       "warn",
       h("b", null, t("Not saved: {author} changed this while you were editing.", seen)),
       changesBetween(before, seen),
-      t("Save again to put your changes on top of these."),
+      t("If you save again, each field that you changed is overwritten with yours."),
     );
   }
 

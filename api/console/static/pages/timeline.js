@@ -31,6 +31,8 @@ const TELLINGS = {
   MemorySuperseded: ({ by, item_id }, id, link) =>
     by === id ? [link(item_id, t("Replaced an older memory"))] : [link(by, t("Superseded")), "warn"],
   SupersessionUndone: () => [t("No longer superseded"), "good"],
+  ComparisonRequested: () => null,
+  ComparisonCompleted: ({ model }) => model && [t("Compared with similar memories")],
   ChangeDismissed: ({ by, item_id }, id, link) => [
     link(by === id ? item_id : by, t("Found to be true beside another memory")),
   ],
