@@ -135,9 +135,10 @@ class Comparer:
 
     def nearest(self, said: Said, among: RowNumbers, count: int) -> list[int]:
         """The few rows that are most like a statement in meaning, and the best in words, which needs no vector."""
-        if len(among) <= count:
+        if len(among) <= count and (said.vector is not None or not len(among)):
             return list(among.tolist())
         found: list[int] = []
+        count = min(count, len(among))
         if said.vector is not None:
             wanted = np.zeros(len(self._rows), np.bool_)
             wanted[among] = True

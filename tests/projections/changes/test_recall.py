@@ -175,3 +175,10 @@ def test_remember_answers_by_words_while_the_embedder_cannot_be_loaded(start_nod
     old, reply = remember_both(start_node(embedder="absent", embedders=unavailable).client(), OLD, NEW)
 
     assert [each.id for each in reply.related] == [old.id]
+
+
+def test_with_no_vectors_a_later_memory_that_shares_no_word_is_no_correction(start_node):
+    memory = start_node().client("few")
+    remember_both(memory, "The quota is 80.", "Staging listens on 8443.")
+
+    assert marked(memory.recall("quota")) == [("The quota is 80.", False)]
