@@ -31,7 +31,8 @@ def not_printed(page, printed):
     """The lines that a page shows directly under its commands, and that they did not print."""
     text = (ROOT / page).read_text(encoding="utf-8")
     shown = "".join(re.findall(r"^```\n\n```text\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
-    return [line for line in shown.splitlines() if _steady(line.removesuffix("…")) not in _steady(printed)]
+    printed = _steady(printed)
+    return [line for line in shown.splitlines() if any(part not in printed for part in _steady(line).split("…"))]
 
 
 def _steady(text):

@@ -7,11 +7,10 @@ import psycopg
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from tests.end_to_end.manual.snippets import commands_of, run
+from tests.end_to_end.manual.snippets import commands_of, not_printed, run
 from tests.support.servers import fresh_database
 
-GENERATION, FROM_PGVECTOR, FROM_MCP = commands_of("docs/migration.md")
-MULTILINGUAL = "--embedder sentence-transformers:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+*GENERATION, FROM_PGVECTOR, FROM_MCP = commands_of("docs/migration.md")
 
 
 @pytest.fixture
@@ -30,12 +29,12 @@ def contents(node):
 
 
 def test_a_generation_moves_through_its_stages(start_node, tmp_path):
-    """Another tokenizer stands in for the page's model, which needs torch: `make test-torch` moves to that one."""
     node = start_node()
     node.client("me").remember("Tea is at three.")
 
-    run([GENERATION], tmp_path, {MULTILINGUAL: "--tokenizer plain"})
+    printed = run(GENERATION, tmp_path)
 
+    assert not_printed("docs/migration.md", printed) == []
     assert [each.tokenizer for each in node.client("admin", "operator").migration().generations] == ["plain"]
 
 

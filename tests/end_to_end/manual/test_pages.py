@@ -18,13 +18,12 @@ PRINTS = {
         "\n[]\n",
         "[('user:9', 1)]",
     ],
-    "docs/tables.md": ["superseded  Refunds take five days.", "[(1,)]", "support  MemorySuperseded"],
+    "docs/tables.md": ["support  MemorySuperseded"],
     "docs/changes.md": [
         "False The staging database is PostgreSQL 16.\nTrue The staging database is PostgreSQL 14.",
         "['The staging database is PostgreSQL 14.']",
         "\nolder  mem_",
     ],
-    "docs/api.md": ["The on-call rota changes on Mondays."],
 }
 TESTED_APART = {
     f"docs/{path.stem.removeprefix('test_')}.md" for path in (ROOT / "tests/end_to_end/manual").glob("test_*.py")
