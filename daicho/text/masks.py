@@ -18,11 +18,17 @@ ISSUER_LENGTH = 4
 """A token starts with this many characters that are the same throughout its identity."""
 
 _MASK = regex(r"\[(EMAIL|PHONE)\]")
+_ANY_MASK = regex(rf"{GAP.pattern}|\[(?:EMAIL|PHONE|CARD|MY_NUMBER|SSN|PRIVATE_KEY|API_TOKEN|SECRET|ID_NUMBER)\]")
 _MASK_WITH_TOKEN = regex(r"\[(EMAIL|PHONE)(?:\ue000(\w+))?\]")
 
 
 def gap(number: int) -> str:
     return "[WITHHELD]" if number == 1 else f"[WITHHELD {number}]"
+
+
+def unmasked(text: str) -> str:
+    """The text without its masks and gaps, which two texts can share without having anything in common."""
+    return _ANY_MASK.sub(" ", text)
 
 
 def count_masks(value: object) -> int:

@@ -15,6 +15,7 @@ from daicho.projections.search.query import Query
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.payloads import Statement
 from daicho.text.languages import can_read
+from daicho.text.masks import unmasked
 from daicho.text.similarity import is_duplicate
 from daicho.text.tokens import telling_terms, terms
 
@@ -159,7 +160,7 @@ class Comparer:
 
     def _terms(self, row: int) -> frozenset[str]:
         if row not in self._telling:
-            self._telling[row] = telling_terms(terms(self.passage(row)))
+            self._telling[row] = telling_terms(terms(unmasked(self.passage(row))))
         return self._telling[row]
 
     def _shared_words(self, said: Said, among: RowNumbers) -> Scores:

@@ -13,6 +13,7 @@ from daicho.projections.fold.state import Memory
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.wire.memories import RelatedMemory
+from daicho.text.masks import unmasked
 from daicho.text.tokens import telling_terms, terms
 
 MOST_RELATED = 3
@@ -40,7 +41,7 @@ def sharing_words(working_set: WorkingSet, memory: Memory, now: datetime) -> lis
     statement, corpus = memory.statement, working_set.index.corpus
     if memory.state(now) != "current" or statement.type == "task" or len(statement.content) > _LONGEST:
         return []
-    holders = sorted(map(corpus.words.rows, telling_terms(terms(statement.content, corpus.stem))), key=len)
+    holders = sorted(map(corpus.words.rows, telling_terms(terms(unmasked(statement.content), corpus.stem))), key=len)
     rarest = [rows[-_RECENT:].tolist() for rows in holders if len(rows) > 1][:_RAREST]
     shared = Counter(row for rows in rarest for row in dict.fromkeys(reversed(rows)))
     ids = [corpus.rows.ids[row] for row, count in shared.most_common(_RECENT) if 2 * count > len(rarest) > 1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from daicho.text.english import FUNCTION_WORDS
+from daicho.text.masks import unmasked
 from daicho.text.regex import regex
 from daicho.text.sentences import sentences
 from daicho.text.tokens import telling_terms, terms
@@ -81,7 +82,7 @@ class Wording:
 
 @lru_cache(maxsize=2048)
 def read(text: str) -> Wording:
-    text = _RESOLVED_DATE.sub("", unicodedata.normalize("NFKC", text).replace("’", "'")).strip()
+    text = _RESOLVED_DATE.sub("", unicodedata.normalize("NFKC", unmasked(text)).replace("’", "'")).strip()
     lower = text.lower()
     written = _UNIT.findall(text)
     units = tuple(map(_stem, written))
