@@ -24,6 +24,10 @@ _CLAUSE_BREAK = regex(r"[:;,](?![0-9])|[、—「\"]| - |\b(?:that|and|but|so|be
 _WORD = regex(r"[一-鿿々]+|[ァ-ヺー]+|[^\W_ぁ-ヿ一-鿿々]+(?:['.][^\W_ぁ-ヿ一-鿿々]+)*")
 # The speaker, however a memory or a reply names them.
 _SPEAKER = frozenset({"user", "ユーザー", "ユーザ", "私", "僕", "俺", "you'll", "now"})
+_JOINT = regex(r";|\b(?:and|but)\b|(?<=[でてしが])、|けど")
+_NAME = regex(r"(?<=[\w,] )[A-Z][\w-]{2,}|[ァ-ヺー]{3,}|[A-Za-z][A-Za-z0-9-]{2,}(?=[ぁ-ゖ])")
+_PLACING = regex(r"(?:in|with|for|on|at|to|from|the)\b")
+_LONGEST_REACTION = 5  # words
 _PERSONAL = regex(r"\b(?:i|my|you|your|we|our|user)\b")
 # Small words that turn a statement into another.
 _NEGATION = regex(r"\b(?:not?|never|cannot|used to)\b|n't\b|な[いく]|なかっ|ません")
@@ -65,11 +69,11 @@ def anchors(statement: str) -> set[str]:
 
 
 def is_copy(sentence: str, statement: str, *, echo: bool = False) -> bool:
-    """`echo` is for a reply to a turn that made the statement, where half of its words are enough."""
+    """`echo` is for a reply to a turn that made the statement, where much less is enough."""
     said, stated = _read(sentence), _read(statement)
     if stated.plain in said.plain and _quotes(said.plain, stated.plain):
         return True
-    if echo and _echoes(said, stated):
+    if echo and (_echoes(said, stated) or _echoes_a_part(said, stated) or _reacts(said, statement)):
         return True
     if len(stated.stems - said.stems) > 1:
         return False
@@ -121,6 +125,25 @@ def _echoes(said: _Reading, stated: _Reading) -> bool:
         return False
     enough = max(_ECHOED_SHARE * len(stated.stems), min(2, len(stated.stems)))
     return len(shared) >= enough or sum(map(len, numbers)) >= 3
+
+
+def _echoes_a_part(said: _Reading, stated: _Reading) -> bool:
+    """Of two things joined by "and". A part of one word counts only as said of the speaker: "you're vegetarian"."""
+    parts = map(_read, _JOINT.split(stated.plain))
+    is_personal = _PERSONAL.search(said.plain)
+    return any(
+        _echoes(said, part) for part in parts if len(part.stems) > 1 or (is_personal and _PERSONAL.search(part.plain))
+    )
+
+
+def _reacts(said: _Reading, statement: str) -> bool:
+    """A short remark on what the statement names, such as "Helix is a great choice!", which gives the name away."""
+    if len(said.words) > _LONGEST_REACTION or any(map(str.isdigit, said.plain)):
+        return False
+    names = {word.stem for name in _NAME.findall(statement) for word in _read(name).words}
+    if _PERSONAL.search(said.plain):
+        return not names.isdisjoint(said.stems)
+    return any(word.stem in names for word in said.words[:1]) and not _PLACING.match(said.plain)
 
 
 def _rewords(said: _Reading, stated: _Reading) -> bool:

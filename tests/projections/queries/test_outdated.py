@@ -73,3 +73,23 @@ def test_a_reply_that_repeats_only_the_names_is_an_echo_and_its_question_stays(n
     owner.forget(memory_with(owner, "Biscuit").id)
 
     assert [hit.content for hit in owner.recall("Biscuit park").hits] == ["Which park is near?"]
+
+
+@pytest.mark.parametrize(
+    ("said", "echo", "other", "word"),
+    [
+        ("My favourite editor is Helix.", "Helix is a great choice!", "In Helix, press space.", "Helix"),
+        ("I'm vegetarian and my sister Ana lives in Porto.", "So you're vegetarian.", "Trams are slow.", "vegetarian"),
+        ("I'm vegetarian and my sister Ana lives in Porto.", "So Ana is in Porto.", "Trams are slow.", "Ana"),
+        ("私の好きなエディタはHelixです。", "Helixはいいですね。", "設定画面を見ましょう。", "Helix"),
+    ],
+)
+def test_a_reply_that_echoes_a_part_or_remarks_on_a_name_goes_too(node, said, echo, other, word):
+    owner = told(node, said, f"{echo} {other}")
+    memory = memory_with(owner, word)
+    assert echo in owner.recall(echo).context
+
+    assert echo in [each.sentence for each in owner.erase(memory.id, dry_run=True).items]
+    owner.forget(memory.id)
+
+    assert [hit.content for hit in owner.recall(f"{echo} {other}").hits] == [other]
