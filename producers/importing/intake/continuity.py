@@ -7,7 +7,8 @@ from functools import partial
 from daicho.producers.commands.continuity import Record, document_of
 from daicho.producers.commands.documents import name_token
 from daicho.producers.gate.limits import check_size, json_bytes
-from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate, holds
+from daicho.producers.gate.withholding import PartlyHeld
+from daicho.producers.importing.intake.steps import Context, Outcome, Step, by_sentence, duplicate, holds
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.ids import new_id
@@ -46,6 +47,14 @@ def steps(context: Context, fields: dict[str, object]) -> list[Step]:
         if older and older.payload.attributes == submission.item.attributes:
             return duplicate(older.id)
         revision = {"item_id": new_id("prp"), "revises": older.id} if older else {}
-        return context.judge(working_set, now, replace(submission, asked=submission.asked.model_copy(update=revision)))
+        asked, is_new = submission.asked.model_copy(update=revision), id not in working_set.state.proposals
+        verdict, decision = context.judge(working_set, now, replace(submission, asked=asked, by_sentence=is_new))
+        if older and isinstance(decision, PartlyHeld) and not decision.held and _says(older.payload, decision):
+            return duplicate(older.id)
+        return verdict, decision
 
-    return [Step(decide, frozenset([id, place]))]
+    return by_sentence(context, submission, Step(decide, frozenset([id, place])))
+
+
+def _says(older: DocumentPayload, decision: PartlyHeld) -> bool:
+    return isinstance(decision.payload, DocumentPayload) and decision.payload.attributes == older.attributes

@@ -8,7 +8,7 @@ from daicho.errors import Invalid
 from daicho.producers.gate.gate import touches
 from daicho.producers.gate.limits import check_attributes, check_size
 from daicho.producers.importing.intake import edits
-from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate, holds, with_events
+from daicho.producers.importing.intake.steps import Context, Outcome, Step, by_sentence, duplicate, holds, with_events
 from daicho.producers.writer.command import Decision
 from daicho.projections.fold.state import State
 from daicho.projections.store.working_set import WorkingSet
@@ -50,7 +50,8 @@ def steps(context: Context, line: StatementLine) -> list[Step]:
         elif any(_is_withdrawn(state, each) for each in bare_ids):
             return duplicate(None)
         else:
-            verdict, decision = context.judge(working_set, now, submission)
+            # One that already waits whole, or was refused, keeps its id as a proposal.
+            verdict, decision = context.judge(working_set, now, replace(submission, by_sentence=not earlier))
         if verdict is None or verdict.status not in ("stored", "duplicate"):
             return verdict, decision
         memory = state.memories.get(verdict.id or "")
@@ -62,7 +63,7 @@ def steps(context: Context, line: StatementLine) -> list[Step]:
             marks.append(TaskStateChanged(item_id=verdict.id or id, closed=True))
         return verdict, with_events(decision or Decision([]), marks) if marks else decision
 
-    return [Step(decide, touches(submission))]
+    return by_sentence(context, submission, Step(decide, touches(submission)))
 
 
 def _id(context: Context, line: StatementLine, type: str, content: str) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from daicho.auth.callers import Caller
 from daicho.ledger.keys.vault import Vault
+from daicho.producers.gate import withholding
 from daicho.producers.gate.answers import answer_of
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.submission import Submission
@@ -90,6 +91,14 @@ class Step:
     def _noting_verdict(self, working_set: WorkingSet, now: datetime) -> Decision | None:
         self.verdict, decision = self._decide(working_set, now)
         return decision
+
+
+def by_sentence(context: Context, submission: Submission[Item], step: Step) -> list[Step]:
+    """The step, after one that records the sentences that it withholds."""
+    if context.dry_run or not submission.findings.sentences:
+        return [step]
+    holding = withholding.holding(step.command)
+    return [Step(lambda working_set, now: (None, holding.decide(working_set, now)), holding.touches), step]
 
 
 def holds(state: State, id: str) -> bool:
