@@ -14,6 +14,7 @@ from daicho.producers.gate import withholding
 from daicho.producers.gate.answers import answer_of, screened_text
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_size
+from daicho.producers.gate.prompts import Prompt
 from daicho.producers.gate.submission import Submission
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
@@ -63,8 +64,11 @@ class Messages:
         spoken = self._spoken(request)
         epoch = self._writer.epoch(caller)
         commands, answering = [], []
+        prompt = None
         for turn in spoken.values():
-            submission = self._submit(caller, epoch, request, turn)
+            submission = self._submit(caller, epoch, request, turn, prompt if turn.role == "assistant" else None)
+            if turn.role == "user":
+                prompt = submission.findings.as_prompt
             touches = frozenset([submission.asked.item_id])
             command = Command(new_id("cmd"), partial(self._decide, submission), "free", touches)
             if submission.findings.sentences and not request.dry_run:
@@ -89,7 +93,9 @@ class Messages:
             check_size(f"messages.{index}.content", len(turn.content.encode()), self._settings, "max_message_bytes")
         return spoken
 
-    def _submit(self, caller: Caller, epoch: int, request: IngestRequest, turn: Turn) -> Submission[MessagePayload]:
+    def _submit(
+        self, caller: Caller, epoch: int, request: IngestRequest, turn: Turn, prompt: Prompt | None
+    ) -> Submission[MessagePayload]:
         payload = MessagePayload(
             content=turn.content,
             role=turn.role,
@@ -100,7 +106,7 @@ class Messages:
             timestamp=turn.timestamp,
             author=caller.author,
         )
-        screened, findings = self._gate.screen_fields(MessagePayload, vars(payload))
+        screened, findings = self._gate.screen_fields(MessagePayload, vars(payload), prompt=prompt)
         payload = payload.model_copy(update=screened)
         extract: Extraction = "lessons" if request.lessons else "memories"
         asked = WriteProposed(

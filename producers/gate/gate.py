@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from daicho.ledger.keys.vault import Vault
 from daicho.producers.gate import contacts
 from daicho.producers.gate.classifier.weighing import Scrutiny
+from daicho.producers.gate.prompts import Prompt
 from daicho.producers.gate.screen import Screen, Screened
 from daicho.producers.gate.stated_changes import is_news, replacements_of
 from daicho.producers.gate.submission import Contacts, Findings, Submission
@@ -44,12 +45,12 @@ class Gate:
         return Submission(item.model_copy(update=changes), asked, replace(findings, categories=categories))
 
     def screen_fields(
-        self, kind: type[Item], fields: dict[str, Any], scrutiny: Scrutiny = "bulk"
+        self, kind: type[Item], fields: dict[str, Any], scrutiny: Scrutiny = "bulk", prompt: Prompt | None = None
     ) -> tuple[dict[str, Any], Findings]:
         """Screen those of an item's fields that are given, and return the ones that it changes."""
         text, attributes = fields.get("content", ""), fields.get("attributes")
         body = self.screen.check(
-            text, attributes, raw=kind is MessagePayload, guesses=kind is Statement, scrutiny=scrutiny
+            text, attributes, raw=kind is MessagePayload, guesses=kind is Statement, scrutiny=scrutiny, prompt=prompt
         )
         changes: dict[str, Any] = {"content": body.text, "attributes": body.attributes}
         masked, refused = list(body.masked), list(body.refused)
@@ -64,7 +65,9 @@ class Gate:
                 (refused if identifies else masked).extend(_rules(label))
         if fields.get("questions"):
             changes["questions"] = tuple(self.screen.mask(question).text for question in fields["questions"])
-        findings = Findings(_distinct(masked), _distinct(refused), body.categories, body.sentences, body.contacts)
+        findings = Findings(
+            _distinct(masked), _distinct(refused), body.categories, body.sentences, body.contacts, body.as_prompt
+        )
         return {name: value for name, value in changes.items() if name in fields}, findings
 
     def judge(self, working_set: WorkingSet, now: datetime, submission: Submission[Item]) -> Decision:

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from daicho.producers.gate.contacts import spelling
 from daicho.producers.gate.patterns.credentials import is_placeholder, names_a_secret
 from daicho.producers.gate.patterns.finding import find
+from daicho.producers.gate.prompts import Prompt
 from daicho.producers.gate.submission import Contacts
 from daicho.settings.privacy import DEFAULT_RULES
 from daicho.text.masks import count_masks
@@ -26,9 +27,14 @@ class Field:
 
 @dataclass
 class Masking:
-    """One item's pass through the patterns. `fields` are its masked attributes, and `contacts` what each mask hides."""
+    """One item's pass through the patterns. `fields` are its masked attributes.
+
+    `contacts` are what each mask of an address or number hides, and `secrets` give the rule of all else that matched.
+    """
 
     rules: frozenset[str]
+    prompt: Prompt | None = None
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
     matched: set[str] = field(default_factory=set)
     fields: list[Field] = field(default_factory=list)
     contacts: list[str] = field(default_factory=list)
@@ -53,8 +59,13 @@ class Masking:
     def text(self, text: str, label: str = "") -> str:
         pieces = []
         done = 0
-        for rule, start, end in find(text, self.rules, label):
+        found = find(text, self.rules, label)
+        if self.prompt:
+            found = sorted([*found, *self.prompt.secrets_in(text)], key=lambda each: (each.start, -each.end))
+        for rule, start, end in found:
             self.matched.add(rule)
+            if rule not in _WITH_TOKENS:
+                self.secrets[text[start:end]] = rule
             if start >= done:
                 pieces += [text[done:start], f"[{rule.upper()}]"]
                 self.contacts += [""] * count_masks(text[done:start])

@@ -12,6 +12,7 @@ from daicho.producers.gate.classifier.classifier import Classifier
 from daicho.producers.gate.classifier.weighing import Scrutiny, Weighing
 from daicho.producers.gate.guesses import is_guess
 from daicho.producers.gate.masking import Field, Masking
+from daicho.producers.gate.prompts import Prompt
 from daicho.producers.gate.sensitivity.rules import PERSONAL, Sensitivity
 from daicho.producers.gate.submission import Contacts
 from daicho.producers.gate.withholding import forms
@@ -36,6 +37,8 @@ class Screened:
     """The sensitive sentences, unless something else is sensitive too, such as a number or an attribute's name."""
     contacts: Contacts | None = field(default=None, compare=False)
     is_guess: bool = False
+    as_prompt: Prompt | None = field(default=None, compare=False)
+    """What to look for in the reply, if it is a raw message and anything was found."""
 
 
 class Screen:
@@ -70,16 +73,20 @@ class Screen:
         raw: bool = False,
         guesses: bool = False,
         scrutiny: Scrutiny = "bulk",
+        prompt: Prompt | None = None,
     ) -> Screened:
         """Screens one item, for `guesses` too if asked.
 
-        In a `raw` message, only the rules that the operator set to refuse do so; the rest mask.
+        In a `raw` message, only the rules that the operator set to refuse do so; the rest mask. If it answers a
+        `prompt`, what it repeats of that one's secrets and sensitive sentences is treated as they were.
         """
-        masking = Masking(self._rules)
+        masking = Masking(self._rules, prompt)
         text, cleaned, contacts = masking.item(text, attributes)
-        found = self._meaning(text, masking.fields, Weighing(scrutiny, guesses, not self._allows_sensitive), raw)
+        weighing = Weighing(scrutiny, guesses, not self._allows_sensitive)
+        found = self._meaning(text, masking.fields, weighing, raw, prompt if prompt and prompt.sentences else None)
+        taken = Prompt(masking.secrets, found.sentences) if raw and (masking.secrets or found.sentences) else None
         verdict = masking.verdict(self._refusing_raw if raw else self._refusing)
-        return Screened(text, cleaned, *verdict, found.categories, found.sentences, contacts, found.is_guess)
+        return Screened(text, cleaned, *verdict, found.categories, found.sentences, contacts, found.is_guess, taken)
 
     def mask(self, text: str, attributes: Mapping[str, JsonValue] | None = None) -> Screened:
         """Applies the patterns alone, for queries and for short labels such as keys, names and reasons."""
@@ -87,12 +94,14 @@ class Screen:
         text, cleaned, contacts = masking.item(text, attributes)
         return Screened(text, cleaned, *masking.verdict(self._refusing), (), {}, contacts)
 
-    def _meaning(self, text: str, fields: list[Field], weighing: Weighing, raw: bool) -> "_Meaning":
+    def _meaning(
+        self, text: str, fields: list[Field], weighing: Weighing, raw: bool, prompt: Prompt | None
+    ) -> "_Meaning":
         whole = "\n".join([text, *(f"{each.label}{each.value}" for each in fields)])
         touched = self._sensitivity.scores(whole) if weighing.sensitive else {}
         is_hedged = weighing.guesses and is_guess(text)
         has_cause = self._classifier and (is_hedged or (touched and weighing.clears) or weighing.cause(whole) >= 0)
-        if not (touched or has_cause or (weighing.sensitive and self._judge and not raw)):
+        if not (touched or has_cause or prompt or (weighing.sensitive and self._judge and not raw)):
             return _Meaning(is_hedged)
         parts = _parts(text, fields)
         by_rules = {
@@ -115,6 +124,8 @@ class Screen:
         alone = sum(bool(part.sentence) for part in parts) == 1
         scores = {read: weighing.scores(read, by_rules[read], readings.get(read), alone=alone) for read in by_rules}
         found = [(part, self._over_threshold(scores[part.read])) for part in parts]
+        if prompt:
+            found = [(part, categories or _ordered(prompt.echoed_in(part.read))) for part, categories in found]
         return _Meaning(is_hedged, *self._placed(found, asks_judge=bool(touched) or not raw))
 
     def _placed(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
+from daicho.producers.gate.prompts import Prompt
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.payloads import Item
 
@@ -30,6 +31,7 @@ class Findings:
     sentences: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
     """The sensitive sentences, with their categories. It is empty if the item can only be held whole."""
     contacts: Contacts | None = None
+    as_prompt: Prompt | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import pytest
 
 from daicho.errors import Conflict
+from daicho.projections.changes.wording import read
 from tests.support.nodes import FakeClock
 
 JOB, PAY = "I start June 15 as a staff engineer.", "My salary is $185k."
@@ -121,3 +122,82 @@ def test_a_dry_run_of_consent_says_what_it_would_replace_and_whether_it_would_be
     assert owner.consent(held, dry_run=True).recallable is False
     done = owner.consent(held)
     assert (done.recallable, done.memory.state) == (False, "superseded")
+
+
+@pytest.mark.parametrize(
+    ("said", "reply", "rest"),
+    [
+        ("I have epilepsy.", "Sorry to hear about your epilepsy. What next?", "[WITHHELD] What next?"),
+        ("My salary is $185,000 now.", "Well done. $185,000 is a great offer!", "Well done. [WITHHELD]"),
+        (
+            "I live at 42 Maple Street.",
+            "I'll send it to 42 Maple Street. It ships today.",
+            "[WITHHELD] It ships today.",
+        ),
+        (
+            "そばアレルギーなので気をつけて。",
+            "そばアレルギーの件、承知しました。店を探します。",
+            "[WITHHELD]店を探します。",
+        ),
+    ],
+)
+def test_a_reply_that_repeats_a_held_sentence_waits_too(node, said, reply, rest):
+    owner, talk = node.client(), [("user", said), ("assistant", reply)]
+
+    owner.ingest("chat", talk, extract=False)
+
+    assert [each.content for each in owner.messages("chat").messages] == [rest]
+    assert owner.ingest("chat", talk, extract=False).duplicates == 2
+    for held in owner.proposals().proposals:
+        owner.consent(held.id)
+    assert {each.content for each in owner.messages("chat").messages} == {said, reply}
+
+
+def test_a_secret_is_masked_in_the_reply_that_repeats_it_and_no_further(node):
+    owner = node.client()
+    talk = ["My bank PIN is 4471.", "I won't keep 4471. Your order is 44710.", "Which bus?", "Take the 4471."]
+
+    owner.ingest("chat", list(zip(["user", "assistant"] * 2, talk, strict=True)), extract=False)
+
+    stored = [each.content for each in owner.messages("chat").messages]
+    assert stored == ["My bank PIN is [SECRET].", "I won't keep [SECRET]. Your order is 44710.", *talk[2:]]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"kind": "statement", "content": f"{JOB} {PAY}"},
+        {"kind": "handoff", "summary": JOB, "next_steps": [PAY]},
+    ],
+)
+def test_an_imported_line_is_held_by_sentence_once_however_often_it_is_sent(node, line):
+    owner = node.client()
+    assert owner.import_lines([line], dry_run=True).lines[0].status == "stored"
+    assert owner.proposals().proposals == []
+
+    first, again = (owner.import_lines([line]).lines[0] for _ in range(2))
+
+    assert (first.status, first.reasons, again.status) == ("stored", ["sensitive:finance"], "duplicate")
+    [rest] = recalled(owner, "staff engineer")
+    assert JOB in rest and "185" not in rest
+    [held] = owner.proposals().proposals
+    owner.consent(held.id)
+    assert owner.import_lines([line]).lines[0].status == "duplicate"
+    assert recalled(owner, "staff engineer") == [rest.replace("[WITHHELD]", PAY)]
+
+
+def test_an_imported_revision_is_held_by_sentence_and_makes_one_version(node):
+    owner = node.client()
+    owner.handoff("Started.")
+    line = {"kind": "handoff", "summary": JOB, "next_steps": [PAY]}
+
+    assert [owner.import_lines([line]).lines[0].status for _ in range(2)] == ["stored", "duplicate"]
+
+    assert owner.handoffs().handoffs[0].next_steps == ["[WITHHELD]"]
+    assert [each.content for each in owner.proposals().proposals] == [PAY]
+
+
+def test_gaps_and_masks_are_not_words_that_two_facts_share():
+    first, second = read("Ann: [EMAIL] [WITHHELD] [SECRET]"), read("Bob: [EMAIL] [WITHHELD 2] [SECRET]")
+
+    assert (first.terms, second.terms) == ({"ann"}, {"bob"})
