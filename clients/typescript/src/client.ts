@@ -1,7 +1,7 @@
 import { Invalid } from "./errors.js";
 import type { Fields, Options, Reply, Route } from "./routes.js";
 import { ROUTES_WITH_BODY, type components } from "./schema.js";
-import { type Call, type ConnectOptions, Transport, asBytes, asJson } from "./transport.js";
+import { type Call, type ConnectOptions, Transport, asBytes, asJson, inUrl } from "./transport.js";
 
 const FOLLOWER_WAIT_SECONDS = 25; // many proxies drop a connection that is silent for 30
 const LONGEST_OUTAGE_MS = 300_000;
@@ -80,6 +80,21 @@ export class Client {
     return this.request("POST /v1/memories/{id}/restore", { ...options, id });
   }
 
+  /** The current memories that a later one appears to replace, each with that one. */
+  possibleChanges(options?: Options<"GET /v1/possible-changes">) {
+    return this.request("GET /v1/possible-changes", options);
+  }
+
+  /** Say that the newer memory replaces the older. */
+  confirmChange(older: string, newer: string, options?: Options<"POST /v1/possible-changes/confirm", "older" | "newer">) {
+    return this.request("POST /v1/possible-changes/confirm", { ...options, older, newer });
+  }
+
+  /** Say that both memories are true. */
+  dismissChange(older: string, newer: string, options?: Options<"POST /v1/possible-changes/dismiss", "older" | "newer">) {
+    return this.request("POST /v1/possible-changes/dismiss", { ...options, older, newer });
+  }
+
   /** Say whether a recall, or some memories, helped (1) or misled (-1). */
   feedback(options: Options<"POST /v1/feedback">) {
     return this.request("POST /v1/feedback", options);
@@ -93,6 +108,15 @@ export class Client {
   /** A conversation's messages, in order. */
   messages(session_id: string, options?: Options<"GET /v1/messages", "session_id">) {
     return this.request("GET /v1/messages", { ...options, session_id });
+  }
+
+  /** Hide a conversation and the memories that were drawn from it. `restoreSession` brings them back. */
+  forgetSession(session_id: string, options?: Options<"DELETE /v1/sessions", "session_id">) {
+    return this.request("DELETE /v1/sessions", { ...options, session_id });
+  }
+
+  restoreSession(session_id: string, options?: Options<"POST /v1/sessions/restore", "session_id">) {
+    return this.request("POST /v1/sessions/restore", { ...options, session_id });
   }
 
   /** What is currently true of the person or project, with dates. */
@@ -166,7 +190,7 @@ export class Client {
       delete fields[name];
       // A URL's parser would take dots for a step up the path, and so call another route.
       if (typeof value !== "string" || /^\.{0,2}$/.test(value)) throw new Invalid(`${name}: this is not an id`);
-      return encodeURIComponent(value);
+      return inUrl(name, value);
     });
     if ("identity" in fields) throw new Invalid("identity: use forIdentity to act as another identity");
     const inQuery = !ROUTES_WITH_BODY.has(route);

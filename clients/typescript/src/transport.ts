@@ -7,7 +7,7 @@ export interface ConnectOptions {
   url?: string;
   /** An API key or an OAuth token. By default DAICHO_KEY. */
   key?: string;
-  /** How long one attempt may take. By default 180,000. */
+  /** How long one attempt may take. By default 180,000, and `Infinity` for no limit. */
   timeoutMs?: number;
   /** How many times a request is sent again after a lost connection, a 429 or a 503. By default 3. */
   retries?: number;
@@ -25,6 +25,7 @@ export interface Call extends CallOptions {
 
 const FIRST_PAUSE_SECONDS = 0.2;
 const LONGEST_PAUSE_SECONDS = 10;
+const LONGEST_TIMER_MS = 2 ** 31 - 1; // Node fires a longer timer at once
 
 /** Sends requests to one node. Every write carries an idempotency key, so sending it again is always safe. */
 export class Transport {
@@ -37,12 +38,14 @@ export class Transport {
   constructor(options: ConnectOptions) {
     this.#url = (options.url ?? (process.env.DAICHO_URL || "http://127.0.0.1:8420")).replace(/\/+$/, "");
     this.#key = (options.key ?? process.env.DAICHO_KEY ?? "").trim();
-    this.timeoutMs = options.timeoutMs ?? 180_000;
+    this.timeoutMs = Math.min(options.timeoutMs ?? 180_000, LONGEST_TIMER_MS);
     this.#retries = options.retries ?? 3;
     this.#fetch = options.fetch ?? fetch;
     if (!/^https?:\/\//.test(this.#url) || !URL.canParse(this.#url)) {
       throw new Invalid("url: it must look like http://localhost:8420");
     }
+    if (!(this.timeoutMs > 0)) throw new Invalid("timeoutMs: it must be more than 0, or Infinity for no limit");
+    if (!(this.#retries >= 0)) throw new Invalid("retries: it must be 0 or more");
     if (!isHeaderValue(this.#key)) {
       throw new Unauthenticated("key: give one that `daicho key create` printed, or set DAICHO_KEY");
     }
@@ -59,18 +62,14 @@ export class Transport {
         if (!(error instanceof Unavailable) || (attempt >= this.#retries && Date.now() >= deadline)) throw error;
         const backOff = Math.min(FIRST_PAUSE_SECONDS * 2 ** attempt * (0.5 + Math.random()), LONGEST_PAUSE_SECONDS);
         if ((error.retryAfter ?? 0) > LONGEST_PAUSE_SECONDS) throw error;
-        await sleep(1000 * (error.retryAfter ?? backOff), undefined, { signal: call.signal });
+        await sleep(1000 * (error.retryAfter ?? backOff), undefined, { signal: call.signal }).catch(() => call.signal?.throwIfAborted());
       }
     }
   }
 
   #request({ method, path, query, body, idempotencyKey = crypto.randomUUID() }: Call): [URL, RequestInit] {
     const url = new URL(this.#url + path);
-    for (const [name, values] of Object.entries(query)) {
-      for (const value of [values].flat()) {
-        if (value != null) url.searchParams.append(name, String(value));
-      }
-    }
+    url.search = Object.entries(query).flatMap(([name, values]) => parameters(name, values)).join("&");
     if (!isHeaderValue(idempotencyKey)) throw new Invalid("idempotencyKey: it must be printable ASCII");
     const headers: Record<string, string> = { authorization: `Bearer ${this.#key}`, "content-type": "application/json" };
     if (method !== "GET") headers["idempotency-key"] = idempotencyKey;
@@ -110,6 +109,21 @@ export async function asJson(response: Response): Promise<any> {
 
 export async function asBytes(response: Response): Promise<Uint8Array> {
   return new Uint8Array(await response.arrayBuffer());
+}
+
+/** URLSearchParams would replace half of a surrogate pair, and so give two users' names the same memory. */
+export function inUrl(name: string, value: unknown): string {
+  try {
+    return encodeURIComponent(String(value));
+  } catch {
+    throw new Invalid(`${name}: it holds half of a character, as when a string is cut inside an emoji`);
+  }
+}
+
+function parameters(name: string, values: unknown): string[] {
+  // A URL has no way to say "none", and with the name left out the node would use its default.
+  if (Array.isArray(values) && !values.length) throw new Invalid(`${name}: the list must not be empty`);
+  return [values].flat().flatMap((value) => (value == null ? [] : `${inUrl(name, name)}=${inUrl(name, value)}`));
 }
 
 function isHeaderValue(text: string): boolean {

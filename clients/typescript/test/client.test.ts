@@ -28,10 +28,46 @@ test("a conversation is stored and read back, and its user is erased", async () 
 
   assert.deepEqual((await ken.sessions()).sessions.map((each) => each.messages), [2]);
   assert.equal((await ken.messages("s1")).messages[0]!.content, "I live in Osaka.");
+  await ken.forgetSession("s1");
+  assert.deepEqual((await ken.sessions()).sessions, []);
+  await ken.restoreSession("s1");
+  assert.equal((await ken.messages("s1")).messages.length, 2);
   assert.deepEqual((await backend.identities({ prefix: "user:k" })).identities, [{ identity: "user:ken" }]);
   const { erasure_id } = await ken.erase({ everything: true, now: true });
   assert.ok((await ken.erasure(erasure_id!)).completed_at);
   assert.deepEqual((await backend.identities({ prefix: "user:k" })).identities, []);
+});
+
+test("a possible change is listed, and is confirmed or dismissed", async () => {
+  for (const [verb, state] of [["confirmChange", "superseded"], ["dismissChange", "current"]] as const) {
+    const mover = user(verb);
+    const older = (await mover.remember("I live in Osaka.", { occurred_at: "2024-01-01T00:00:00Z" })).memory!.id;
+    const newer = (await mover.remember("I no longer live in Osaka. I moved to Sendai.")).memory!.id;
+
+    assert.equal((await mover.possibleChanges()).changes.length, 1);
+    await mover[verb](older, newer);
+    assert.deepEqual((await mover.possibleChanges()).changes, []);
+    assert.equal((await mover.get(older)).state, state);
+    assert.match((await mover.profile()).context, /Sendai/);
+  }
+});
+
+test("a value that a URL can't carry is refused, and never becomes another", async () => {
+  const cut = "😀".slice(0, 1);
+
+  await assert.rejects(user(cut).remember("The desk is oak."), { name: "Invalid", message: /^identity:/ });
+  await assert.rejects(user("1").get(cut), { name: "Invalid", message: /^id:/ });
+  await assert.rejects(user("1").list({ domain: [] }), { name: "Invalid", message: /^domain:/ });
+  assert.equal((await user("a+b #%20'😀").status()).identity, "user:a+b #%20'😀");
+});
+
+test("a time-out may be endless, and a signal's own reason ends a pause between attempts", async () => {
+  assert.equal((await daicho.connect({ timeoutMs: Infinity, retries: 0, identity: "user:1" }).list()).memories.length, 0);
+  assert.throws(() => daicho.connect({ timeoutMs: 0 }), { name: "Invalid", message: /^timeoutMs:/ });
+  assert.throws(() => daicho.connect({ retries: NaN }), { name: "Invalid", message: /^retries:/ });
+
+  const busy = daicho.connect({ fetch: async () => new Response("", { status: 503, headers: { "retry-after": "10" } }) });
+  await assert.rejects(busy.status({ signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
 });
 
 test("a route with no verb is typed too", async () => {
