@@ -23,7 +23,7 @@ from daicho.api.client.tables import arrow_table, database, or_default, table_ro
 from daicho.api.client.verbs import Verbs
 from daicho.api.client.watchdog import Trace
 from daicho.errors import Invalid
-from daicho.schemas.wire.changes import Change
+from daicho.schemas.wire.changes import Change, ChangePage
 
 if TYPE_CHECKING:
     import pyarrow
@@ -160,10 +160,8 @@ class Client(_Base):
 
     def follow(self, cursor: str | None = None, *, prefix: str | None = None) -> Iterator[Change]:
         """Each change after `cursor`, waiting for more without end. A change's own `cursor` resumes after it."""
-        page = self.changes(cursor, prefix=prefix)  # which fixes `now`, and shows a wrong address at once
-        while True:
-            yield from page.changes
-            page = Retrying(**follower_policy())(self.changes, page.cursor, **self._polling(prefix))
+        # The first page is fetched before any is asked for, which fixes `now` and shows a wrong address at once.
+        return self._following(self.changes(cursor, prefix=prefix), prefix)
 
     def close(self) -> None:
         if self._owns_connections:
@@ -175,6 +173,11 @@ class Client(_Base):
 
     def __exit__(self, *failure: object) -> None:
         self.close()
+
+    def _following(self, page: ChangePage, prefix: str | None) -> Iterator[Change]:
+        while True:
+            yield from page.changes
+            page = Retrying(**follower_policy())(self.changes, page.cursor, **self._polling(prefix))
 
     def _respond(self, call: Call[Any], stream: bool) -> httpx.Response:
         key = call.idempotency_key or secrets.token_hex(16)

@@ -116,6 +116,9 @@ def test_a_key_limited_to_a_domain_follows_that_domain_and_its_erasures(shared):
     assert drained(limited, cursor)[0] == [("ItemErased", gone)]
     assert drained(limited)[0] == [("MemoryStored", kept), ("ItemErased", gone)]
 
+    erasure = owner.erase(everything=True).erasure_id
+    assert drained(limited, cursor)[0] == [("IdentityErased", erasure)]
+
 
 def test_now_passes_over_what_has_happened_so_far(shared):
     mika = shared.client("late")
@@ -125,6 +128,17 @@ def test_now_passes_over_what_has_happened_so_far(shared):
     second = mika.remember("Note 2 is filed.").memory.id
 
     assert [[id for _, id in drained(mika, cursor)[0]] for cursor in cursors] == [[first, second], [second]]
+
+
+def test_a_follower_from_now_gets_what_is_written_before_its_loop_starts(shared):
+    mika = shared.client("eager")
+    mika.remember("Note 1 is filed.")
+    following = mika.follow("now")
+    second = mika.remember("Note 2 is filed.").memory.id
+
+    assert next(following).id == second
+    with pytest.raises(Invalid, match=r"^cursor: "):
+        mika.follow("abc")
 
 
 def test_a_bad_cursor_or_wait_is_refused_by_name(shared):
