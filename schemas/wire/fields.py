@@ -20,7 +20,8 @@ def _not_blank(text: str) -> str:
 
 def printable(text: str) -> str:
     if not text.isprintable():
-        raise ValueError("must not hold control characters")
+        first = next(each for each in text if not each.isprintable())
+        raise ValueError(f"must not hold control characters, invisible ones or unusual spaces (U+{ord(first):04X})")
     return text
 
 

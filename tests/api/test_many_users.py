@@ -127,6 +127,11 @@ def test_a_bad_name_under_a_good_prefix_is_refused(site, name):
         site.user(name).remember("Mika takes green tea.")
 
 
+def test_a_name_with_a_full_width_space_is_told_which_character_is_wrong(site):
+    with pytest.raises(Invalid, match=r"^identity: .*unusual spaces \(U\+3000\)"):
+        site.user("鈴木\u3000太郎").list()
+
+
 @pytest.mark.parametrize("name", ["", None, 42])
 def test_a_missing_name_never_means_the_backends_own_memory(site, name):
     with pytest.raises(Invalid, match=r"^identity: "):
