@@ -15,7 +15,7 @@ Progress = Callable[[int, int], None]
 _BATCH = 2000
 _POLL = 0.1
 _TICK = 1.0
-_COMMIT_SECONDS = 15.0  # a crash costs the folding and embedding of this long again
+_COMMIT_SECONDS = 5.0  # a crash costs the folding and embedding of this long again
 _REST_PER_SECOND_OF_COMMIT = 20
 _MOST_STAGED = 48 << 20
 

@@ -3,7 +3,8 @@ from itertools import count
 import pytest
 
 from daicho.errors import Forbidden, Invalid, NotFound
-from daicho.projections.fold.state import Message
+from daicho.projections.store import holdings
+from daicho.projections.store.shard import Shard
 from tests.support.nodes import Running, run_cli
 
 NAMES = count()
@@ -110,16 +111,19 @@ def test_a_bad_cursor_is_named(memory, cursor):
             verb(cursor=cursor)
 
 
-def test_a_page_reads_the_text_of_its_own_messages_only(memory, monkeypatch):
+def test_a_page_of_a_large_identity_reads_little_more_than_its_own_text(node, monkeypatch):
+    memory = node.client()
     for session in "abc":
         memory.ingest(session, turns(1, *(f"Line {n}." for n in range(50))), extract=False)
-    memory.sessions()
-    read, unpack = [], Message.payload.fget
-    monkeypatch.setattr(Message, "payload", property(lambda message: read.append(message.id) or unpack(message)))
+    node.restart()
+    read, items = [], Shard.items
+    monkeypatch.setattr(holdings, "_SMALL", 0)
+    monkeypatch.setattr(Shard, "items", lambda shard, changes: read.extend(changes) or items(shard, changes))
 
     page = memory.messages("b", limit=5)
 
-    assert set(read) == {message.id for message in page.messages}
+    assert {message.id for message in page.messages} <= {change.version.id for change in read}
+    assert len(read) < 25
 
 
 def test_a_forgotten_conversation_takes_its_memories_and_comes_back_as_it_was(site, memory):

@@ -104,6 +104,8 @@ def test_an_erasure_reaches_the_candidate_and_the_diff(any_node):
     alice.recall("Quetzal")
     operator.grant("admin", "alice", role="reader")
     assert settled_diff(operator).model_dump_json().count("Quetzal") == 2
+    for projection in any_node.node.generations.both:
+        projection.generation.commit()
     assert {path.parents[2] for path in files_holding(any_node.data, "Quetzal")} == set(folders(any_node))
 
     alice.erase(secret.id, now=True)
