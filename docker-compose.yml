@@ -1,4 +1,5 @@
-# Two nodes on one Kafka broker and one PostgreSQL server. It needs two secrets, in .env or the environment:
+# Three nodes on one Kafka broker and one PostgreSQL server. node-a holds every partition. node-b and node-c are a
+# replica set, which shares a second copy between them. It needs two secrets, in .env or the environment:
 #
 #   printf 'DAICHO_MASTER_KEY=%s\nPOSTGRES_PASSWORD=%s\n' "$(openssl rand -base64 32)" "$(openssl rand -hex 24)" >> .env
 #   docker compose up --build --wait
@@ -9,10 +10,10 @@ name: daicho
 x-node: &node
   build: .
   restart: unless-stopped
-  stop_grace_period: 40s
+  stop_grace_period: 11m  # A node of a set serves for up to DAICHO_HANDOVER_SECONDS while it hands over.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment:
+  environment: &settings
     DAICHO_KAFKA: kafka:19092
     DAICHO_KEYSTORE: postgresql://daicho@postgres:5432/daicho
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env; openssl rand -hex 24 makes one}
@@ -26,11 +27,27 @@ services:
     <<: *node
     ports: ["127.0.0.1:8420:8420"]
     volumes: ["node-a:/var/lib/daicho"]
+    environment:
+      <<: *settings
+      DAICHO_ADVERTISED_URL: http://node-a:8420
 
   node-b:
     <<: *node
     ports: ["127.0.0.1:8421:8420"]
     volumes: ["node-b:/var/lib/daicho"]
+    environment:
+      <<: *settings
+      DAICHO_REPLICA_SET: shared
+      DAICHO_ADVERTISED_URL: http://node-b:8420
+
+  node-c:
+    <<: *node
+    ports: ["127.0.0.1:8422:8420"]
+    volumes: ["node-c:/var/lib/daicho"]
+    environment:
+      <<: *settings
+      DAICHO_REPLICA_SET: shared
+      DAICHO_ADVERTISED_URL: http://node-c:8420
 
   kafka:
     image: apache/kafka:4.4.0
@@ -75,5 +92,6 @@ services:
 volumes:
   node-a:
   node-b:
+  node-c:
   kafka:
   postgres:

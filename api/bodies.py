@@ -1,5 +1,7 @@
 """Reads a request's body within the limits, before any parser can spend memory on it."""
 
+from collections.abc import Callable
+
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import Message, Receive, Scope
 
@@ -17,7 +19,9 @@ def most_bytes(headers: Headers, limits: LimitSettings) -> int:
     return length
 
 
-async def read_body(scope: Scope, receive: Receive, limits: LimitSettings) -> Receive:
+async def read_body(
+    scope: Scope, receive: Receive, limits: LimitSettings, check: Callable[[bytes], None] | None = None
+) -> Receive:
     """Read the body, stopping at the limit, and return a `receive` that gives it again."""
     if scope["path"].startswith("/v1/"):
         MutableHeaders(scope=scope)["content-type"] = "application/json"  # whatever `curl -d` calls it
@@ -30,6 +34,8 @@ async def read_body(scope: Scope, receive: Receive, limits: LimitSettings) -> Re
             if len(body) > limits.max_request_values:
                 check_size("body", _values_in(message["body"], limits.max_request_values), limits, "max_request_values")
             break
+    if check:
+        check(message.get("body", b""))
     unread = [message]
 
     async def replay() -> Message:

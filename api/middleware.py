@@ -4,6 +4,7 @@ All paths are closed except those listed here, so a new route can't be left open
 """
 
 import logging
+from contextlib import ExitStack
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -15,12 +16,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from daicho.api.bodies import most_bytes, read_body
 from daicho.api.client.calls import ONLY_DOMAIN_HEADER
+from daicho.api.forwarding import Calls, target_of
 from daicho.api.mcp.resource import challenge
 from daicho.api.problems import problem
 from daicho.api.services import Services
 from daicho.api.throttle import Throttle
 from daicho.auth.callers import Caller
 from daicho.errors import DaichoError, Invalid, Unauthenticated
+from daicho.processors.cluster.signatures import SCHEME, Pass
 from daicho.processors.worker import describe
 from daicho.schemas.ids import new_id
 
@@ -32,12 +35,16 @@ _LONGEST_IDEMPOTENCY_KEY = 255
 
 
 class AccessMiddleware:
-    """ASGI middleware. It leaves `caller` and `request_id` in the request's state."""
+    """ASGI middleware. It leaves `caller`, `request_id`, `is_forwarded` and `in_use` in the request's state.
+
+    `in_use` is an ExitStack, which is closed once the reply has been sent.
+    """
 
     def __init__(self, app: ASGIApp, services: Services, throttle: Throttle) -> None:
         self._app = app
         self._services = services
         self._throttle = throttle
+        self._calls = Calls(services.member) if services.member else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -56,10 +63,16 @@ class AccessMiddleware:
             if scope["path"] in OPEN_PATHS or scope["path"].startswith(OPEN_FOLDERS):
                 return await self._app(scope, receive, send_labelled)
             headers, settings = Headers(scope=scope), self._services.settings
-            with self._throttle.admitting():
-                caller = scope["state"]["caller"] = await self._authenticate(headers, request_id)
+            signed = self._signed_by_a_node(headers, scope)
+            if signed and self._calls and signed.caller is None:
+                return await self._calls(signed, scope, receive, send_labelled)
+            with self._throttle.admitting(), ExitStack() as in_use:
+                caller = (signed and signed.caller) or await self._authenticate(headers, request_id)
+                request_id = caller.request_id
+                scope["state"].update(caller=caller, request_id=request_id, is_forwarded=bool(signed), in_use=in_use)
                 with self._throttle.serving(caller, most_bytes(headers, settings)):
-                    await self._app(scope, await read_body(scope, receive, settings), send_labelled)
+                    receive = await read_body(scope, receive, settings, signed.check_body if signed else None)
+                    await self._app(scope, receive, send_labelled)
         except Exception as error:
             if started or not isinstance(error, DaichoError):
                 logger.error("request failed: %s", describe(error), extra={"request_id": request_id})
@@ -73,6 +86,12 @@ class AccessMiddleware:
         if isinstance(error, Unauthenticated):
             response.headers["WWW-Authenticate"] = challenge(HTTPConnection(scope), self._services.settings)
         return response
+
+    def _signed_by_a_node(self, headers: Headers, scope: Scope) -> Pass | None:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme != SCHEME or (member := self._services.member) is None:
+            return None
+        return member.peers.signatures.check(token, scope["method"], target_of(scope))
 
     async def _authenticate(self, headers: Headers, request_id: str) -> Caller:
         token, authenticator = bearer_token(headers), self._services.authenticator

@@ -6,13 +6,15 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from daicho.api.forwarding import forward
 from daicho.api.services import Services
 from daicho.auth.callers import Refused
 from daicho.errors import DaichoError, Invalid, Unauthenticated, Unavailable
+from daicho.projections.store.holders import Elsewhere
 from daicho.schemas.wire.fields import explain
 
 MEDIA_TYPE = "application/problem+json"
@@ -45,6 +47,16 @@ def answer_failures(app: FastAPI, services: Services) -> None:
         if isinstance(error, Refused):
             await run_in_threadpool(services.refusals.record, request.state.caller, error)
         return problem(error)
+
+    @app.exception_handler(Elsewhere)
+    async def elsewhere(request: Request, moved: Elsewhere) -> Response:
+        assert services.member
+        try:
+            reply = await forward(request, services.member, moved)
+        except DaichoError as error:
+            return problem(error)
+        services.metrics.forwarded.inc()
+        return reply
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:

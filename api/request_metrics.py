@@ -5,12 +5,13 @@ import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from daicho.processors.cluster import peers
 from daicho.processors.monitoring.metrics import Metrics
 
 logger = logging.getLogger("daicho.requests")
 
 _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"])
-_PROBES = frozenset(["/healthz", "/readyz", "/metrics", "/v1/status"])
+_PROBES = frozenset(["/healthz", "/readyz", "/metrics", "/v1/status", peers.PATH])
 
 
 class RequestMetrics:
@@ -38,7 +39,7 @@ class RequestMetrics:
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in _METHODS else "OTHER"
-        route = getattr(scope.get("route"), "path", None) or ("/mcp" if scope["path"] == "/mcp" else "other")
+        route = getattr(scope.get("route"), "path", None) or _unrouted(scope["path"])
         self._metrics.time_request(method, route, status, seconds)
         level = logging.DEBUG if route in _PROBES and status < 400 else logging.INFO
         if logger.isEnabledFor(level):
@@ -52,3 +53,7 @@ class RequestMetrics:
                 "ms": round(1000 * seconds, 1),
             }
             logger.log(level, "request", extra=fields)
+
+
+def _unrouted(path: str) -> str:
+    return path if path == "/mcp" else peers.PATH if path.startswith(peers.PATH) else "other"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from daicho.auth.api_keys import Authenticator
 from daicho.processors.cluster.cluster import Cluster
+from daicho.processors.cluster.member import Member
 from daicho.processors.erasure.eraser import Eraser
 from daicho.processors.integrity.operations import Operations
 from daicho.processors.lifecycle.lifecycle import Lifecycle
@@ -60,6 +61,7 @@ class Services:
     exporter: Exporter
     feedback: Feedback
     cluster: Cluster
+    member: Member | None
     lifecycle: Lifecycle
     consent: Consent
     eraser: Eraser

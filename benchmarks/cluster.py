@@ -41,7 +41,7 @@ _SERVICES = ("billing", "search", "checkout", "ledger", "mailer", "gateway", "sc
 _TROUBLES = ("timed out", "ran out of memory", "lost its lease", "was rolled back", "doubled its latency", "restarted")
 
 
-def _messages(first: int, count: int) -> list[dict[str, str]]:
+def messages(first: int, count: int) -> list[dict[str, str]]:
     chance = random.Random(first)
     return [
         {
@@ -54,13 +54,17 @@ def _messages(first: int, count: int) -> list[dict[str, str]]:
     ]
 
 
+def question(n: int) -> str:
+    return f"Why has the {_SERVICES[n % 8]} service {_TROUBLES[n % 6]} on host {n % 97}?"
+
+
 def fill(settings: Settings, records: int) -> int:
     """Write messages, each a sealed record of its own, and return how many records the ledger has."""
     with Node(settings) as node:
         node.start()
         for number, first in enumerate(range(0, records, _BATCH)):
             caller = processor("benchmark", node.services.authenticator.subject_of(f"user{number % _IDENTITIES}"))
-            request = {"session_id": f"s{number}", "messages": _messages(first, _BATCH), "extract": False}
+            request = {"session_id": f"s{number}", "messages": messages(first, _BATCH), "extract": False}
             node.services.messages.ingest(caller, IngestRequest.model_validate(request))
         return sum(ends_of(node.log).values())
 
@@ -116,14 +120,13 @@ def _decrypt(cipher: AESGCM, data: bytes, context: str) -> bytes:
 def recall_milliseconds(callers: Sequence[Caller]) -> list[float]:
     """Each node's median. They hold the same messages, and take turns at the same questions."""
     for caller in callers:
-        caller.call("/v1/ingest", {"session_id": "s", "messages": _messages(0, _RECALL_MESSAGES), "extract": False})
+        caller.call("/v1/ingest", {"session_id": "s", "messages": messages(0, _RECALL_MESSAGES), "extract": False})
         caller.wait_until_idle()
     taken: list[list[float]] = [[] for _ in callers]
     for n in range(2 * _SAMPLES):
-        question = {"query": f"Why has the {_SERVICES[n % 8]} service {_TROUBLES[n % 6]} on host {n % 97}?"}
         for caller, times in zip(callers, taken, strict=True):
             started = time.perf_counter()
-            if not caller.call("/v1/recall", question)["hits"]:
+            if not caller.call("/v1/recall", {"query": question(n)})["hits"]:
                 raise SystemExit("A recall found nothing.")
             times.append(1000 * (time.perf_counter() - started))
     return [median(times[_SAMPLES:]) for times in taken]  # The first half warms up the broker's JVM.
@@ -168,7 +171,7 @@ def _serving_rows(shared: dict[str, str]) -> None:
         print("| {}, p50 and p95 | {:.1f} and {:.1f} ms | | | |".format(label, *np.percentile(times, [50, 95])))
 
 
-def _new_ledger(name: str, kafka: Kafka, postgres: Postgres) -> dict[str, str]:
+def new_ledger(name: str, kafka: Kafka, postgres: Postgres) -> dict[str, str]:
     with psycopg.connect(postgres.url, autocommit=True) as admin:
         admin.execute(f"CREATE DATABASE {name}")
     return {
@@ -187,8 +190,8 @@ def main() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         kafka, postgres = stack.enter_context(Kafka(folder / "kafka")), stack.enter_context(Postgres())
         print("| Measure | On Kafka | Against | Ratio | Target |\n|---|---|---|---|---|")
-        print(_catch_up_row(_new_ledger("replayed", kafka, postgres), folder, options.records), flush=True)
-        _serving_rows(_new_ledger("served", kafka, postgres))
+        print(_catch_up_row(new_ledger("replayed", kafka, postgres), folder, options.records), flush=True)
+        _serving_rows(new_ledger("served", kafka, postgres))
 
 
 if __name__ == "__main__":

@@ -95,6 +95,7 @@ class Rehearsal:
     def node(self, name: str) -> Container:
         image = dict(self._local(pair, name).split("=", 1) for pair in self._instruction("ENV").split())
         env = {**_outside(), **image, **self._environment(name), "DAICHO_PORT": str(free_port())}
+        env["DAICHO_ADVERTISED_URL"] = env["DAICHO_ADVERTISED_URL"].replace(":8420", f":{env['DAICHO_PORT']}")
         env["PATH"] = env["PATH"].replace("$PATH", os.environ["PATH"])
         command = json.loads(self._instruction("ENTRYPOINT")) + json.loads(self._instruction("CMD"))
         return self._start(name, command, json.loads(self._instruction("HEALTHCHECK").partition("CMD")[2]), env)
@@ -117,7 +118,7 @@ class Rehearsal:
         return [self._local(word, name) for word in self._services[name]["healthcheck"]["test"][1:]]
 
     def _local(self, text: str, service: str) -> str:
-        text = re.sub(r"\b(kafka|postgres)(?=:\d)|0\.0\.0\.0", "127.0.0.1", text)
+        text = re.sub(r"\b(kafka|postgres|node-\w)(?=:\d)|0\.0\.0\.0", "127.0.0.1", text)
         text = re.sub(rf"\b({'|'.join(self.ports)})\b", lambda port: self.ports[port[0]], text)
         text = re.sub(r"(?<![\w/])/(source|opt)\b", lambda path: f"{self._folder}{path[0]}", text)
         return text.replace("/var/lib/", f"{self._folder}/{service}/")
@@ -147,19 +148,21 @@ def _rehearse(rehearsal: Rehearsal) -> None:
     rehearsal.build()
     rehearsal.postgres()
     print("the package is installed, and postgres is healthy", flush=True)
-    kafka, a, b = rehearsal.kafka(), rehearsal.node("node-a"), rehearsal.node("node-b")
+    kafka = rehearsal.kafka()
+    a, b, c = map(rehearsal.node, ("node-a", "node-b", "node-c"))
     key = _run(["daicho", "key", "create", "--identity", "me"], a.env)
     _run(["daicho", "inbox", "create", key], a.env)
     with daicho.connect(f"http://127.0.0.1:{b.env['DAICHO_PORT']}", key) as client:
         with Publisher(key, kafka=f"127.0.0.1:{rehearsal.ports['9092']}") as publisher:
             publisher.outcome(publisher.remember(_MEMORY), client)
-        for container in (a, b, kafka):
+        for container in (a, b, c, kafka):
             container.stop()
-        for container in (kafka, a, b):
+        for container in (kafka, a, b, c):
             container.start()
         if _MEMORY not in client.recall("When do deploys freeze?").context:
             raise StartFailed("node-b does not recall what was published before the restart")
     print("a key made on node-a published to its inbox, and node-b recalls the memory after a restart")
+    print(_run(["daicho", "node", "list"], a.env))
 
 
 def main() -> None:

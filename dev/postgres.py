@@ -39,13 +39,20 @@ class Postgres(Server):
     """A server that runs inside a `with` block, whose data is deleted at the end. `url` names its superuser.
 
     With no `folder` it makes its own, because under root it runs as another user, who can't enter root's.
-    `environment` is a conda environment whose server to run in place of the machine's.
+    `environment` is a conda environment whose server to run in place of the machine's. `host` is for a namespace.
     """
 
     stop_signal = signal.SIGINT  # Does not wait for clients to leave.
     kill_signal = signal.SIGQUIT  # No checkpoint, so the next start is a crash recovery; SIGKILL would leave children.
 
-    def __init__(self, folder: Path | None = None, port: int | None = None, environment: Path | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path | None = None,
+        port: int | None = None,
+        environment: Path | None = None,
+        host: str = "127.0.0.1",
+    ) -> None:
+        self._host = host
         self._binaries = environment / "bin" if environment else binaries()
         self._folder = Path(tempfile.mkdtemp(prefix="daicho-postgres-", dir=folder)).absolute()
         super().__init__(self._folder / "postgres.log", "ready to accept connections")
@@ -55,13 +62,13 @@ class Postgres(Server):
         if environment and self._run_as:  # it may lie in root's home
             self._binaries = _clone(environment, self._folder / "environment") / "bin"
         self.port = port or free_port()
-        self.url = f"postgresql://daicho:{self._password}@127.0.0.1:{self.port}/postgres"
+        self.url = f"postgresql://daicho:{self._password}@{host}:{self.port}/postgres"
 
     def launch(self) -> None:
         if not self._data.exists():
             self._initialise()
         settings = {
-            "listen_addresses": "127.0.0.1",
+            "listen_addresses": self._host,
             "port": self.port,
             "unix_socket_directories": "",
             "max_connections": 300,
@@ -102,6 +109,7 @@ class Postgres(Server):
         result = subprocess.run(command, capture_output=True, text=True, cwd="/", **self._run_as)
         if result.returncode != 0:
             raise StartFailed(f"initdb failed:\n{result.stderr[-2000:]}")
+        (self._data / "pg_hba.conf").write_text("host all all samenet scram-sha-256\n")
 
 
 def _clone(environment: Path, folder: Path) -> Path:

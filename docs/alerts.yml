@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is far behind the ledger, so its reads wait."
 
+      - alert: DaichoPartitionUnserved
+        expr: daicho_unserved_partitions > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} finds no node for some partitions. See `daicho node list`."
+
       - alert: DaichoServerErrors
         expr: |
           sum by (instance) (rate(daicho_http_requests_total{status=~"5.."}[5m]))
@@ -74,7 +81,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} could not record some recalls, and takes no feedback on them."
 
-  # Every node reports the whole ledger, so these take the greatest value and not the sum.
+  # Every replica set reports the whole ledger, so these take the greatest value and not the sum.
   - name: daicho-memory
     rules:
       - alert: DaichoMemoryUnused

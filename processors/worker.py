@@ -8,12 +8,14 @@ from collections.abc import Callable
 from tenacity import Retrying, wait_exponential
 
 from daicho.errors import DaichoError
+from daicho.projections.store.holders import Elsewhere
 
 logger = logging.getLogger(__name__)
 
 _FIRST_REST = 0.2
 _BACK_OFF = wait_exponential(multiplier=2 * _FIRST_REST, max=30)
 _PATIENCE_AT_STOP = 15.0
+_AFTER_A_MOVE = 0.2
 
 
 def describe(error: BaseException) -> str:
@@ -80,6 +82,8 @@ class Worker:
             return 0
         try:
             pause = self._step()
+        except Elsewhere:  # what it had in hand has just moved to another node
+            return _AFTER_A_MOVE
         except Exception as error:
             problem = describe(error)
             if problem != self.problem and not self.stopping.is_set():

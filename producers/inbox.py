@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from daicho.auth.api_keys import Authenticator
 from daicho.auth.callers import Caller, Refused, processor
 from daicho.errors import DaichoError, Invalid, NotFound, Unauthenticated
-from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.keys.store import Credential, KeyStore
 from daicho.ledger.log import Position
 from daicho.producers.commands.feedback import Feedback
 from daicho.producers.commands.memories import Memories
@@ -14,6 +14,7 @@ from daicho.producers.commands.messages import Messages
 from daicho.producers.commands.refusals import Refusals
 from daicho.producers.writer.writer import Writer
 from daicho.projections.store.history import Selection
+from daicho.projections.store.holders import Holders
 from daicho.schemas import inbox
 from daicho.schemas.events import InboxCommandHandled
 from daicho.schemas.ids import is_id
@@ -32,15 +33,30 @@ class InboxRecord:
     value: bytes
 
 
-@dataclass(frozen=True)
 class Inbox:
-    store: KeyStore
-    authenticator: Authenticator
-    writer: Writer
-    refusals: Refusals
-    memories: Memories
-    messages: Messages
-    feedback: Feedback
+    """An outcome is kept with the identity of the inbox's key, and an event may act as another, on another node."""
+
+    def __init__(
+        self,
+        store: KeyStore,
+        authenticator: Authenticator,
+        writer: Writer,
+        holders: Holders,
+        refusals: Refusals,
+        memories: Memories,
+        messages: Messages,
+        feedback: Feedback,
+    ) -> None:
+        self.store = store
+        self.authenticator = authenticator
+        self.writer = writer
+        self.refusals = refusals
+        self.memories = memories
+        self.messages = messages
+        self.feedback = feedback
+        self._handle_on_holder = holders.of_subject("inbox", self._handle)
+        self._dispatch_on_holder = holders.of_subject("inbox-event", self._dispatch)
+        self._outcome_on_holder = holders.of_subject("inbox-outcome", self._outcome)
 
     def handle(self, record: InboxRecord, *, give_up: bool = False) -> None:
         """Safe to repeat, on any node. It raises only if the fault is not the record's, and must then be repeated.
@@ -49,6 +65,18 @@ class Inbox:
         """
         credential = self.store.credential(record.key_id)
         subject = self.authenticator.subject_of(credential.identity) if credential else SYSTEM_SUBJECT
+        self._handle_on_holder(subject, credential, record, give_up)
+
+    def outcome(self, caller: Caller, command_id: str, key_id: str | None = None) -> InboxOutcome:
+        key_id = key_id or caller.actor
+        credential = self.store.credential(key_id) if is_id(key_id) else None
+        if credential is None:
+            raise NotFound("key_id: name the key whose inbox it is")
+        if key_id != caller.actor:
+            caller.require("owner" if credential.identity == caller.identity else "operator", "*")
+        return self._outcome_on_holder(self.authenticator.subject_of(credential.identity), key_id, command_id)
+
+    def _handle(self, subject: str, credential: Credential | None, record: InboxRecord, give_up: bool) -> None:
         caller = recorder = processor(credential.id if credential else "inbox", subject)
         command_id = f"record:{record.position}"  # for one that is too broken to have an id
         try:
@@ -62,7 +90,7 @@ class Inbox:
             caller = replace(self.authenticator.caller_of(credential), idempotency_key=command_id)
             if give_up:
                 raise Invalid("the node failed on this record again and again; its log says where")
-            handled, note = self._carry_out(caller, parse(kind, fields)), None
+            handled, note = self._carry_out(caller, parse(kind, fields).identity, record.value), None
         except DaichoError as error:
             if error.status >= 429:
                 raise
@@ -71,14 +99,7 @@ class Inbox:
             handled, note = InboxCommandHandled(outcome="refused", reasons=(error.code,)), Note(content=str(error))
         self.writer.record(recorder, handled, note=note, id=self._outcome_id(record.key_id, command_id))
 
-    def outcome(self, caller: Caller, command_id: str, key_id: str | None = None) -> InboxOutcome:
-        key_id = key_id or caller.actor
-        credential = self.store.credential(key_id) if is_id(key_id) else None
-        if credential is None:
-            raise NotFound("key_id: name the key whose inbox it is")
-        if key_id != caller.actor:
-            caller.require("owner" if credential.identity == caller.identity else "operator", "*")
-        subject = self.authenticator.subject_of(credential.identity)
+    def _outcome(self, subject: str, key_id: str, command_id: str) -> InboxOutcome:
         with self.writer.read_models.current(subject) as generation:
             facts = list(generation.history.of(subject, Selection(command_id=self._outcome_id(key_id, command_id))))
         if not facts or not isinstance(handled := facts[0].events[0], InboxCommandHandled):
@@ -97,8 +118,9 @@ class Inbox:
         """The same in every epoch, so that a record delivered again can't revive what was erased."""
         return self.writer.vault.command_id("inbox", key_id, command_id)
 
-    def _carry_out(self, caller: Caller, event: inbox.InboxEvent) -> InboxCommandHandled:
-        return self._dispatch(self.authenticator.act_as(caller, event.identity), event)
+    def _carry_out(self, caller: Caller, identity: str | None, value: bytes) -> InboxCommandHandled:
+        acting = self.authenticator.act_as(caller, identity)
+        return self._dispatch_on_holder(acting.subject, acting, value)
 
     def _has_outcome(self, error: DaichoError, caller: Caller) -> bool:
         """A refusal of access that is only counted gets no outcome either, or that would fill the ledger instead."""
@@ -106,8 +128,8 @@ class Inbox:
             return self.refusals.record(caller, error)
         return not isinstance(error, Unauthenticated) or self.refusals.admit(caller, "revoked")
 
-    def _dispatch(self, caller: Caller, event: inbox.InboxEvent) -> InboxCommandHandled:
-        match event:
+    def _dispatch(self, subject: str, caller: Caller, value: bytes) -> InboxCommandHandled:
+        match event := parse(*inbox.decode_event(value)):
             case inbox.MemoryProposed():
                 reply = self.memories.remember(caller, event.request())
                 return _handled(reply.status, reply.reasons, [reply.memory.id if reply.memory else reply.proposal_id])

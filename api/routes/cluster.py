@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from daicho.api.dependencies import Node, Who
+from daicho.api.dependencies import Node, WhoHere
 from daicho.schemas.wire.cluster import ClusterNode, ClusterNodes, Inbox, Inboxes, InboxOutcome, InboxRequest
 from daicho.schemas.wire.fields import Name
 
@@ -12,28 +12,28 @@ router = APIRouter(prefix="/v1", tags=["cluster"])
 
 
 @router.get("/nodes")
-def list_nodes(caller: Who, node: Node) -> ClusterNodes:
+def list_nodes(caller: WhoHere, node: Node) -> ClusterNodes:
     return node.cluster.nodes.list(caller)
 
 
 @router.delete("/nodes/{id}")
-def retire_node(id: Name, caller: Who, node: Node) -> ClusterNode:
+def retire_node(id: Name, caller: WhoHere, node: Node) -> ClusterNode:
     """Declare a node's files gone, so that erasures no longer wait for it."""
     return node.cluster.nodes.retire(caller, id)
 
 
 @router.post("/inboxes")
-def create_inbox(request: InboxRequest, caller: Who, node: Node) -> Inbox:
+def create_inbox(request: InboxRequest, caller: WhoHere, node: Node) -> Inbox:
     return node.cluster.inboxes.create(caller, request)
 
 
 @router.get("/inboxes")
-def list_inboxes(caller: Who, node: Node) -> Inboxes:
+def list_inboxes(caller: WhoHere, node: Node) -> Inboxes:
     return node.cluster.inboxes.list(caller)
 
 
 @router.delete("/inboxes/{key_id}")
-def delete_inbox(key_id: Name, caller: Who, node: Node) -> Inbox:
+def delete_inbox(key_id: Name, caller: WhoHere, node: Node) -> Inbox:
     """Delete the topic, with any records that still wait in it."""
     return node.cluster.inboxes.delete(caller, key_id)
 
@@ -41,7 +41,7 @@ def delete_inbox(key_id: Name, caller: Who, node: Node) -> Inbox:
 @router.get("/outcomes/{command_id:path}")
 def get_outcome(
     command_id: Name,
-    caller: Who,
+    caller: WhoHere,
     node: Node,
     key_id: Annotated[Name | None, Query(description="Another key's inbox, for its owner or an operator")] = None,
 ) -> InboxOutcome:

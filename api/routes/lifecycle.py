@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from daicho.api.dependencies import Node, Who, WhoByQuery
+from daicho.api.dependencies import Node, Who, WhoByQuery, WhoHere
 from daicho.projections.queries.promotion import promotions
 from daicho.projections.queries.recall_history import recalls_using
 from daicho.schemas.wire.fields import Name, Written
@@ -48,7 +48,7 @@ def get_health(request: Annotated[HealthRequest, Query()], caller: Who, node: No
 
 
 @router.get("/health/overall")
-def get_overall_health(request: Annotated[HealthRequest, Query()], caller: Who, node: Node) -> OverallHealth:
+def get_overall_health(request: Annotated[HealthRequest, Query()], caller: WhoHere, node: Node) -> OverallHealth:
     """For operators: the same figures over all identities."""
     return node.lifecycle.health_counts.overall(caller, request.days)
 

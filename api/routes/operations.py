@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from daicho.api.dependencies import Node, Who
+from daicho.api.dependencies import Node, WhoHere
 from daicho.schemas.wire.operations import (
     BackupRequest,
     Journal,
@@ -26,42 +26,42 @@ class Binary(StreamingResponse):
 
 
 @router.post("/verify")
-def verify(caller: Who, node: Node, request: VerifyRequest | None = None) -> Verified:
+def verify(caller: WhoHere, node: Node, request: VerifyRequest | None = None) -> Verified:
     """Check the ledger against its checkpoints, and every key, row and vector against the ledger."""
     return node.operations.verify(caller, request or VerifyRequest())
 
 
 @router.post("/replay")
-def replay(caller: Who, node: Node, request: ReplayRequest | None = None) -> Replayed:
+def replay(caller: WhoHere, node: Node, request: ReplayRequest | None = None) -> Replayed:
     """Replay the ledger, or one identity, and compare the result with what was being served."""
     return node.operations.replay(caller, request or ReplayRequest())
 
 
 @router.get("/backup", response_class=Binary)
-def backup(request: Annotated[BackupRequest, Query()], caller: Who, node: Node) -> Binary:
+def backup(request: Annotated[BackupRequest, Query()], caller: WhoHere, node: Node) -> Binary:
     """The ledger and the key store as one file, for `daicho restore`."""
     return Binary(node.operations.backup(caller, request), headers={"Cache-Control": "no-store"})
 
 
 @router.post("/checkpoints")
-def checkpoint(caller: Who, node: Node) -> Checkpoint:
+def checkpoint(caller: WhoHere, node: Node) -> Checkpoint:
     """Sign for the ledger as it stands. Keep the reply elsewhere, for a later verify."""
     return node.operations.checkpoint(caller)
 
 
 @router.get("/journal")
-def journal(caller: Who, node: Node) -> Journal:
+def journal(caller: WhoHere, node: Node) -> Journal:
     """Every erasure and revocation, as signed ids."""
     return node.operations.journal(caller)
 
 
 @router.get("/quarantine")
-def quarantine(caller: Who, node: Node) -> QuarantineReport:
+def quarantine(caller: WhoHere, node: Node) -> QuarantineReport:
     """The damage that has been found in read models, and whether this node is still repairing any."""
     return node.operations.quarantined(caller)
 
 
 @router.get("/operations")
-def running_operations(caller: Who, node: Node) -> RunningOperations:
+def running_operations(caller: WhoHere, node: Node) -> RunningOperations:
     """The progress of each verify, replay, backup and audit: the caller's, or all for an operator."""
     return node.operations.long_requests.list(caller)

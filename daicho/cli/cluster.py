@@ -1,11 +1,15 @@
 """The commands on a cluster's nodes and inboxes."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from daicho.cli.session import Session, with_session
 from daicho.schemas.ids import key_id_of
+
+if TYPE_CHECKING:
+    from daicho.schemas.wire.cluster import ClusterNode, HeldPartition
 
 app = typer.Typer()
 app.add_typer(node := typer.Typer(no_args_is_help=True), name="node", help="List and retire a cluster's nodes.")
@@ -17,15 +21,9 @@ KeyId = Annotated[str, typer.Argument(help="An API key's id, or the key itself."
 @node.command("list")
 @with_session
 def list_nodes(session: Session) -> None:
-    """List the nodes, and how many erasures wait for each."""
+    """List the nodes, their partitions, and the erasures that wait for each."""
     reply = session.operator.nodes()
-    lines = [
-        f"{each.id}  joined {each.joined_at:%Y-%m-%d %H:%M}"
-        + (f"  retired {each.retired_at:%Y-%m-%d %H:%M}" if each.retired_at else "")
-        + (f"  erasures waiting: {each.pending_erasures}" if each.pending_erasures else "")
-        + ("  (answering)" if each.answering else "")
-        for each in reply.nodes
-    ]
+    lines = [line for each in reply.nodes for line in _lines(each)]
     session.show(reply, *lines or ["The ledger is embedded, so it has no cluster."])
 
 
@@ -77,3 +75,22 @@ def show_outcome(
     """Show what became of an event."""
     reply = session.operator.outcome(command_id, key_id=key_id and key_id_of(key_id))
     session.show(reply, "  ".join(filter(None, [reply.status, *reply.item_ids, *reply.reasons, reply.detail])))
+
+
+def partition_line(held: "HeldPartition") -> str:
+    return f"partition {held.partition}  {held.state}" + (f"  lag {held.lag}" if held.lag is not None else "")
+
+
+def _lines(node: "ClusterNode") -> Iterator[str]:
+    parts = [
+        node.id,
+        f"joined {node.joined_at:%Y-%m-%d %H:%M}",
+        f"retired {node.retired_at:%Y-%m-%d %H:%M}" if node.retired_at else node.state,
+        node.replica_set and f"set {node.replica_set}",
+        node.url,
+        f"erasures waiting: {node.pending_erasures}" if node.pending_erasures else None,
+        "(answering)" if node.answering else None,
+    ]
+    yield "  ".join(filter(None, parts))
+    if node.replica_set:
+        yield from (f"    {partition_line(each)}" for each in node.partitions)

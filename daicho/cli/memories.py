@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from daicho.cli.cluster import partition_line
 from daicho.cli.session import Attributes, Domain, Domains, DryRun, Session, json_object, say, with_session
 from daicho.errors import Invalid
 
@@ -157,7 +158,9 @@ def undo(session: Session, id: Id, reason: Reason = None) -> None:
 def status(session: Session) -> None:
     """Show whether the node has caught up, and what fails."""
     reply = session.operator.status()
-    figures = [f"{name.replace('_', ' ')}: {value}" for name, value in reply.model_dump(exclude={"problems"}).items()]
+    apart = {"problems", "partitions"} | (set() if reply.replica_set else {"replica_set"})
+    figures = [f"{name.replace('_', ' ')}: {value}" for name, value in reply.model_dump(exclude=apart).items()]
+    figures += [f"{partition_line(each)}  {each.node_id or ''}" for each in reply.partitions if reply.replica_set]
     session.show(reply, *figures, *(f"problem with {part}: {cause}" for part, cause in reply.problems.items()))
 
 

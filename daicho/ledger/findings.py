@@ -23,6 +23,13 @@ class Findings:
         if self._counts[store] <= _LISTED:
             self.listed.append(Finding(store=store, position=str(position) if position else None, problem=problem))
 
+    def include(self, other: Verified) -> None:
+        """What another check has found."""
+        self.listed += other.findings
+        self.notes += other.notes
+        self._counts.update(finding.store for finding in other.findings)
+        self._counts["facts"] += other.damaged - len(other.findings)
+
     @property
     def beyond_repair(self) -> list[Finding]:
         """Those in the stores that nothing can be rebuilt without."""

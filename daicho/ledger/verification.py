@@ -1,6 +1,6 @@
 """Reads the whole log again, and holds it to the signed checkpoints and the key store. It needs no read models."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from daicho.errors import Damaged
@@ -42,7 +42,12 @@ def trusted_checkpoints(
 
 
 def check_ledger(
-    log: Log, vault: Vault | None, trusted: Sequence[Checkpoint], findings: Findings, progress: Progress
+    log: Log,
+    vault: Vault | None,
+    trusted: Sequence[Checkpoint],
+    findings: Findings,
+    progress: Progress,
+    only: Collection[int] | None = None,
 ) -> list[int]:
     """Returns the offset in each partition up to which a checkpoint vouches. With no vault, no payload is opened."""
     cut = ends(log)
@@ -51,6 +56,8 @@ def check_ledger(
         signed = [checkpoint.partitions[partition] for checkpoint in trusted]
         chain = SignedChain(partition, signed)
         signed_offsets.append(max((each.next_offset for each in signed), default=0))
+        if only is not None and partition not in only:
+            continue
         try:
             for entries in scan(log, partition, 0, end):
                 _check_batch(entries, chain, vault, findings)

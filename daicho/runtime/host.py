@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, suppress
 from daicho.api.app import create_app
 from daicho.api.server import Server, listen
 from daicho.errors import DaichoError, Unavailable
+from daicho.processors.cluster.member import advertised_url
 from daicho.projections.store.manifest import write_whole
 from daicho.runtime.data_directory import Address, Process
 from daicho.runtime.node import Node
@@ -24,9 +25,14 @@ _HOSTS: set["Host"] = set()
 
 
 class Host:
-    """Takes charge of a node that has not started. It answers health checks while the node catches up."""
+    """Takes charge of a node that has not started. It answers health checks while the node catches up.
 
-    def __init__(self, node: Node, listener: socket.socket, *, keep_settings: bool = False) -> None:
+    A `passing` one lasts only as long as some program, so it is not announced to the other nodes of a cluster.
+    """
+
+    def __init__(
+        self, node: Node, listener: socket.socket, *, keep_settings: bool = False, passing: bool = False
+    ) -> None:
         self.node = node
         self.pid = os.getpid()
         self._listener = listener
@@ -42,11 +48,13 @@ class Host:
             running.callback(self.app.state.stopping.set)
             write_whole(node.directory.process_file, json.dumps(Process(self.pid, server.url)._asdict()))
             running.callback(node.directory.process_file.unlink, missing_ok=True)
+            url = None if passing else advertised_url(listener, node.settings)
             with progress_bar("Reading the ledger") as progress:
-                node.start(progress, keep_settings=keep_settings)
+                node.start(progress, keep_settings=keep_settings, url=url)
             self.address = Address(server.url, node.services.authenticator.local_secret)
             write_whole(node.directory.address_file, json.dumps(self.address._asdict()))
             running.callback(node.directory.address_file.unlink, missing_ok=True)
+            running.callback(node.services.cluster.leave)
             self._running = running.pop_all()
 
     @property
@@ -86,7 +94,7 @@ def host_for_clients(settings: Settings) -> Host:
             "parent's client open, run `daicho serve`, or start processes with multiprocessing's `spawn` method"
         )
     reshaped = bool({"embedder", "tokenizer"} & settings.model_fields_set)
-    host = Host(Node(settings), listen("127.0.0.1", 0), keep_settings=not reshaped)
+    host = Host(Node(settings), listen("127.0.0.1", 0), keep_settings=not reshaped, passing=True)
     atexit.register(host.close)
     threading.Thread(target=host.step_aside_for_serve, name="daicho-host", daemon=True).start()
     return host

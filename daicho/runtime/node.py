@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 from functools import partial
 from typing import Self
@@ -14,6 +14,7 @@ from daicho.auth.api_keys import Authenticator
 from daicho.auth.callers import processor
 from daicho.auth.oauth import OAuthTokens
 from daicho.auth.subjects import Subjects
+from daicho.errors import DaichoError
 from daicho.ledger.backup.restore import refuse_unfinished_restore
 from daicho.ledger.backup.snapshot import Backups
 from daicho.ledger.checkpoints import Checkpoints
@@ -25,7 +26,11 @@ from daicho.models.llm.client import Llms
 from daicho.models.llm.judge import SensitivityJudge
 from daicho.models.slots import LoadEmbedder, Models
 from daicho.processors.cluster.cluster import Cluster
+from daicho.processors.cluster.member import Member
+from daicho.processors.cluster.nodes import Nodes
+from daicho.processors.cluster.placement import Placement
 from daicho.processors.cluster.registration import Registration, read_node_id
+from daicho.processors.cluster.signatures import Signatures
 from daicho.processors.erasure.eraser import Eraser
 from daicho.processors.erasure.retention import Retention
 from daicho.processors.extraction.loop import ExtractionLoop
@@ -69,6 +74,7 @@ from daicho.producers.importing.intake.lines import Imports
 from daicho.producers.inbox import Inbox
 from daicho.producers.writer.writer import Writer
 from daicho.projections.changes.related import Relations
+from daicho.projections.queries.audit import Pages
 from daicho.projections.queries.briefing import Briefings
 from daicho.projections.queries.change_feed import ChangeFeed
 from daicho.projections.queries.changes import PossibleChanges
@@ -79,6 +85,7 @@ from daicho.projections.queries.profile import Profiles
 from daicho.projections.queries.sessions import Conversations
 from daicho.projections.store.checks.quarantine import Quarantine
 from daicho.projections.store.generation import Sources
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.manifest import Manifest, shape_of
 from daicho.projections.store.read_models import ReadModels
 from daicho.runtime.data_directory import DataDirectory, Occupied
@@ -111,11 +118,9 @@ class Node:
             self._master_key = read_master_key(settings, self.keys)
             self.vault = Vault(self.keys, self._master_key)
             self.ledger_id = bind_ledger(self.log, self.keys, clock, log_name(settings))
-            self.registration = Registration(self.keys, self.directory.node_id) if settings.kafka else None
-            self.id = read_node_id(self.directory.node_id)
-            if self.registration:
-                opened.callback(self.registration.close)
             self.read_models = ReadModels(self.log, settings, clock)
+            self.member = opened.enter_context(closing(self._register())) if settings.kafka else None
+            self.id = read_node_id(self.directory.node_id)
             self._sources = Sources(
                 self.log, self.vault, settings, Quarantine(self.directory.read_models), Models(embedders)
             )
@@ -124,17 +129,24 @@ class Node:
             self.services = self._wire()
             self._opened = opened.pop_all()
 
-    def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> Self:
-        """`keep_settings` serves the read models as they were built, even if the settings name another embedder."""
+    def start(self, progress: Progress | None = None, *, keep_settings: bool = False, url: str | None = None) -> Self:
+        """`keep_settings` serves the read models as they were built, even if the settings name another embedder.
+
+        `url` is where the other nodes of a cluster reach this one.
+        """
+        cluster, share = self.services.cluster, self._share_at_start()
         self._checkpoints.check_length()
         if self.settings.kafka and not self.directory.read_models.exists():
-            self.services.cluster.nodes.announce()
-        self.generations.start(progress, keep_settings=keep_settings)
+            cluster.nodes.announce()
+        self.generations.start(progress, keep_settings=keep_settings, share=share)
         self.repairer.repair_known_rows()
-        if self.settings.kafka:
-            self.services.cluster.nodes.join()
+        if self.member:
+            with suppress(DaichoError):  # its worker tries again, and says why
+                self.eraser.purge_now()  # what was erased while this node was away
+        cluster.start(url)
         for worker in self.workers:
             worker.start()
+        cluster.await_readiness()
         return self
 
     def settle(self, timeout: float, watch: Callable[[Status], None] = lambda status: None) -> bool:
@@ -156,6 +168,7 @@ class Node:
         self.llms.close()
         for worker in self.workers:
             worker.stop()
+        self.services.cluster.close()
         self.services.migrations.close()
         self.services.refusals.close()
         self.services.lifecycle.close()
@@ -171,6 +184,8 @@ class Node:
     def _wire(self) -> Services:
         settings, read_models, generations, llm = self.settings, self.read_models, self.generations, self.llms.small
         feed, models, quarantine = self._sources.feed, self._sources.models, self._sources.quarantine
+        holders = self.member.holders if self.member else Holders(self.log)
+        placement = Placement(self.member, generations) if self.member else None
 
         # Who is calling, and the one way into the ledger.
         subjects = Subjects(self.keys, self.vault.command_id)
@@ -180,7 +195,7 @@ class Node:
         classifier = Classifier(read_models.embedder)
         screen = Screen(settings, SensitivityJudge(llm) if llm else None, classifier)
         gate = Gate(screen, settings, self.vault, compares=bool(llm and settings.llm_compare))
-        refusals = Refusals(writer)
+        refusals = Refusals(writer, holders)
         keys = KeyAdmin(self.keys, authenticator, writer)
 
         # Writing and reading.
@@ -190,19 +205,19 @@ class Node:
         queries = Queries(read_models)
 
         # Drawing memories from messages.
-        extractor = Extractor(writer, gate, llm, Comparisons(writer, read_models, llm), settings)
+        extractor = Extractor(writer, holders, gate, llm, Comparisons(writer, read_models, llm), settings)
         share = ExtractionShare.of(settings) if settings.kafka else None
-        extraction = ExtractionLoop(extractor, read_models, feed, share, settings.llm_concurrency)
+        extraction = ExtractionLoop(extractor, read_models, holders, feed, share, settings.llm_concurrency)
 
         # Erasing, on request or when something's time is up.
         erasures = Erasures(writer)
         self.eraser = Eraser(
             self.id, writer, read_models, erasures, self.keys, generations, feed, settings.purge_seconds
         )
-        self.retention = Retention(read_models, erasures, settings)
+        self.retention = Retention(read_models, holders, erasures, settings)
 
         # Learning from use.
-        lifecycle = Lifecycle(writer, feed, self.keys, gate, llm, settings)
+        lifecycle = Lifecycle(writer, holders, feed, self.keys, gate, llm, settings)
         recall_log = lifecycle.recall_log
         feedback = Feedback(writer, recall_log, forget_below=settings.forget_below, clustered=bool(settings.kafka))
 
@@ -211,26 +226,32 @@ class Node:
         migrations = Migrations(self.id, self.directory.migration, generations, writer, writes, self.keys, feed, models)
         replacer = Replacer(generations, self._choices, models, settings)
         observers = [recall_log.observe, migrations.mirror.observe]
-        recalls = Recalls(read_models, settings, self.llms, gate, authenticator, migrations.takeover.answer, observers)
+        recalls = Recalls(
+            read_models, holders, settings, self.llms, gate, authenticator, migrations.takeover.answer, observers
+        )
 
         # Sharing work with other nodes.
-        inbox = Inbox(self.keys, authenticator, writer, refusals, memories, messages, feedback)
-        cluster = Cluster(self.id, self.registration, inbox, extraction, share, feed, settings)
+        inbox = Inbox(self.keys, authenticator, writer, holders, refusals, memories, messages, feedback)
+        nodes = Nodes(self.id, writer, read_models, self.keys, holders, placement)
+        cluster = Cluster(self.member, nodes, generations, inbox, extraction, share, feed, settings)
 
         # Looking after the stores.
         backups = Backups(self.log, self.keys, self.ledger_id, self._master_key, not settings.master_key)
         checkpoints = self._checkpoints = Checkpoints(self.log, self.keys, Signer.of(self.vault), self.ledger_id)
-        checkpointer = Checkpointer(read_models, generations, checkpoints, feed, settings)
+        checkpointer = Checkpointer(read_models, generations, holders, checkpoints, feed, settings)
         self.repairer = Repairer(self.id, self.log, read_models.clock, generations, quarantine)
         damage, open_vault = KnownDamage(self.directory.damage), partial(Vault, self.keys, self._master_key)
         stamp, interval = self.directory.read_models / "scrubbed", timedelta(hours=settings.scrub_hours)
-        verifier = Verifier(read_models, generations, self.keys, open_vault, checkpoints, damage, stamp, interval)
-        replays = Replays(read_models, generations, self._sources, checkpoints, checkpointer, self.repairer)
+        verifier = Verifier(
+            read_models, generations, holders, self.keys, open_vault, checkpoints, damage, stamp, interval
+        )
+        replays = Replays(read_models, generations, holders, self._sources, checkpoints, checkpointer, self.repairer)
         long_requests = LongRequests(self.repairer.worker.stopping)
         operations = Operations(
             read_models, self.keys, backups, quarantine, verifier, replays, checkpointer, long_requests
         )
-        audits = Audits(writer, self.keys, authenticator, recall_log, checkpoints, long_requests, settings)
+        pages = Pages(read_models, holders, settings.ledger_timeout)
+        audits = Audits(writer, self.keys, authenticator, recall_log, checkpoints, long_requests, pages)
 
         self.workers += [
             self.repairer.worker,
@@ -248,8 +269,18 @@ class Node:
         ]
 
         # Saying how the node is doing.
-        board = StatusBoard(self.id, read_models, generations, replacer, self.llms, classifier, [*self.workers, damage])
-        metrics = Metrics(read_models, feed, board, lifecycle, self.llms, migrations)
+        board = StatusBoard(
+            self.id,
+            read_models,
+            generations,
+            holders,
+            placement,
+            replacer,
+            self.llms,
+            classifier,
+            [*self.workers, damage],
+        )
+        metrics = Metrics(read_models, feed, board, placement, lifecycle, self.llms, migrations)
         self.workers.append(metrics.worker)
         return Services(
             settings=settings,
@@ -272,21 +303,34 @@ class Node:
             exporter=Exporter(read_models),
             feedback=feedback,
             cluster=cluster,
+            member=self.member,
             lifecycle=lifecycle,
             consent=Consent(writer, gate),
             eraser=self.eraser,
             erasures=erasures,
             keys=keys,
             refusals=refusals,
-            identities=Identities(self.keys, read_models),
-            tables=Tables(read_models, self.keys, authenticator, recall_log),
-            changes=ChangeFeed(read_models, self.keys, self.vault, authenticator),
+            identities=Identities(self.keys, read_models, holders),
+            tables=Tables(read_models, holders, self.keys, authenticator, recall_log),
+            changes=ChangeFeed(read_models, holders, self.keys, self.vault, authenticator),
             operations=operations,
             audits=audits,
             board=board,
             metrics=metrics,
             migrations=migrations,
         )
+
+    def _register(self) -> Member:
+        registration = Registration(self.keys, self.directory.node_id, self.settings.replica_set)
+        signatures = Signatures(self._master_key, self.ledger_id, registration.node_id)
+        return Member.of(registration, self.read_models, self.keys, signatures, self.settings)
+
+    def _share_at_start(self) -> list[int] | None:
+        """In a replica set, read models that must be built again get the partitions that the old ones had."""
+        if not (self.member and self.settings.replica_set):
+            return None
+        had = filter(self.member.registration.entry.has_files_of, range(self.log.partitions))
+        return list(had) if self.directory.read_models.exists() else []
 
     def _generations(self) -> Generations:
         settings = self.settings

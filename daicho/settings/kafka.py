@@ -25,6 +25,20 @@ class KafkaSettings(BaseModel):
     kafka_stall_seconds: float = Field(
         default=60.0, ge=1, description="Seconds without progress after which a consumer counts as stalled."
     )
+    replica_set: str | None = Field(
+        default=None,
+        pattern=r"^[A-Za-z0-9._-]+$",
+        max_length=40,
+        description="Nodes with the same name share the partitions. Unset, this node holds them all.",
+    )
+    advertised_url: str | None = Field(
+        default=None,
+        pattern=r"^https?://(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9._-]+)(:\d{1,5})?/?$",
+        description="Where the other nodes reach this one, as http://HOST:PORT. Unset, it is its own host and port.",
+    )
+    handover_seconds: float = Field(
+        default=600.0, ge=0, description="The longest that a stopping node serves while its set takes its partitions."
+    )
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
         default="PLAINTEXT", description="The security protocol of the brokers' listener."
     )

@@ -11,10 +11,10 @@ from daicho.ledger.log import Position
 from daicho.ledger.log.kafka.client import open_client
 from daicho.ledger.log.kafka.inboxes import SideTopics
 from daicho.ledger.log.kafka.offsets import Place
+from daicho.processors.cluster.nodes import Nodes
 from daicho.processors.extraction.loop import ExtractionLoop
 from daicho.processors.extraction.share import ExtractionShare, Queue
 from daicho.processors.worker import Worker
-from daicho.producers.commands.nodes import Nodes
 from daicho.producers.inbox import Inbox, InboxRecord
 from daicho.projections.store.feed import Feed
 from daicho.schemas.events import NodeJoined, NodeRetired, OperatorActed

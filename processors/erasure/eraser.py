@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from daicho.auth.callers import Caller, processor
 from daicho.ledger.keys.store import KeyStore
+from daicho.processors.cluster.registration import awaited
 from daicho.processors.erasure.shredding import destroy_keys
 from daicho.processors.projector.generations import Generations
 from daicho.processors.worker import Worker
@@ -109,9 +110,10 @@ class Eraser:
     def _complete(self, jobs: Sequence[Job]) -> None:
         if not jobs:
             return
-        nodes = self._read_models.summary(SYSTEM_SUBJECT).nodes
+        with_files = awaited(self._keys, self._read_models.summary(SYSTEM_SUBJECT).nodes)
         purged = []
         for job in jobs:
+            nodes = with_files(self._read_models.log.partition_of(job.subject))
             with self._read_models.reading(job.subject) as working_set:
                 if nodes.issubset(working_set.state.erasures[job.name].purged_by):
                     purged.append(job)

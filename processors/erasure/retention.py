@@ -7,6 +7,7 @@ from daicho.auth.callers import processor
 from daicho.processors.worker import Worker
 from daicho.producers.commands import erasure_scope
 from daicho.producers.commands.erasures import Erasures
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.settings.all import Settings
@@ -34,9 +35,10 @@ SELECT subject, id FROM overdue SEMI JOIN newest USING (kind, id_hash, log_offse
 class Retention:
     """It erases a batch at a time, so that a first sweep of years of messages holds up no request."""
 
-    def __init__(self, read_models: ReadModels, erasures: Erasures, settings: Settings) -> None:
+    def __init__(self, read_models: ReadModels, holders: Holders, erasures: Erasures, settings: Settings) -> None:
         self.worker = Worker.every(settings.sweep_seconds, "retention", self.sweep)
         self._read_models = read_models
+        self._holders = holders
         self._erasures = erasures
         self._settings = settings
 
@@ -56,6 +58,8 @@ class Retention:
                 hinted[subject].append(id)
         erased = False
         for subject, ids in hinted.items():
+            if not self._holders.looks_after(subject):
+                continue
             with self._read_models.reading(subject) as working_set:
                 overdue = _overdue(working_set, ids, now, cutoff)
             if overdue and not self.worker.stopping.is_set():

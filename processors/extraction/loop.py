@@ -12,6 +12,7 @@ from daicho.processors.extraction.share import ExtractionShare
 from daicho.processors.worker import Worker, describe
 from daicho.producers.extraction.extractor import Extractor
 from daicho.projections.store.feed import Feed
+from daicho.projections.store.holders import Elsewhere, Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import ComparisonRequested, ExtractionRequested, MessageStored
 
@@ -33,16 +34,26 @@ class _Setback:
 
 
 class ExtractionLoop(Worker):
-    """Works on up to `lanes` identities at once, each in its turn. In a cluster, `share` says which are this node's."""
+    """Works on up to `lanes` identities at once, each in its turn.
+
+    In a cluster `share` says which are this node's, unless there are replica sets: it knows nothing of partitions.
+    """
 
     def __init__(
-        self, extractor: Extractor, read_models: ReadModels, feed: Feed, share: ExtractionShare | None, lanes: int
+        self,
+        extractor: Extractor,
+        read_models: ReadModels,
+        holders: Holders,
+        feed: Feed,
+        share: ExtractionShare | None,
+        lanes: int,
     ) -> None:
         self._setbacks: dict[str, _Setback] = {}
         self._arrivals = feed.subscribe(MessageStored, ExtractionRequested, ComparisonRequested)
         super().__init__("extraction", self._dispatch, self._arrivals.signal)
         self._extractor = extractor
         self._read_models = read_models
+        self._holders = holders
         self._share = share
         self._lanes = ThreadPoolExecutor(lanes, "daicho-extraction")
         self._running: dict[str, Future[bool]] = {}
@@ -77,7 +88,7 @@ class ExtractionLoop(Worker):
             backlog = generation.backlog("extract")
         self._setbacks = {subject: setback for subject, setback in self._setbacks.items() if subject in backlog}
         pause = _IDLE
-        for subject in (self._share.choose(backlog) if self._share else backlog.keys()) - self._running.keys():
+        for subject in self._choose(backlog) - self._running.keys():
             setback = self._setbacks.get(subject)
             if setback and (wait := setback.retry_at - time.monotonic()) > 0:
                 pause = min(pause, wait)
@@ -86,12 +97,20 @@ class ExtractionLoop(Worker):
                 self._running[subject].add_done_callback(lambda _: self.wake())
         return pause
 
+    def _choose(self, backlog: dict[str, int]) -> set[str]:
+        if self._share and not self._holders.are_in_sets:
+            return self._share.choose(backlog)
+        return set(filter(self._holders.looks_after, backlog))
+
     def _extract(self, subject: str) -> bool:
-        return (not self._share or self._share.holds(subject)) and self._extractor.extract_pending(subject)
+        if self._share and not self._holders.are_in_sets:
+            return self._share.holds(subject) and self._extractor.extract_pending(subject)
+        with self._holders.looking_after(subject) as is_mine:
+            return is_mine and self._extractor.extract_pending(subject)
 
     def _conclude(self, subject: str, error: BaseException | None) -> None:
         before = self._setbacks.get(subject)
-        if error is None:
+        if error is None or isinstance(error, Elsewhere):
             self._setbacks.pop(subject, None)
             return
         problem = f"{describe(error).rstrip('.')}; the messages are stored, and extraction will be retried"

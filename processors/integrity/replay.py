@@ -1,6 +1,6 @@
 """Replays the ledger at an operator's word, and says by digest whether the result is what was being served."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -13,10 +13,11 @@ from daicho.processors.integrity.checkpointer import Checkpointer
 from daicho.processors.integrity.repair import Repairer
 from daicho.processors.projector.generations import Generations
 from daicho.projections.store.catalogue import Catalogue
-from daicho.projections.store.checks.digest import Digest
+from daicho.projections.store.checks.digest import Digest, hex_of
 from daicho.projections.store.checks.quarantine import Notice
 from daicho.projections.store.feed import Feed
 from daicho.projections.store.generation import Generation, Sources, ends_of
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.operations import Replayed
 
@@ -24,19 +25,58 @@ _ERASURES = """SELECT subject, max(log_offset) FROM records WHERE contains(types
 
 
 @dataclass(frozen=True)
+class _Part:
+    """One node's replay: its identities' chains as they were served, unless that could not be read, and afresh."""
+
+    served: list[bytes] | None
+    fresh: list[bytes]
+    records: int
+    matches: bool
+
+
 class Replays:
-    read_models: ReadModels
-    generations: Generations
-    sources: Sources
-    checkpoints: Checkpoints
-    checkpointer: Checkpointer
-    repairer: Repairer
+    def __init__(
+        self,
+        read_models: ReadModels,
+        generations: Generations,
+        holders: Holders,
+        sources: Sources,
+        checkpoints: Checkpoints,
+        checkpointer: Checkpointer,
+        repairer: Repairer,
+    ) -> None:
+        self.read_models = read_models
+        self.generations = generations
+        self.sources = sources
+        self.checkpoints = checkpoints
+        self.checkpointer = checkpointer
+        self.repairer = repairer
+        self._of_one = holders.of_subject("replay-one", self._replay_one)
+        self._of_all = holders.of_all("replay-all", self._replay_all)
 
     def replay(self, subject: str | None, progress: Progress) -> Replayed:
         """All is rebuilt and switched to. One identity is replayed on the side, and a difference rebuilds all."""
         self._refuse_changed_ledger()
+        parts = [self._of_one(subject, progress=progress)] if subject else self._of_all(progress=progress)
+        was_read = all(part.served is not None for part in parts)
+        return Replayed(
+            records=sum(part.records for part in parts),
+            identities=sum(len(part.fresh) for part in parts),
+            digest=hex_of(chain for part in parts for chain in part.fresh),
+            live_digest=hex_of(chain for part in parts for chain in part.served or ()) if was_read else None,
+            matches=all(part.matches for part in parts),
+        )
+
+    def _replay_one(self, subject: str, *, progress: Progress = quiet) -> _Part:
+        return self._replay([self.read_models.log.partition_of(subject)], subject, progress)
+
+    def _replay_all(self, partitions: Sequence[int], *, progress: Progress = quiet) -> _Part:
+        return self._replay(partitions, None, progress)
+
+    def _replay(self, partitions: Sequence[int], subject: str | None, progress: Progress) -> _Part:
+        self.checkpointer.sign_folded()  # which holds the records since the last checkpoint to the read models' chains
         with self.read_models.live() as generation:
-            name, cut = generation.name, generation.offsets()
+            name, cut = generation.name, {p: end for p, end in generation.offsets().items() if p in partitions}
         try:
             served = self._live_digest(cut, subject)
         except Damaged:
@@ -54,13 +94,7 @@ class Replays:
         if not matches:
             self.sources.quarantine.give(Notice(name, "", "facts"))
             self.repairer.repair()
-        return Replayed(
-            records=fresh.records.total(),
-            identities=len(fresh.records),
-            digest=fresh.hex(),
-            live_digest=served.hex() if served else None,
-            matches=matches,
-        )
+        return _Part(served.chains if served else None, fresh.chains, fresh.records.total(), matches)
 
     def _live_digest(self, cut: Mapping[int, int], subject: str | None) -> Digest:
         with self.generations.building:
@@ -75,7 +109,6 @@ class Replays:
         check_ledger(log, None, trusted_checkpoints(log, self.checkpoints, (), Findings()), findings, quiet)
         for finding in findings.listed:
             raise Damaged(f"the ledger is damaged at {finding.position} ({finding.problem}): {WAY_OUT}")
-        self.checkpointer.sign_folded()  # which holds the records since the last checkpoint to the read models' chains
 
     def _on_the_side(self, subject: str, cut: Mapping[int, int], progress: Progress) -> Digest:
         log = self.read_models.log

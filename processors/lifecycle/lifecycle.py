@@ -22,6 +22,7 @@ from daicho.producers.gate.gate import Gate
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.usage import day_of
 from daicho.projections.store.feed import Feed
+from daicho.projections.store.holders import Holders
 from daicho.schemas.events import ErasureRequested, FeedbackGiven, RecallServed
 from daicho.schemas.wire.lifecycle import ConsolidateRequest
 from daicho.settings.all import Settings
@@ -34,13 +35,23 @@ _FOLLOW_SECONDS = 1.0
 
 
 class Lifecycle:
-    """An identity is reviewed on each day that it recalls anything, after bad feedback, and when a memory expires."""
+    """An identity is reviewed on each day that it recalls anything, after bad feedback, and when a memory expires.
+
+    Every node that holds it learns what is due, and only the one that looks after it acts.
+    """
 
     def __init__(
-        self, writer: Writer, feed: Feed, keys: KeyStore, gate: Gate, llm: Llm | None, settings: Settings
+        self,
+        writer: Writer,
+        holders: Holders,
+        feed: Feed,
+        keys: KeyStore,
+        gate: Gate,
+        llm: Llm | None,
+        settings: Settings,
     ) -> None:
-        self.recall_log = RecallLog(writer)
-        self.health_counts = HealthCounts(writer.read_models, feed, keys, settings)
+        self.recall_log = RecallLog(writer, holders)
+        self.health_counts = HealthCounts(writer.read_models, holders, feed, keys, settings)
         self.consolidator = Consolidator(writer, gate, llm, settings)
         self._sweeper = Worker("lifecycle", self._step)
         self.workers = [
@@ -51,6 +62,7 @@ class Lifecycle:
         self._news = feed.subscribe(RecallServed, FeedbackGiven, ErasureRequested)
         self._ageing = Ageing(writer, settings)
         self._read_models = writer.read_models
+        self._holders = holders
         self._settings = settings
         self._started = False
         self._reviewed_on: dict[str, date] = {}
@@ -118,7 +130,7 @@ class Lifecycle:
         yield from (partial(self.health_counts.count, subject) for subject in self.health_counts.stale())
         now = self._read_models.clock()
         for subject, tally in self.health_counts.tallies().items():
-            if expired := tally.expired_by(now):
+            if (expired := tally.expired_by(now)) and self._holders.looks_after(subject):
                 yield partial(self._ageing.review, subject, expired)
                 yield partial(self.health_counts.count, subject)
 
@@ -126,13 +138,20 @@ class Lifecycle:
         """If this fails, the daily review makes up for it."""
         with self._lock:
             ids = self._criticised.pop(subject, set())
-        self._ageing.review(subject, ids)
+        if self._holders.looks_after(subject):
+            self._ageing.review(subject, ids)
 
     def _review(self, subject: str, *, summaries: bool = True) -> None:
-        self._ageing.review(subject)
-        with self._lock:
-            self._recalls_since_review.pop(subject, None)
-            self._reviewed_on[subject] = day_of(self._read_models.clock())
+        with self._holders.looking_after(subject) as is_mine:
+            if is_mine:
+                self._ageing.review(subject)
+            with self._lock:
+                self._recalls_since_review.pop(subject, None)
+                self._reviewed_on[subject] = day_of(self._read_models.clock())
+            if is_mine:
+                self._consolidate(subject, summaries)
+
+    def _consolidate(self, subject: str, summaries: bool) -> None:
         figures = self.health_counts.figures(subject, self.health_counts.count(subject))
         if figures.alert:
             message = "%.0f%% of an identity's memories have not been used for 30 days"

@@ -51,7 +51,8 @@ class Migrations:
         self._regeneration = Regeneration(generations, writer.read_models, models, writes.settings)
         self._claims = Claims(keys, node_id, self._members)
         adopt_file(folder / "source.sqlite", keys, self._claims)
-        self._can_take_over = writes.settings.migrate_source is not None
+        self._is_in_a_set = bool(writes.settings.replica_set)
+        self._can_take_over = writes.settings.migrate_source is not None and not self._is_in_a_set
         self.takeover = Takeover(self._claims, writer, writes, keys, feed, models)
         self.mirror = Mirror(folder / "diff.json", feed, self._running_here)
         follower = Worker.every(_FOLLOW_SECONDS, "migration", self._follow)
@@ -95,6 +96,8 @@ class Migrations:
         return self._begin(caller, lambda _: self._regeneration.begin(request))
 
     def begin_source(self, caller: Caller, request: wire.SourceRequest) -> wire.Migration:
+        caller.require("operator", ALL_DOMAINS)
+        self._refuse_in_a_set()
         return self._begin(caller, lambda claim: self.takeover.begin(claim, request))
 
     def probe(self, caller: Caller) -> wire.Probed:
@@ -109,6 +112,7 @@ class Migrations:
     def sync(self, caller: Caller, request: wire.SyncRequest) -> wire.Migration:
         with self._alone(caller):
             if request.take_over:
+                self._refuse_in_a_set()
                 self._take_over(caller.actor)
             self.takeover.sync(force=request.force)
             if request.force:
@@ -166,6 +170,10 @@ class Migrations:
             begin(claim)
             self._record(caller, "begun", self._move())
         return self.status(caller)
+
+    def _refuse_in_a_set(self) -> None:
+        if self._is_in_a_set:
+            raise Conflict("a dual write needs every partition: run it on a node that has no DAICHO_REPLICA_SET")
 
     def _end(self, caller: Caller, move: Move, action: str, force: bool) -> None:
         """Forgets and erasures that another system has yet to get would otherwise never reach it."""

@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from daicho.auth.callers import Caller
 from daicho.models.llm.client import Llms
+from daicho.processors.cluster.placement import Placement
 from daicho.processors.lifecycle.lifecycle import Lifecycle
 from daicho.processors.migration.metrics import migration_metrics
 from daicho.processors.migration.stages import Migrations
@@ -21,6 +22,7 @@ from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas import events
 from daicho.schemas.record import SYSTEM_SUBJECT
+from daicho.schemas.wire.status import Status
 from daicho.schemas.words import ForgetCause, Verdict
 
 _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -60,12 +62,14 @@ class Metrics:
         read_models: ReadModels,
         feed: Feed,
         board: StatusBoard,
+        placement: Placement | None,
         lifecycle: Lifecycle,
         llms: Llms,
         migrations: Migrations,
     ) -> None:
         self._read_models = read_models
         self._board = board
+        self._placement = placement
         self._lifecycle = lifecycle
         self._llms = llms
         self._migrations = migrations
@@ -79,6 +83,7 @@ class Metrics:
             return Counter(f"daicho_{name}", meaning, labels, registry=registry)
 
         self._requests = counter("http_requests", "Requests answered", "method", "route", "status")
+        self.forwarded = counter("forwarded_requests", "Requests that another node answered for this one")
         self._latency = Histogram(
             "daicho_http_request_duration_seconds", "Latency", ["method", "route"], registry=registry, buckets=_SECONDS
         )
@@ -138,7 +143,8 @@ class Metrics:
                     self._refusals.inc(event.count)
 
     def _progress(self, caller: Caller) -> Iterator[Metric]:
-        status = self._board.as_it_stands(caller)
+        status = self._board.of_this_node(caller)
+        yield from self._partitions(status)
         yield GaugeMetricFamily("daicho_lag_records", "Records that this node has not folded yet", status.lag)
         yield GaugeMetricFamily("daicho_pending_vectors", "Items waiting to be embedded", status.pending_vectors)
         yield GaugeMetricFamily("daicho_pending_extractions", "Messages waiting to be read", status.pending_extractions)
@@ -160,6 +166,17 @@ class Metrics:
         yield quarantined
         dropped = self._lifecycle.recall_log.dropped
         yield CounterMetricFamily("daicho_unrecorded_recalls", "Recalls that found the queue full", dropped)
+
+    def _partitions(self, status: Status) -> Iterator[Metric]:
+        labels = ["partition", "replica_set", "state"]
+        held = GaugeMetricFamily("daicho_partition_held", "1 for each partition that this node has", labels=labels)
+        lag = GaugeMetricFamily("daicho_partition_lag_records", "Its records not folded yet", labels=["partition"])
+        for each in status.partitions:
+            held.add_metric([str(each.partition), status.replica_set or "", each.state], 1)
+            if each.lag is not None:
+                lag.add_metric([str(each.partition)], each.lag)
+        unserved = len(self._placement.unserved()) if self._placement else 0
+        yield from (held, lag, GaugeMetricFamily("daicho_unserved_partitions", "Those that no node serves", unserved))
 
     def _health(self, caller: Caller) -> Iterator[Metric]:
         overall, each = self._lifecycle.health_counts.survey(caller, days=1)

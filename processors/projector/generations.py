@@ -4,6 +4,7 @@ import logging
 import secrets
 import shutil
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,13 +51,34 @@ class Generations:
         self._leaving: dict[Projection, bool] = {}
         """The generations whose files are still to go, and whether to the quarantine."""
         self._closing = False
+        self._at_first: Collection[int] | None = None
 
     @property
     def both(self) -> list[Projection]:
         return [each for each in (self.live, self.standby) if each]
 
-    def start(self, progress: Progress | None = None, *, keep_settings: bool = False) -> None:
-        """Serve from the stored generation, or from a new one if that is missing or unfit."""
+    @property
+    def held(self) -> frozenset[int]:
+        """The partitions that every generation has."""
+        return frozenset.intersection(*(each.generation.catalogue.held for each in self.both))
+
+    @property
+    def stored(self) -> frozenset[int]:
+        """Those that any has."""
+        return frozenset().union(*(each.generation.catalogue.held for each in self.both))
+
+    @property
+    def failure(self) -> DaichoError | None:
+        return self.live.generation.failure if self.live else None
+
+    def start(
+        self, progress: Progress | None = None, *, keep_settings: bool = False, share: Collection[int] | None = None
+    ) -> None:
+        """Serve from the stored generation, or from a new one if that is missing or unfit.
+
+        A node of a replica set keeps the partitions that are stored, and a new generation gets its `share`.
+        """
+        self._at_first = share
         self._folder.mkdir(exist_ok=True, mode=0o700)
         roster = Roster.load(self._folder) or Roster("")
         stored, beside = self._manifest(roster.live), self._manifest(roster.standby)
@@ -78,6 +100,9 @@ class Generations:
                 self._resume(roster.standby, beside, beside, progress or quiet),
                 roster.role,
             )
+        for partition in range(self._sources.log.partitions) if share is None else ():  # It may have left a set.
+            if partition not in self.held:
+                self.take(partition, progress or quiet)
         self._sources.feed.start(self.live.generation.offsets())
         self._arrange(self.live, self.standby)
 
@@ -85,6 +110,38 @@ class Generations:
         """Load the models now, and not on the first request."""
         if self.live:
             self.live.generation.models.want()
+
+    def take(self, partition: int, progress: Progress) -> None:
+        """Read a partition into every generation. This holds up no purge."""
+        while True:
+            with self.building:
+                lacking = [each for each in self.both if partition not in each.generation.catalogue.held]
+            if not lacking:
+                break
+            lacking[-1].mover.take(partition, self._interruptible(progress))
+        self._sources.feed.note_gap()
+        self._quarantine.noticed.set()  # for any shard that was condemned on the way
+
+    def give_up(self, partition: int) -> None:
+        """Leave no file that holds a partition's text."""
+        with self.building:
+            for projection in self.both:
+                projection.mover.give_up(partition)
+            self._remove_copies()
+
+    def folded(self, partition: int) -> int:
+        assert self.live is not None
+        return (self.live.generation.offsets() | self.live.mover.loaded).get(partition, 0)
+
+    def lag(self, partition: int) -> int:
+        """Of a partition that is held, or is being taken."""
+        assert self.live is not None
+        is_begun = partition in self.live.generation.catalogue.held or partition in self.live.mover.loaded
+        return max(0, self._sources.log.end(partition) - (self.folded(partition) if is_begun else 0))
+
+    def has_vectors(self, partition: int, through: int) -> bool:
+        with self._read_models.live() as generation:
+            return not generation.owes_vectors({partition: through})
 
     def rebuild(self, progress: Progress | None = None, *, damaged: bool = False) -> None:
         """Replace the live generation with a fresh replay, while it serves. A damaged one goes into quarantine."""
@@ -110,9 +167,9 @@ class Generations:
                 except Damaged:  # one that can't fold the erasures is taken to hold their text
                     self.rebuild_standby()
                 self.standby.rewriter.purge()
-            self._remove_leavers()
-            if self._leaving or not self._quarantine.empty():
-                raise Unavailable("files that may hold erased text are still being read, so they stay for now")
+                if self.standby.generation.catalogue.loading in self.live.generation.catalogue.held:
+                    raise Unavailable("the other generation is still reading a partition, and is purged after that")
+            self._remove_copies()
 
     def add_standby(self, shape: Shape, role: StandbyRole) -> None:
         """Start to build a generation with other settings. `feed_standby` takes it on to its vectors."""
@@ -164,6 +221,12 @@ class Generations:
             for projection in (*self._leaving, *self.both):
                 projection.close()
 
+    def _remove_copies(self) -> None:
+        """Delete the generations and shards that are no longer in use."""
+        self._remove_leavers()
+        if self._leaving or not self._quarantine.empty():
+            raise Unavailable("files that may hold erased text are still being read, so they stay for now")
+
     def _first_to_serve(self, stored: Manifest | None, wanted: Shape) -> Shape:
         """An embedder that this node's settings do not name takes over later, once its vectors are made."""
         is_named = self._choices.named and self._choices.configured.embedder == wanted.embedder
@@ -214,7 +277,7 @@ class Generations:
         folder.mkdir()
         try:
             self._template.reshaped(shape).model_copy(update={"created_at": now}).save(folder)
-            Catalogue.create(folder)
+            Catalogue.create(folder, self.live.generation.catalogue.held if self.live else self._at_first)
             return Projection(folder, self._sources)
         except (DaichoError, OSError):
             shutil.rmtree(folder)

@@ -15,6 +15,7 @@ from daicho.projections.store.format_1 import vectors_of_format_1
 from daicho.projections.store.generation import Generation, Sources
 from daicho.projections.store.generation_models import FINGERPRINT
 from daicho.projections.store.manifest import Manifest
+from daicho.projections.store.moving import Mover
 from daicho.projections.store.rewriting import Rewriter
 from daicho.projections.store.vectors import Vectors
 
@@ -30,6 +31,7 @@ class Projection:
         generation.catalogue.delete_strays()
         self.projector = Projector(sources.log, generation)
         self.rewriter = Rewriter(generation)
+        self.mover = Mover(generation, self.rewriter)
         self.indexer = Indexer(generation) if generation.models.embedder_slot else None
         self.embedding = False
         """Whether `start_embedding` has been called."""

@@ -7,7 +7,7 @@ from daicho.errors import Damaged, Misconfigured, Unavailable
 from daicho.ledger.checkpoints import WAY_OUT
 from daicho.ledger.log import Entry, Log
 from daicho.processors.worker import Worker
-from daicho.projections.store.generation import Generation, ends_of
+from daicho.projections.store.generation import Generation
 
 Progress = Callable[[int, int], None]
 """Told how many records are done, and of how many."""
@@ -26,17 +26,18 @@ class Projector:
     def __init__(self, log: Log, generation: Generation) -> None:
         self._log = log
         self._generation = generation
-        ends, offsets = ends_of(log), generation.offsets()
+        ends, offsets = generation.ends(), generation.offsets()
         if any(offset > ends.get(partition, 0) for partition, offset in offsets.items()):
             raise Damaged(f"the ledger is shorter than the read models, so records have been lost: {WAY_OUT}")
-        self._reader = log.reader(offsets)
+        self._followed = generation.catalogue.followed
+        self._reader = log.reader(offsets, self._followed)
         self._unfolded: list[Entry] = []
         self._commit_at = time.monotonic() + _COMMIT_SECONDS
         self.workers = [Worker("projector", self._fold), Worker("committer", self._commit)]
 
     def catch_up(self, progress: Progress) -> None:
         """Wait, for as long as it takes, until all that the ledger holds now is folded."""
-        ends = ends_of(self._log)
+        ends = self._generation.ends()
         total = self._generation.lag(ends)
         while lag := self._generation.lag(ends):
             progress(total - lag, total)
@@ -58,6 +59,7 @@ class Projector:
         try:
             if self._generation.staged_bytes >= _MOST_STAGED:
                 self._generation.commit()
+            self._follow_moves()
             self._unfolded = self._unfolded or self._reader.read(_BATCH, _POLL)
             if self._unfolded:
                 self._generation.fold(self._unfolded)
@@ -66,6 +68,15 @@ class Projector:
             self._generation.halt(failure)
             raise
         return 0
+
+    def _follow_moves(self) -> None:
+        """Read afresh if the generation has gained or lost a partition."""
+        with self._generation.catalogue.lock:
+            followed, offsets = self._generation.catalogue.followed, self._generation.offsets()
+        if followed is not self._followed:
+            former, self._reader = self._reader, self._log.reader(offsets, followed)
+            self._followed, self._unfolded = followed, []
+            former.close()
 
     def _commit(self) -> float:
         """A commit costs about as much for one record as for hundreds, so a node with many busy shards makes fewer."""

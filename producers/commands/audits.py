@@ -15,14 +15,13 @@ from daicho.producers.commands.keys import record_action
 from daicho.producers.commands.long_requests import LongRequests
 from daicho.producers.commands.recall_log import RecallLog
 from daicho.producers.writer.writer import Writer
-from daicho.projections.queries.audit import Trail
+from daicho.projections.queries.audit import Pages, Trail
 from daicho.projections.queries.audit_formats import FORMATS, Sink, in_batches
 from daicho.projections.queries.provenance import provenance
 from daicho.projections.store.generation import ends_of
 from daicho.schemas.wire.audit import AuditEvent, AuditRequest, Provenance, SigningKey
 from daicho.schemas.wire.signed import AuditManifest
 from daicho.schemas.words import ALL_DOMAINS
-from daicho.settings.node import NodeSettings
 
 
 @dataclass(frozen=True)
@@ -33,14 +32,13 @@ class Audits:
     recall_log: RecallLog
     checkpoints: Checkpoints
     long_requests: LongRequests
-    settings: NodeSettings
+    pages: Pages
 
     def export(self, caller: Caller, request: AuditRequest) -> Iterator[bytes]:
         """`caller` is the credential's own. An operator may audit any identity, but sees content only as an owner."""
         subject, readable = self._reach(caller, request.identity)
-        self.recall_log.flush(subject)
-        read_models = self.writer.read_models
-        ends = ends_of(read_models.log)
+        self.recall_log.flush_on_holders(subject)
+        ends = ends_of(self.writer.read_models.log)
         about = {"subject": subject} if subject else {}
         record_action(self.writer, caller.actor, "audit.exported", format=request.format, **about)
         if subject:
@@ -48,7 +46,7 @@ class Audits:
         else:
             names = {each: name for name, each in self.keys.subjects().items()}
         job = self.long_requests.tracked(caller, "audit")
-        trail = Trail(read_models, request, ends, subject, readable, names, self.settings.ledger_timeout, job.report)
+        trail = Trail(self.pages, request, ends, subject, readable, names, job.report)
         write = FORMATS[request.format].write
         return job.during(self._zipped(trail) if request.manifest else write(in_batches(trail.events())))
 

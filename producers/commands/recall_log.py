@@ -15,6 +15,7 @@ from daicho.auth.callers import Caller
 from daicho.errors import DaichoError, Unavailable
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import RecallServed
 from daicho.schemas.ids import new_id
@@ -42,9 +43,12 @@ class _Batch:
 class RecallLog:
     """The queue is bounded: while the ledger is down, recalls past the bound go unrecorded and count as `dropped`."""
 
-    def __init__(self, writer: Writer, most_ids: int = _MOST_QUEUED_IDS) -> None:
+    def __init__(self, writer: Writer, holders: Holders, most_ids: int = _MOST_QUEUED_IDS) -> None:
         self.dropped = 0
         self._writer = writer
+        self._write_on_holder = holders.of_subject("recalls", self._write)
+        self._flush_one = holders.of_subject("flush-one", self._flush_subject)
+        self._flush_all = holders.of_all("flush-all", self._flush_partitions)
         self._room = most_ids
         self._queued: dict[tuple[str, str], tuple[Caller, list[RecallServed]]] = {}
         self._batches: dict[str, _Batch] = {}
@@ -72,6 +76,13 @@ class RecallLog:
             with ThreadPoolExecutor(_PARALLEL_APPENDS, "daicho-recalls") as pool:
                 list(pool.map(self._append, due[1:]))
 
+    def flush_on_holders(self, subject: str | None) -> None:
+        """The same, on the nodes that answer for the subject or for all."""
+        if subject:
+            self._flush_one(subject)
+        else:
+            self._flush_all()
+
     def flush_if_possible(self, subject: str | None) -> None:
         """Before a read that shows recalls, which is still worth serving while the ledger takes no writes."""
         with suppress(Unavailable):
@@ -98,10 +109,19 @@ class RecallLog:
         with self._lock:  # to the back of the queue, so that one which keeps failing holds up no other identity's
             if self._batches.pop(batch.command_id, None):
                 self._batches[batch.command_id] = batch
-        self._writer.run(batch.caller, Command(batch.command_id, partial(_decide, batch.recalls), "free", frozenset()))
+        self._write_on_holder(batch.caller.subject, batch)
         with self._lock:
             if self._batches.pop(batch.command_id, None):
                 self._room += sum(map(_size, batch.recalls))
+
+    def _write(self, subject: str, batch: _Batch) -> None:
+        self._writer.run(batch.caller, Command(batch.command_id, partial(_decide, batch.recalls), "free", frozenset()))
+
+    def _flush_subject(self, subject: str) -> None:
+        self.flush(subject)
+
+    def _flush_partitions(self, partitions: Sequence[int]) -> None:
+        self.flush()
 
 
 def unrecorded_id(subject: str) -> str:

@@ -12,8 +12,9 @@ from daicho.models.llm.hyde import imagined_answer
 from daicho.producers.commands.recall_log import unrecorded_id
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_attributes, check_size
-from daicho.projections.queries.merged_recall import merged, part_of, share_of
+from daicho.projections.queries.merged_recall import Part, merged, part_of, share_of
 from daicho.projections.queries.recall import recall_from
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 from daicho.settings.all import Settings
@@ -29,6 +30,7 @@ class Recalls:
     def __init__(
         self,
         read_models: ReadModels,
+        holders: Holders,
         settings: Settings,
         llms: Llms,
         gate: Gate,
@@ -39,6 +41,8 @@ class Recalls:
         self._observers = observers
         self._revise = revise
         self._read_models = read_models
+        self._on_holder = holders.of_subject("recall", self._of_one)
+        self._part_on_holder = holders.of_subject("recall-part", self._part)
         self._settings = settings
         self._gate = gate
         self._screen = gate.screen
@@ -64,12 +68,15 @@ class Recalls:
     def _of_all(self, callers: Sequence[Caller], request: RecallRequest, hyde: str | None) -> Recalled:
         """Each identity is searched by itself, and only the results meet."""
         if len(callers) == 1:
-            return self._of_one(callers[0], request, hyde)
-        return merged([part_of(self._read_models, c, self._of_one(c, request, hyde)) for c in callers], request)
+            return self._on_holder(callers[0].subject, callers[0], request, hyde)
+        return merged([self._part_on_holder(each.subject, each, request, hyde) for each in callers], request)
 
-    def _of_one(self, caller: Caller, request: RecallRequest, hyde: str | None) -> Recalled:
-        with self._read_models.current(caller.subject, request.after) as generation:
-            asked = self._with_tokens(caller, generation.summary(caller.subject).epoch, request)
+    def _part(self, subject: str, caller: Caller, request: RecallRequest, hyde: str | None) -> Part:
+        return part_of(self._read_models, caller, self._of_one(subject, caller, request, hyde))
+
+    def _of_one(self, subject: str, caller: Caller, request: RecallRequest, hyde: str | None) -> Recalled:
+        with self._read_models.current(subject, request.after) as generation:
+            asked = self._with_tokens(caller, generation.summary(subject).epoch, request)
             own = recall_from(generation, caller, asked, self._read_models.clock(), hyde)
         recalled = self._revise(caller, request, own)
         for hit in recalled.hits:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from daicho.auth.callers import Caller, Refused, processor
 from daicho.errors import DaichoError
 from daicho.producers.writer.writer import Writer
+from daicho.projections.store.holders import Holders
 from daicho.schemas.events import AccessRefused
 from daicho.schemas.payloads import Note
 
@@ -22,7 +23,8 @@ def noted(asked_for: str) -> str:
 class Refusals:
     """`flush` is to be called every `PERIOD_SECONDS`, and at the end."""
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, holders: Holders) -> None:
+        self._write_on_holder = holders.of_subject("refusal", self._write)
         self._writer = writer
         self._lock = threading.Lock()
         self._recorded: Counter[tuple[str, str]] = Counter()
@@ -32,7 +34,7 @@ class Refusals:
         """Record a refusal under the identity whose credential was refused. False if it was only counted."""
         if admitted := self.admit(caller.holder, refusal.cause):
             note = Note(content=noted(refusal.asked_for), author=caller.author)
-            self._writer.record(caller.holder, AccessRefused(cause=refusal.cause), note=note)
+            self._write_on_holder(caller.holder.subject, caller.holder.actor, AccessRefused(cause=refusal.cause), note)
         return admitted
 
     def admit(self, holder: Caller, cause: str) -> bool:
@@ -49,10 +51,13 @@ class Refusals:
         with self._lock:
             counted, self._recorded = self._counted.copy(), Counter()
         for (actor, subject, cause), count in counted.items():
-            self._writer.record(processor(actor, subject), AccessRefused(cause=cause, count=count))
+            self._write_on_holder(subject, actor, AccessRefused(cause=cause, count=count), None)
             with self._lock:
                 self._counted -= Counter({(actor, subject, cause): count})
 
     def close(self) -> None:
         with suppress(DaichoError):
             self.flush()
+
+    def _write(self, subject: str, actor: str, refused: AccessRefused, note: Note | None) -> None:
+        self._writer.record(processor(actor, subject), refused, note=note)

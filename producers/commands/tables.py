@@ -16,6 +16,7 @@ from daicho.auth.grants import reachable
 from daicho.ledger.keys.store import KeyStore
 from daicho.producers.commands.recall_log import RecallLog
 from daicho.projections.queries.audit_formats import Sink
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.state_tables import empty, read_page
 from daicho.schemas.wire.tables import FOR_OWNERS, TableFormat, TableName, TableRequest
@@ -33,9 +34,15 @@ class Part(NamedTuple):
 
 class Tables:
     def __init__(
-        self, read_models: ReadModels, store: KeyStore, authenticator: Authenticator, recall_log: RecallLog
+        self,
+        read_models: ReadModels,
+        holders: Holders,
+        store: KeyStore,
+        authenticator: Authenticator,
+        recall_log: RecallLog,
     ) -> None:
         self._read_models = read_models
+        self._page_of_holder = holders.of_partition("table", self._page)
         self._store = store
         self._authenticator = authenticator
         self._recall_log = recall_log
@@ -63,7 +70,7 @@ class Tables:
             for partition, names in sorted(by_partition.items()):
                 left = [Part(names)]
                 while left:
-                    rows, rest = self._page(partition, left.pop(), name, domains)
+                    rows, rest = self._page_of_holder(partition, left.pop(), name, domains)
                     left += rest
                     if rows:
                         yield pa.ipc.open_stream(rows).read_all()

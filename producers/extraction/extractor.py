@@ -19,6 +19,7 @@ from daicho.producers.gate.gate import Gate
 from daicho.producers.writer.command import Command
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Message
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.jobs import is_comparison
 from daicho.schemas.events import ExtractionFailed, ExtractionRequested, WriteProposed
 from daicho.schemas.ids import new_id
@@ -35,10 +36,17 @@ class Extractor:
     """Any number of threads may share it, each working on an identity of its own."""
 
     def __init__(
-        self, writer: Writer, gate: Gate, llm: Llm | None, comparisons: Comparisons, settings: Settings
+        self,
+        writer: Writer,
+        holders: Holders,
+        gate: Gate,
+        llm: Llm | None,
+        comparisons: Comparisons,
+        settings: Settings,
     ) -> None:
         self.name = f"llm:{llm.model}" if llm else "rules"
         self._writer = writer
+        self._queue_everywhere = holders.of_all("reextract", self._queue_all)
         self._gate = gate
         self._llm = llm
         self._comparisons = comparisons
@@ -90,15 +98,21 @@ class Extractor:
         caller.require("operator", ALL_DOMAINS)
         if self._llm is None:
             raise Invalid("re-extraction needs an LLM, and the node has none (DAICHO_LLM_SMALL_MODEL)")
-        with self._writer.read_models.live() as generation:
-            subjects = generation.subjects() if request.all_identities else [caller.subject]
-        count = sum(self._queue(processor(caller.actor, subject), request.dry_run) for subject in subjects)
+        if request.all_identities:
+            count = sum(self._queue_everywhere(caller.actor, request.dry_run))
+        else:
+            count = self._queue(processor(caller.actor, caller.subject), request.dry_run)
         if not request.dry_run:
             record_action(self._writer, caller.actor, "extraction.requested", messages=str(count), extractor=self.name)
         return Reextracting(messages=count, extractor=self.name)
 
     def close(self) -> None:
         self._calls.shutdown(wait=False, cancel_futures=True)
+
+    def _queue_all(self, partitions: Sequence[int], actor: str, dry_run: bool) -> int:
+        with self._writer.read_models.live() as generation:
+            subjects = generation.subjects(partitions)
+        return sum(self._queue(processor(actor, subject), dry_run) for subject in subjects)
 
     def _queue(self, caller: Caller, dry_run: bool) -> int:
         with self._writer.read_models.current(caller.subject) as generation:

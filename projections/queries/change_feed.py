@@ -18,6 +18,7 @@ from daicho.projections.fold.fact import Fact
 from daicho.projections.queries.feed_cursors import Place, cursor_of, not_in_the_ledger, places_in
 from daicho.projections.store.generation import Generation
 from daicho.projections.store.history import Selection
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas import events
 from daicho.schemas.wire.changes import NOW, Change, ChangePage, ChangesRequest
@@ -65,8 +66,12 @@ class Stretch(NamedTuple):
 
 
 class ChangeFeed:
-    def __init__(self, read_models: ReadModels, store: KeyStore, vault: Vault, authenticator: Authenticator) -> None:
+    def __init__(
+        self, read_models: ReadModels, holders: Holders, store: KeyStore, vault: Vault, authenticator: Authenticator
+    ) -> None:
         self._read_models = read_models
+        self._latest_on_holder = holders.of_partition("latest-change", self._latest)
+        self._read_on_holder = holders.of_partition("changes", self._read)
         self._store = store
         self._vault = vault
         self._authenticator = authenticator
@@ -82,10 +87,10 @@ class ChangeFeed:
             scope, partitions = Scope(request.prefix, None, caller.domains), range(log.partitions)
         feed = scope.subject or f"prefix {scope.name}"
         if request.cursor == NOW:
-            places = {each: place for each in partitions if (place := self._latest(each, scope))}
+            places = {each: place for each in partitions if (place := self._latest_on_holder(each, scope))}
         else:
             places = {} if request.cursor is None else places_in(feed, request.cursor, partitions)
-        return Poll(self._read, allow, feed, scope, partitions, places, request.limit)
+        return Poll(self._read_on_holder, allow, feed, scope, partitions, places, request.limit)
 
     def _latest(self, partition: int, scope: Scope) -> Place | None:
         with self._read_models.current_partition(partition) as generation:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +78,10 @@ def figures(tallies: Sequence[Tally], now: datetime, alert_share: float) -> Figu
     """The figures of one identity, or of several together."""
     now = _not_before_records(tallies, now)
     [memories], [unused] = _counts(tallies, [now])
-    traffic = _traffic(tallies, _days(now, UNUSED_AFTER.days))
+    return _figures(memories, unused, _traffic(tallies, _days(now, UNUSED_AFTER.days)), alert_share)
+
+
+def _figures(memories: int, unused: int, traffic: Traffic, alert_share: float) -> Figures:
     return Figures(
         memories=memories,
         unused=unused,
@@ -88,21 +92,47 @@ def figures(tallies: Sequence[Tally], now: datetime, alert_share: float) -> Figu
     )
 
 
-def series(tallies: Sequence[Tally], now: datetime, length: int) -> list[HealthDay]:
+class DayTotal(NamedTuple):
+    """The counts at the end of a day, or now if it is today, and the day's recalls."""
+
+    day: date
+    memories: int
+    unused: int
+    recalls: int
+    tokens: int
+
+
+def totals(tallies: Sequence[Tally], now: datetime, length: int) -> list[DayTotal]:
     """The last days, oldest first. Erased memories are in none, and restored ones count as never forgotten."""
     now = _not_before_records(tallies, now)
     days = _days(now, length)
     counts = _counts(tallies, [min(now, datetime.combine(day, time.max, UTC)) for day in days])
+    return [DayTotal(day, n, idle, *_traffic(tallies, [day])) for day, n, idle in zip(days, *counts, strict=True)]
+
+
+def added(parts: Sequence[Sequence[DayTotal]]) -> list[DayTotal]:
+    """The totals of several nodes, each of its own identities, as one."""
+    columns = (zip(*same_day, strict=True) for same_day in zip(*parts, strict=True))
+    return [DayTotal(max(days), *map(sum, numbers)) for days, *numbers in columns]
+
+
+def figures_of(days: Sequence[DayTotal], alert_share: float) -> Figures:
+    """From the totals of at least the last 30 days."""
+    month = days[-UNUSED_AFTER.days :]
+    traffic = Traffic(sum(day.recalls for day in month), sum(day.tokens for day in month))
+    return _figures(days[-1].memories, days[-1].unused, traffic, alert_share)
+
+
+def series(days: Sequence[DayTotal]) -> list[HealthDay]:
     return [
         HealthDay(
-            day=day,
-            memories=memories,
-            unused_share=_share(unused, memories),
-            recalls=traffic.recalls,
-            tokens_per_recall=_mean_tokens(traffic),
+            day=each.day,
+            memories=each.memories,
+            unused_share=_share(each.unused, each.memories),
+            recalls=each.recalls,
+            tokens_per_recall=_mean_tokens(Traffic(each.recalls, each.tokens)),
         )
-        for day, memories, unused in zip(days, *counts, strict=True)
-        for traffic in [_traffic(tallies, [day])]
+        for each in days
     ]
 
 

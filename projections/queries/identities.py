@@ -1,12 +1,13 @@
 """Lists the identities that a caller may act as and that hold something."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 from daicho.auth.callers import Caller
 from daicho.auth.grants import reachable
 from daicho.ledger.keys.store import KeyStore
+from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.state_tables import holding_anything
 from daicho.schemas.wire.cursors import from_cursor, to_cursor
@@ -16,7 +17,8 @@ _MOST_EXAMINED = 5000  # names for one page, so that a long run of erased users 
 
 
 class Identities:
-    def __init__(self, store: KeyStore, read_models: ReadModels) -> None:
+    def __init__(self, store: KeyStore, read_models: ReadModels, holders: Holders) -> None:
+        self._ask_holder = holders.of_partition("identities", self._holding_in_partition)
         self._store = store
         self._read_models = read_models
 
@@ -34,14 +36,14 @@ class Identities:
                 return _page(names, batch[-1][0])
         return _page(names, None)
 
-    def _holding(self, subjects: Sequence[str], domains: Collection[str] | None) -> set[str]:
+    def _holding(self, subjects: Sequence[str], domains: frozenset[str] | None) -> set[str]:
         """Asks each partition about its own subjects, and merges the answers."""
         by_partition = defaultdict(list)
         for subject in subjects:
             by_partition[self._read_models.log.partition_of(subject)].append(subject)
-        return set().union(*(self._holding_in_partition(some, domains) for some in by_partition.values()))
+        return set().union(*(self._ask_holder(partition, some, domains) for partition, some in by_partition.items()))
 
-    def _holding_in_partition(self, subjects: Sequence[str], domains: Collection[str] | None) -> set[str]:
+    def _holding_in_partition(self, partition: int, subjects: list[str], domains: frozenset[str] | None) -> set[str]:
         with self._read_models.current(subjects[0]) as generation:
             shards = generation.catalogue.using_each(subjects)
             return {subject for shard, some in shards for subject in holding_anything(shard, some, domains)}

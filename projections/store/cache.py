@@ -31,6 +31,11 @@ class Cache:
         self._sizes.pop(subject, None)
         return self.every.get(subject)
 
+    def drop(self, is_unwanted: Callable[[str], bool]) -> None:
+        for subject in list(filter(is_unwanted, self._kept)):
+            del self._kept[subject]
+            self._sizes.pop(subject, None)
+
     def trim(self) -> None:
         """Drop the sets that were used longest ago until the rest fit, except those in use.
 

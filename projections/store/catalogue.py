@@ -9,7 +9,7 @@ import threading
 import time
 import zlib
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from pydantic import BaseModel, ConfigDict
 from daicho.errors import DaichoError, Damaged, Unavailable
 from daicho.ledger.log import Log
 from daicho.ledger.log.chain import FIRST_LINK
+from daicho.projections.store.holders import Elsewhere
 from daicho.projections.store.jobs import Task
 from daicho.projections.store.manifest import write_whole
 from daicho.projections.store.shard import Key, Shard, Surroundings
@@ -62,6 +63,8 @@ class _Contents(BaseModel):
 
     cursors: dict[int, Cursor] = {}
     shards: dict[str, _Entry] = {}
+    held: list[int] | None = None
+    """None stands for every partition."""
 
     def sealed(self) -> str:
         text = self.model_dump_json()
@@ -69,7 +72,10 @@ class _Contents(BaseModel):
 
 
 class Catalogue:
-    """Opens shards as they are needed, and keeps a bounded number open. A shard's files stay while it is in use."""
+    """Opens shards as they are needed, and keeps a bounded number open. A shard's files stay while it is in use.
+
+    It has the shards of the partitions that are `held`, and always that of the system subject.
+    """
 
     def __init__(self, folder: Path, log: Log, surroundings: Surroundings, patience: float) -> None:
         self.lock = threading.Condition()
@@ -85,6 +91,11 @@ class Catalogue:
         contents = _read(self._file)
         self.cursors = contents.cursors
         """All records before these are in the shards' files."""
+        self.hold(range(log.partitions) if contents.held is None else contents.held)
+        self.loading: int | None = None
+        """A partition whose shards are being filled. Nothing else sees them, and a restart deletes them."""
+        self._committed = self.held
+        """The partitions that `cursors` speak for."""
         self._entries = {Key.parse(key): entry for key, entry in contents.shards.items()}
         self._saved = contents.sealed()
         self._open: OrderedDict[Key, Shard] = OrderedDict()
@@ -93,8 +104,8 @@ class Catalogue:
         self._closed = False
 
     @staticmethod
-    def create(folder: Path) -> None:
-        write_whole(folder / FILE_NAME, _Contents().sealed())
+    def create(folder: Path, held: Collection[int] | None = None) -> None:
+        write_whole(folder / FILE_NAME, _Contents(held=None if held is None else sorted(held)).sealed())
 
     @staticmethod
     def check(folder: Path) -> None:
@@ -111,6 +122,31 @@ class Catalogue:
             if folder.name not in named:
                 shutil.rmtree(folder)
 
+    def hold(self, partitions: Collection[int]) -> None:
+        self.held = frozenset(partitions)
+        self.followed = self.held | {self._log.partition_of(SYSTEM_SUBJECT)}
+        """The partitions that the projector reads."""
+
+    def holds(self, partition: int, name: str = "") -> bool:
+        """`name` is a subject, or the name in a shard's key."""
+        return partition in self.held or name == SYSTEM_SUBJECT
+
+    def discard(self, partition: int) -> None:
+        """Delete the shards of a partition that is not held."""
+        with self.lock:
+            keys = {key for key in self._entries if key.partition == partition and not self.holds(*key)}
+            if not self.lock.wait_for(lambda: keys.isdisjoint(shard.key for shard in self._users), self._patience):
+                raise Unavailable(f"the files of partition {partition} are still being read, so they stay for now")
+            shards = [self._open.pop(key) for key in keys & self._open.keys()]
+            self.repairs.update(keys)
+            for key in keys:
+                del self._entries[key]
+        for shard in shards:
+            shard.close()
+        for folder in self._shards.glob(f"{partition}-*"):
+            if not folder.name.startswith(f"{Key(partition, SYSTEM_SUBJECT)}-"):
+                shutil.rmtree(folder)
+
     def key_of(self, subject: str) -> Key:
         own = Key(self._log.partition_of(subject), subject)
         if subject == SYSTEM_SUBJECT or own in self._entries:
@@ -121,7 +157,9 @@ class Catalogue:
         """Those of all the shards or, given a task, of those that may have such jobs."""
         with self.lock:
             return [
-                key for key, entry in self._entries.items() if task is None or task in entry.tasks or key in self._open
+                key
+                for key, entry in self._entries.items()
+                if self.holds(*key) and (task is None or task in entry.tasks or key in self._open)
             ]
 
     @property
@@ -132,7 +170,7 @@ class Catalogue:
     def key_in(self, folder: str) -> Key | None:
         """The key of the shard that has this folder now."""
         with self.lock:
-            return next((key for key, entry in self._entries.items() if entry.folder == folder), None)
+            return next((key for key in self.shard_keys() if self._entries[key].folder == folder), None)
 
     def is_current(self, shard: Shard) -> bool:
         return self._open.get(shard.key) is shard
@@ -144,7 +182,7 @@ class Catalogue:
     def condemned(self) -> list[str]:
         """The folders of the shards that wait to be replaced."""
         with self.lock:
-            return [entry.folder for key, entry in self._entries.items() if self._updated(key).condemned]
+            return [self._entries[key].folder for key in self.shard_keys() if self._updated(key).condemned]
 
     @contextmanager
     def using(self, subject: str) -> Iterator[Shard]:
@@ -170,8 +208,8 @@ class Catalogue:
 
     @contextmanager
     def as_it_is(self, key: Key) -> Iterator[Shard]:
-        """A shard that is either open or condemned."""
-        shard = self._pin(lambda: key)
+        """A shard that is either open or condemned, and that may still be loading."""
+        shard = self._pin(lambda: key, or_loading=True)
         try:
             yield shard
         finally:
@@ -185,7 +223,7 @@ class Catalogue:
         """Let committed shards take the place of those that have their keys. The caller stops the fold meanwhile."""
         with self._saving:
             entries = {key: _Entry.of(each) for key, each in shards.items()}
-            self._write(self.cursors, entries)
+            self._write(self.cursors, self._committed, entries)
             with self.lock:
                 self._entries |= entries
                 self._open |= shards
@@ -199,8 +237,8 @@ class Catalogue:
     def save(self, cursors: dict[int, Cursor]) -> None:
         """Every shard must have committed its records before `cursors`."""
         with self._saving:
-            self._write(cursors, {})
-            self.cursors = cursors
+            self._write(cursors, self.held, {})
+            self.cursors, self._committed = cursors, self.held
             with self.lock:
                 idle = [key for key, shard in self._open.items() if shard not in self._users and not shard.is_dirty]
                 for key in idle[: max(0, len(self._open) - _MOST_OPEN)]:
@@ -214,11 +252,15 @@ class Catalogue:
             self.lock.notify_all()
             self.lock.wait_for(lambda: not self._users)
 
-    def _write(self, cursors: dict[int, Cursor], replaced: Mapping[Key, _Entry]) -> None:
+    def _write(self, cursors: dict[int, Cursor], held: frozenset[int], replaced: Mapping[Key, _Entry]) -> None:
         with self.lock:
             entries = {key: self._updated(key) for key in self._entries} | dict(replaced)
-        kept = {str(key): entry for key, entry in entries.items() if entry.next_offset or entry.condemned}
-        if (text := _Contents(cursors=cursors, shards=kept).sealed()) != self._saved:
+        kept = {
+            str(key): entry
+            for key, entry in entries.items()
+            if (entry.next_offset or entry.condemned) and (key.partition in held or key.name == SYSTEM_SUBJECT)
+        }
+        if (text := _Contents(cursors=cursors, shards=kept, held=sorted(held)).sealed()) != self._saved:
             try:
                 write_whole(self._file, text)
             except OSError as error:
@@ -250,11 +292,13 @@ class Catalogue:
         finally:
             self._unpin(shard)
 
-    def _pin(self, choose: Callable[[], Key]) -> Shard:
+    def _pin(self, choose: Callable[[], Key], *, or_loading: bool = False) -> Shard:
         with self.lock:
             if self._closed:
                 raise Unavailable("the read models are closing; it is safe to retry")
-            if (key := choose()) not in self._entries:
+            if not (self.holds(*(key := choose())) or (or_loading and key.partition == self.loading)):
+                raise Elsewhere(key.partition)
+            if key not in self._entries:
                 self._open[key] = self.new_shard(key)
                 self._entries[key] = _Entry(folder=self._open[key].name)
             entry = self._entries[key]
@@ -278,7 +322,7 @@ class Catalogue:
             self._users[shard] -= 1
             if not self._users[shard]:
                 del self._users[shard]
-                if self._closed or not self.is_current(shard):
+                if self._closed or not self.is_current(shard) or not self.holds(*shard.key):
                     self.lock.notify_all()
 
 

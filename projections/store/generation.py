@@ -3,8 +3,8 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,14 @@ from daicho.projections.fold.fact import Fact, Receipt
 from daicho.projections.fold.state import Summary
 from daicho.projections.store import folding
 from daicho.projections.store.cache import Cache
-from daicho.projections.store.catalogue import SPILL, Catalogue
+from daicho.projections.store.catalogue import SPILL, Catalogue, Cursor
 from daicho.projections.store.checks.quarantine import WHOLE_STORE, Notice, Quarantine
 from daicho.projections.store.feed import Feed
 from daicho.projections.store.files.database import Database
 from daicho.projections.store.files.records import Row
 from daicho.projections.store.generation_models import GenerationModels
 from daicho.projections.store.history import History
+from daicho.projections.store.holders import Elsewhere
 from daicho.projections.store.jobs import Job, Task
 from daicho.projections.store.manifest import Manifest, shape_of
 from daicho.projections.store.own_writes import OwnWrites
@@ -35,6 +36,7 @@ from daicho.projections.store.staging import Folded
 from daicho.projections.store.vectors import Vectors
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.codec import decode_record
+from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.operations import Store
 from daicho.settings.all import Settings
 
@@ -98,17 +100,14 @@ class Generation:
         A shard that can't take its share is condemned, and the others go on.
         """
         with self.folding, ExitStack() as pins:
-            # 1. Decode the records, extend the hash chains, and deal the records out to their shards.
-            incoming, cursors = folding.chained(entries, self.cursors, self.sources.own_writes)
-            keys = {subject: self.catalogue.key_of(subject) for subject in {each.record.subject for each in incoming}}
-            shards = {key: pins.enter_context(self.catalogue.as_it_is(key)) for key in set(keys.values())}
-            dealt: defaultdict[Shard, list[folding.Incoming]] = defaultdict(list)
-            for each in incoming:
-                shard = shards[keys[each.record.subject]]
-                if not shard.condemned and each.position.offset >= shard.next_offset:  # a crash can leave one ahead
-                    dealt[shard].append(each)
-            # 2. Fold each shard's share, which changes nothing yet.
-            folded = {shard: self._fold_share(shard, share) for shard, share in dealt.items()}
+            # 1. Leave out what this node does not hold.
+            catalogue, subjects = self.catalogue, None
+            if len(catalogue.held) < self.sources.log.partitions:
+                entries = [entry for entry in entries if entry.position.partition in catalogue.followed]
+                subjects = {entry.key for entry in entries if catalogue.holds(entry.position.partition, entry.key)}
+            # 2. Decode the records, extend the hash chains, and fold each shard's share, which changes nothing yet.
+            incoming, cursors = folding.chained(entries, self.cursors, self.sources.own_writes, subjects)
+            folded = self._fold_shares(incoming, pins)
             facts = [fact for identities in folded.values() for identity in identities for fact in identity.facts]
             # 3. Publish to the shards, the working sets and the subscribers in one step.
             with self.catalogue.lock:
@@ -126,13 +125,43 @@ class Generation:
         if self.models.embedder_slot and any(fact.payload for fact in facts):
             self.models.work.set()
 
+    def load(self, entries: Sequence[Entry], cursor: Cursor) -> Cursor:
+        """Fold the next entries of the partition that is loading. Nobody is told of them."""
+        partition, subjects = entries[0].position.partition, {entry.key for entry in entries} - {SYSTEM_SUBJECT}
+        incoming, cursors = folding.chained(entries, {partition: cursor}, self.sources.own_writes, subjects)
+        with ExitStack() as pins:
+            for shard, identities in self._fold_shares(incoming, pins).items():
+                shard.stage(identities)
+        return cursors[partition]
+
+    @contextmanager
+    def at_rest(self) -> Iterator[None]:
+        """Nothing is folded or committed meanwhile."""
+        with self._committing, self.folding:
+            yield
+
+    def hold(self, partition: int, cursor: Cursor) -> None:
+        """At rest: serve a partition that has been loaded up to a cursor."""
+        with self.catalogue.lock:
+            self.cursors = self.cursors | {partition: cursor}
+            self.catalogue.hold(self.catalogue.held | {partition})
+        self.models.work.set()
+
+    def release(self, partition: int) -> None:
+        """At rest: stop serving a partition. Its files are still to be deleted."""
+        with (catalogue := self.catalogue).lock:
+            catalogue.hold(catalogue.held - {partition})
+            self.cursors = {each: cursor for each, cursor in self.cursors.items() if each in catalogue.followed}
+            self._cache.drop(lambda subject: not catalogue.holds(*catalogue.key_of(subject)))
+            catalogue.lock.notify_all()
+
     def commit(self) -> None:
         """Write all that has been folded, and then move the catalogue's cursors. One shard's failure stops no other."""
         with self._committing:
             cursors, failure = self.cursors, None
             for key in [shard.key for shard in self.catalogue.open_shards() if shard.is_dirty]:
                 try:
-                    with self.catalogue.as_it_is(key) as shard, suppress(Damaged):  # which condemns it
+                    with suppress(Elsewhere), self.catalogue.as_it_is(key) as shard, suppress(Damaged):  # condemned
                         shard.commit()
                 except Unavailable as error:
                     failure = error
@@ -154,10 +183,14 @@ class Generation:
         """How far each partition has been folded."""
         return {partition: cursor.next_offset for partition, cursor in self.cursors.items()}
 
+    def ends(self) -> dict[int, int]:
+        """Where each partition that it follows ends now."""
+        return {partition: self.sources.log.end(partition) for partition in self.catalogue.followed}
+
     def lag(self, ends: Mapping[int, int]) -> int:
-        """How many offsets lie between the cursors and these ends."""
-        cursors = self.cursors
-        return sum(max(0, end - (cursors[each].next_offset if each in cursors else 0)) for each, end in ends.items())
+        """How many offsets lie between the cursors and these ends, in the partitions that it follows."""
+        cursors, followed = self.cursors, self.catalogue.followed
+        return sum(max(0, end - cursors.get(p, Cursor()).next_offset) for p, end in ends.items() if p in followed)
 
     def wait_for(self, ends: Mapping[int, int], timeout: float) -> None:
         """Return once all before these offsets is folded."""
@@ -192,13 +225,14 @@ class Generation:
     def shards(self, task: Task | None = None) -> Iterator[Shard]:
         """Each sound shard in turn or, given a task, each that may have such jobs."""
         for key in self.catalogue.shard_keys(task):
-            with self.catalogue.as_it_is(key) as shard:
+            with suppress(Elsewhere), self.catalogue.as_it_is(key) as shard:
                 if not shard.condemned:
                     yield shard
 
-    def subjects(self) -> list[str]:
-        """Every subject that has a record."""
-        return sorted({subject for shard in self.shards() for subject in shard.subjects()})
+    def subjects(self, partitions: Collection[int] | None = None) -> list[str]:
+        """Every subject that has a record, or those in some partitions."""
+        shards = (shard for shard in self.shards() if partitions is None or shard.partition in partitions)
+        return sorted({subject for shard in shards for subject in shard.subjects()})
 
     def query(self, sql: str, values: Sequence[object] = (), subject: str | None = None) -> Iterator[tuple[Any, ...]]:
         """The rows of a statement on the tables of every shard or, given a subject, of that subject's."""
@@ -231,15 +265,19 @@ class Generation:
 
     def has_vectors_before(self, offsets: Mapping[int, int]) -> bool:
         """Whether all the records before these offsets are folded and, unless vectors are off, embedded."""
-        if self.lag(offsets) or (self.models.embedder_slot and not self.embedder):
-            return False
+        return not (
+            self.lag(offsets) or (self.models.embedder_slot and not self.embedder) or self.owes_vectors(offsets)
+        )
+
+    def owes_vectors(self, offsets: Mapping[int, int]) -> bool:
+        """Whether any record that has been folded before these offsets waits to be embedded."""
         for shard in self.shards("embed") if self.models.embedder_slot else ():
-            if shard.backlog.counts("embed"):
+            if shard.partition in offsets and shard.backlog.counts("embed"):
                 shard.commit()
                 waiting = "SELECT 1 FROM jobs WHERE task = 'embed' AND log_offset < ? LIMIT 1"
-                if shard.file.query(waiting, [offsets.get(shard.partition, 0)]):
-                    return False
-        return True
+                if shard.file.query(waiting, [offsets[shard.partition]]):
+                    return True
+        return False
 
     def add_vectors(self, shard: Shard, jobs: Sequence[Job], vectors: Vectors) -> None:
         """Finish some of one identity's jobs, unless their shard has been copied since they were taken from it."""
@@ -262,6 +300,16 @@ class Generation:
             self.commit()
         self.catalogue.close()
         self.surroundings.database.close()
+
+    def _fold_shares(self, incoming: Sequence[folding.Incoming], pins: ExitStack) -> dict[Shard, list[Folded]]:
+        keys = {subject: self.catalogue.key_of(subject) for subject in {each.record.subject for each in incoming}}
+        shards = {key: pins.enter_context(self.catalogue.as_it_is(key)) for key in set(keys.values())}
+        dealt: defaultdict[Shard, list[folding.Incoming]] = defaultdict(list)
+        for each in incoming:
+            shard = shards[keys[each.record.subject]]
+            if not shard.condemned and each.position.offset >= shard.next_offset:  # a crash can leave one ahead
+                dealt[shard].append(each)
+        return {shard: self._fold_share(shard, share) for shard, share in dealt.items()}
 
     def _fold_share(self, shard: Shard, share: Sequence[folding.Incoming]) -> list[Folded]:
         try:

@@ -10,6 +10,7 @@ from daicho.projections.fold.fact import Fact
 from daicho.projections.store.catalogue import Catalogue
 from daicho.projections.store.files.records import micros
 from daicho.projections.store.files.shard_file import Where, among, is_last_page, page_of
+from daicho.projections.store.holders import Elsewhere
 from daicho.projections.store.shard import Key
 
 
@@ -78,7 +79,10 @@ class History:
         def keys() -> list[Key]:
             if subject:
                 return [self._catalogue.key_of(subject)]
-            return [key for key in self._catalogue.shard_keys() if key.partition == whose]
+            found = [key for key in self._catalogue.shard_keys() if key.partition == whose]
+            if not self._catalogue.holds(int(whose)):
+                raise Elsewhere(int(whose))
+            return found
 
         rest = where
         while True:

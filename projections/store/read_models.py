@@ -14,6 +14,7 @@ from daicho.projections.fold.fact import Fact
 from daicho.projections.fold.state import Summary
 from daicho.projections.store.generation import Generation
 from daicho.projections.store.history import Selection
+from daicho.projections.store.holders import Elsewhere
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.settings.node import NodeSettings
@@ -54,6 +55,11 @@ class ReadModels:
             raise Unavailable("the projector has halted; /v1/status says why")
         self._ends_to_await(self.log.partition_of(SYSTEM_SUBJECT), None)
 
+    def check(self, partition: int) -> None:
+        """Raise unless a partition can be read up to its present end."""
+        with self.live() as generation:
+            generation.wait_for({partition: self.log.end(partition)}, self._settings.ledger_timeout)
+
     @contextmanager
     def live(self) -> Iterator[Generation]:
         """The live generation as far as it has got. It stays open for the length of the block."""
@@ -89,6 +95,8 @@ class ReadModels:
     def current_partition(self, partition: int, after: str | None = None) -> Iterator[Generation]:
         ends = self._ends_to_await(partition, Position.parse(after) if after is not None else None)
         with self.live() as generation:
+            if partition not in generation.catalogue.followed:
+                raise Elsewhere(partition)
             generation.wait_for(ends, self._settings.ledger_timeout)
             yield generation
 

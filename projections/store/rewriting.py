@@ -47,7 +47,7 @@ class Rewriter:
                     self._purge(key)
                 except (Unavailable, Damaged) as error:
                     failure = error
-            self._remove_replaced()
+            self.remove_replaced()
             self._generation.surroundings.database.clear_scratch()
             if failure:
                 raise failure
@@ -64,7 +64,7 @@ class Rewriter:
                         self._copy(shard, large)
                     else:
                         self._looked_at[key] = shard.rows
-            self._remove_replaced()
+            self.remove_replaced()
 
     def repair(self, key: Key) -> None:
         """Fold a shard again from the ledger, keeping its intact vectors. The old files go into quarantine."""
@@ -83,7 +83,7 @@ class Rewriter:
             if old.condemned:  # since when the fold has passed over its records
                 generation.sources.feed.note_gap()
             self._replaced[old] = True
-            self._remove_replaced()
+            self.remove_replaced()
         generation.models.work.set()
 
     def _purge(self, key: Key) -> None:
@@ -100,7 +100,8 @@ class Rewriter:
 
     def _has_grown(self, shard: Shard) -> bool:
         before = self._looked_at.get(shard.key, 0)
-        return not shard.condemned and shard.rows > before + max(_ROWS_BETWEEN_LOOKS, before // 4)
+        is_sound = self._catalogue.holds(*shard.key) and not shard.condemned
+        return is_sound and shard.rows > before + max(_ROWS_BETWEEN_LOOKS, before // 4)
 
     def _copy(self, old: Shard, leaving: str | None) -> None:
         """Most rows are copied while the fold goes on, and only those that came meanwhile with it stopped."""
@@ -167,7 +168,7 @@ class Rewriter:
                 raise Unavailable(f"a shard's new files can't be written: {failure.strerror}") from None
             raise
 
-    def _remove_replaced(self) -> None:
+    def remove_replaced(self) -> None:
         for shard, is_damaged in list(self._replaced.items()):
             if not self._catalogue.await_unused(shard, _PATIENCE_WITH_READERS):
                 raise Unavailable("a replaced shard is still being read, so its files stay for now")

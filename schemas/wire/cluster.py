@@ -1,11 +1,24 @@
 """The nodes of a cluster, and the inboxes through which agents publish to it."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from daicho.schemas.wire.fields import Name, Reply
+
+PartitionState = Literal["serving", "embedding", "loading", "leaving", "stored", "unserved"]
+
+
+class HeldPartition(Reply):
+    partition: int
+    node_id: str | None = Field(description="Null if no node has the partition")
+    state: PartitionState = Field(
+        description="`embedding` is served by keyword until its vectors are made. `loading` is being read from the "
+        "ledger. `leaving` is served until its new holder is ready. `stored` is in the files of a node that does not "
+        "serve it"
+    )
+    lag: int | None = Field(description="Its records that the node has not folded yet; null if that is unknown")
 
 
 class ClusterNode(Reply):
@@ -14,6 +27,12 @@ class ClusterNode(Reply):
     retired_at: datetime | None
     pending_erasures: int = Field(description="The erasures that wait for this node to purge")
     answering: bool = Field(description="Whether this is the node that gave this reply")
+    state: Literal["running", "leaving", "stopped", "unreachable", "unknown"] = Field(
+        "unknown", description="It is `unknown` for a node of the first release"
+    )
+    replica_set: str | None = None
+    url: str | None = Field(None, description="Where the other nodes reach it")
+    partitions: list[HeldPartition] = Field([], description="Those of which it has files")
 
 
 class ClusterNodes(Reply):

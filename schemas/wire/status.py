@@ -2,11 +2,15 @@
 
 from pydantic import Field
 
+from daicho.schemas.wire.cluster import HeldPartition
 from daicho.schemas.wire.fields import Reply
 
 
 class Status(Reply):
-    """The pending counts are the caller's identity's; an operator sees those of all."""
+    """The pending counts are the caller's identity's; an operator sees those of all.
+
+    In a replica set the figures cover every partition, whichever node holds it.
+    """
 
     idle: bool = Field(
         description="The projections, vectors and extraction have caught up, and each model is ready or has failed"
@@ -21,8 +25,10 @@ class Status(Reply):
     embedder: str | None
     screening: str = Field("", description="`classifier and rules`, or `rules only` and why")
     loading: dict[str, str] = Field({}, description="How far each model has got that is not ready yet, by its name")
-    lag: int = Field(description="Records in the ledger that this node has not folded yet")
+    lag: int = Field(description="Records in the ledger that have not been folded yet")
     pending_vectors: int
     pending_extractions: int
     pending_erasures: int
     problems: dict[str, str] = Field(description="What is failing now, by the part that it affects")
+    replica_set: str | None = None
+    partitions: list[HeldPartition] = Field([], description="On Kafka: each, with the node that answers for it")

@@ -19,10 +19,16 @@ def test_ports_are_on_loopback_and_no_secret_has_a_default():
 
 
 def test_each_service_has_a_volume_of_its_own_and_a_health_check_and_nodes_are_not_root():
-    assert len({service["volumes"][0].split(":")[0] for service in SERVICES.values()}) == len(SERVICES) == 4
+    assert len({service["volumes"][0].split(":")[0] for service in SERVICES.values()}) == len(SERVICES) == 5
     assert all("healthcheck" in service for service in SERVICES.values() if "image" in service)
     assert "\nHEALTHCHECK " in DOCKERFILE
     assert int(re.findall(r"^USER (\d+)", DOCKERFILE, re.MULTILINE)[-1]) > 0
+
+
+def test_two_nodes_are_a_set_and_every_node_is_reached_by_its_service_name():
+    nodes = {name: service["environment"] for name, service in SERVICES.items() if "build" in service}
+    assert [settings.get("DAICHO_REPLICA_SET") for settings in nodes.values()] == [None, "shared", "shared"]
+    assert all(settings["DAICHO_ADVERTISED_URL"] == f"http://{name}:8420" for name, settings in nodes.items())
 
 
 def test_every_variable_is_a_setting_and_the_broker_is_the_one_that_is_tested():

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -53,6 +54,16 @@ def files_holding(folder, *texts):
         return has_any(_read(path)) or (path.suffix == ".duckdb" and has_any(_tables(path).encode()))
 
     return [path for path in Path(folder).rglob("*") if path.is_file() and holds(path)]
+
+
+def text_in_files(folder):
+    """All that the files hold. A database that was caught being made or deleted is read only as bytes."""
+    texts = []
+    for path in (path for path in Path(folder).rglob("*") if path.is_file()):
+        texts.append(_read(path).decode(errors="replace"))
+        with suppress(duckdb.Error):
+            texts.append(_tables(path) if path.suffix == ".duckdb" else "")
+    return "\n".join(texts)
 
 
 def _read(path):

@@ -115,16 +115,26 @@ class Served:
     def __init__(self, data, command=DAICHO, **settings):
         self.data, self.settings, self.command = data, settings, command
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{settings.get('host', '127.0.0.1')}:{self.port}"
         self.log = data.with_name(f"{data.name}.log")
         self.start()
 
     def start(self, **changes):
+        self.launch(**changes)
+        self.await_ready()
+
+    def launch(self, **changes):
         self.settings |= changes
         with self.log.open("a") as log:
             arguments = ["serve", "--data", str(self.data), "--port", str(self.port)]
             self.process = subprocess.Popen([*self.command, *arguments], env=environment(**self.settings), stderr=log)
+
+    def await_ready(self):
         eventually(self._is_ready, 120)
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(180) == 0, self.log.read_text()
 
     def key(self, identity="alice", role="owner"):
         with daicho.open(self.data, "operator", role="operator") as operator:

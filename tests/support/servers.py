@@ -44,10 +44,10 @@ def own_kafka(folder, brokers=1, **options) -> Kafka:
     return Kafka(folder, brokers, **options)
 
 
-def own_postgres() -> Postgres:
+def own_postgres(**options) -> Postgres:
     """A server for a `with` block, which the test may stop, kill, pause and restart."""
     try:
-        return Postgres()
+        return Postgres(**options)
     except NotInstalled as error:
         missing(str(error))
 

@@ -6,7 +6,7 @@ import os
 import secrets
 import threading
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
@@ -115,6 +115,12 @@ class Vault:
         with self._keyrings_lock:
             for epoch in range(through + 1):
                 self._keyrings.pop((subject, epoch), None)
+
+    def drop_subjects(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Let go of the keys of identities whose erasure this node would not hear of."""
+        with self._keyrings_lock:
+            for name in [name for name in self._keyrings if is_unwanted(name[0])]:
+                del self._keyrings[name]
 
     def _open(self, record: Record, sealed: Sealed, stored: dict[str, StoredKey]) -> Payload | None:
         key = stored.get(sealed.key_id)

@@ -1,6 +1,6 @@
 """What the rest of Daicho knows of the log: ordered partitions of opaque records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from daicho.errors import Invalid
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 
 
 class LogReader(Protocol):
-    """A cursor over every partition, for one thread."""
+    """A cursor over the partitions, for one thread."""
 
     def read(self, limit: int, timeout: float) -> list[Entry]:
         """The next entries, as soon as there are any; none once `timeout` seconds have passed.
@@ -60,7 +60,7 @@ class Log(Protocol):
     def end(self, partition: int) -> int:
         """One past the last acknowledged offset, whoever wrote it; 0 if the partition is empty."""
 
-    def reader(self, offsets: Mapping[int, int]) -> LogReader:
-        """Read each partition from the given offset, or from 0 where none is given."""
+    def reader(self, offsets: Mapping[int, int], only: Collection[int] | None = None) -> LogReader:
+        """Read each partition, or `only` some, from the given offset, or from 0 where none is given."""
 
     def close(self) -> None: ...

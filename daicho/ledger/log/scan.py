@@ -28,10 +28,10 @@ def scan(log: Log, partition: int, start: int, end: int) -> Iterator[list[Entry]
     """One partition's entries from offset `start` up to `end`, in batches."""
     if start >= end:
         return
-    with closing(log.reader(dict(enumerate(ends(log))) | {partition: start})) as reader:
+    with closing(log.reader({partition: start}, [partition])) as reader:
         deadline = time.monotonic() + _PATIENCE
         while start < end:
-            if read := [entry for entry in reader.read(_BATCH, _POLL) if entry.position.partition == partition]:
+            if read := reader.read(_BATCH, _POLL):
                 start = read[-1].position.offset + 1
                 if wanted := [entry for entry in read if entry.position.offset < end]:
                     yield wanted

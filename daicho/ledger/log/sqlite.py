@@ -3,7 +3,7 @@
 import threading
 import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from daicho.errors import Damaged, Misconfigured
@@ -58,7 +58,7 @@ class SqliteLog:
             self._appends.announce(end)
         return end
 
-    def reader(self, offsets: Mapping[int, int]) -> LogReader:
+    def reader(self, offsets: Mapping[int, int], only: Collection[int] | None = None) -> LogReader:
         self._file.drop_cached_pages()  # so that a check of the ledger reads what is on the disk now
         return _Reader(self._file, self._appends, offsets.get(0, 0))
 

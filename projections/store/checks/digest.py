@@ -1,7 +1,7 @@
 """A digest of what the read models hold. It leaves out positions, so a copy of the ledger on another log agrees."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from hashlib import sha256
 
 from pydantic import BaseModel
@@ -39,8 +39,13 @@ class Digest:
             self._chains.pop(subject, None)
             self.records.pop(subject, None)
 
+    @property
+    def chains(self) -> list[bytes]:
+        """One for each identity."""
+        return sorted(self._chains.values())
+
     def hex(self) -> str:
-        return sha256(b"".join(sorted(self._chains.values()))).hexdigest()
+        return hex_of(self.chains)
 
     def _add(self, fact: Fact) -> None:
         events = [{"type": type(event).__name__} | _fields(event, type(event).__name__) for event in fact.events]
@@ -49,6 +54,10 @@ class Digest:
         content = to_json((*envelope, to_json(events).decode(), fact.item_id, fact.key_id, payload))
         self._chains[fact.subject] = sha256(self._chains.get(fact.subject, fact.subject.encode()) + content).digest()
         self.records[fact.subject] += 1
+
+
+def hex_of(chains: Iterable[bytes]) -> str:
+    return sha256(b"".join(sorted(chains))).hexdigest()
 
 
 def _fields(model: BaseModel, name: str) -> dict[str, object]:

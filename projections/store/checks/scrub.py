@@ -19,6 +19,7 @@ from daicho.projections.store.checks.quarantine import WHOLE_STORE, Notice
 from daicho.projections.store.files.records import Row
 from daicho.projections.store.files.shard_file import Where
 from daicho.projections.store.generation import Generation
+from daicho.projections.store.holders import Elsewhere
 from daicho.projections.store.shard import Key, Shard
 from daicho.schemas.codec import decode_record
 from daicho.schemas.record import Record
@@ -51,7 +52,8 @@ class Scrub:
         if not all(soundness):
             return False
         for key in generation.catalogue.shard_keys():
-            self._check_shard(key, counted)
+            with suppress(Elsewhere):
+                self._check_shard(key, counted)
         for notice in self._notices:
             generation.sources.quarantine.give(notice)
         return bool(self._notices)
@@ -82,6 +84,8 @@ class Scrub:
         keys = {subject: catalogue.key_of(subject) for subject in {record.subject for record in records}}
         for entry, record, payload in zip(entries, records, self.vault.open(records), strict=True):
             link, key = next_link(link, entry.value), keys[record.subject]
+            if not catalogue.holds(*key):
+                continue
             row = rows[key].pop(entry.position.offset, None)
             if row is None:
                 self._blame_ledger(

@@ -21,6 +21,8 @@ class Operation:
     served: list[tuple[str | None, str]] = field(default_factory=list)
     """The keys and texts that a `list` or a `recall` gave."""
     refusal: str | None = None
+    unavailable: list[tuple[float, str]] = field(default_factory=list)
+    """When each attempt that got a 503 began, and what it was told."""
 
 
 def violations(history, exports):

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,18 +13,28 @@ import httpx
 from daicho.errors import Unavailable
 from tests.end_to_end.faults.history import Operation
 
-MIX = {"remember": 6, "set": 4, "ingest": 2, "publish": 2, "forget": 1, "erase": 1, "list": 3, "recall": 1}
+WRITES = {"remember": 6, "set": 4, "ingest": 2, "publish": 2, "forget": 1, "erase": 2}
+MIX = WRITES | {"list": 3, "recall": 1, "receipts": 2}
+TEXT = re.compile(r"Parcel \d+x\d+ has arrived\.")
 CLIENTS_PER_IDENTITY = 2  # so that they race on its keys
 PACE = 0.25
-MOST_OPERATIONS = 1000  # of one client, which keeps an identity's memories on one page
+MOST_OPERATIONS = 2000  # of one client, which keeps an identity's memories on one page
 PATIENCE = 4  # less than a pause lasts, so that a frozen node wakes up with requests that were retried elsewhere
 
 
 class Load:
-    """Runs inside a `with` block. `keys` and `publishers` are by identity; an identity may have no publisher."""
+    """Runs inside a `with` block. `keys` and `publishers` are by identity; an identity may have no publisher.
 
-    def __init__(self, urls, keys, publishers):
+    `urls` may be changed meanwhile, as a load balancer's list is.
+    """
+
+    def __init__(self, urls, keys, publishers, seed=0, pace=PACE):
         self.history = []
+        self.purged = set()
+        """The texts whose erasures' receipts have said that they are gone from every node."""
+        self.owes_erasures = set()
+        self._erased = {}
+        self._seed, self._pace = seed, pace
         self._urls, self._keys, self._publishers = urls, keys, publishers
         self._stopping = threading.Event()
         self.identities = [*keys] * CLIENTS_PER_IDENTITY
@@ -41,14 +52,19 @@ class Load:
     def acknowledged(self, since=0):
         return [op for op in list(self.history) if since < op.acknowledged < math.inf]
 
+    def erase_next(self):
+        """Make each client's next request an erasure."""
+        self.owes_erasures |= set(range(len(self.identities)))
+
     def _run(self, number, identity):
-        chance, ids, erased = random.Random(number), {}, "parcel"
+        chance, ids, erased = random.Random(f"{self._seed} {number}"), {}, "parcel"
         headers = {"Authorization": f"Bearer {self._keys[identity]}"}
         with httpx.Client(headers=headers, timeout=PATIENCE, verify=False, trust_env=False) as http:
             for step in range(MOST_OPERATIONS):
-                if self._stopping.wait(PACE):
+                if self._stopping.wait(self._pace):
                     return
                 [kind] = chance.choices([*MIX], [*MIX.values()])
+                kind = "erase" if number in self.owes_erasures else kind
                 if (kind in ("forget", "erase") and not ids) or (
                     kind == "publish" and identity not in self._publishers
                 ):
@@ -64,6 +80,12 @@ class Load:
                 reply = self._insist(op, http, f"{number}-{step}", ids.pop(op.text, None), chance)
                 if reply is not None and kind == "remember":
                     ids[op.text] = reply["memory"]["id"]
+                elif reply is not None and kind == "erase":
+                    self._erased[reply["erasure_id"]] = op.text
+                    self.owes_erasures.discard(number)
+                elif reply is not None and kind == "receipts":
+                    completed = (each["id"] for each in reply["erasures"] if each["completed_at"])
+                    self.purged |= {self._erased[id] for id in completed if id in self._erased}
                 erased = op.text if kind == "erase" else erased
 
     def _insist(self, op, http, name, id, chance):
@@ -76,10 +98,11 @@ class Load:
                     op.acknowledged = time.monotonic()
                     return None
                 method, path, body = _request(op, name, id)
-                url = chance.choice(self._urls) + path
+                url, began = chance.choice([*self._urls]) + path, time.monotonic()
                 response = http.request(method, url, json=body, headers={"Idempotency-Key": name})
                 if response.status_code != 503:
                     return _note(op, response)
+                op.unavailable.append((began, response.text))
             time.sleep(PACE)
         return None
 
@@ -93,6 +116,7 @@ def _request(op, name, id):
         "forget": ("DELETE", f"/v1/memories/{id}", None),
         "erase": ("DELETE", f"/v1/memories/{id}?erase=true", None),
         "list": ("GET", "/v1/memories?limit=1000", None),
+        "receipts": ("GET", "/v1/erasures", None),
         "recall": ("POST", "/v1/recall", {"query": op.text}),
     }[op.kind]
 

@@ -1,4 +1,4 @@
-"""Brokers, a PostgreSQL server and two nodes, all of a test's own, and the harm that can be done to them."""
+"""Brokers, a PostgreSQL server and nodes, all of a test's own, and the harm that can be done to them."""
 
 import base64
 import os
@@ -15,21 +15,27 @@ from daicho.errors import DaichoError
 from daicho.ledger.log.kafka.topic import new_topic
 from daicho.producers.publisher import Publisher
 from daicho.schemas.record import SYSTEM_SUBJECT
-from tests.support.nodes import Running, Served, eventually
+from dev.network import Machine
+from tests.support.nodes import DAICHO, Running, Served, eventually
 from tests.support.servers import own_kafka, own_postgres
 
 TOPIC = "daicho.ledger"
-PARTITIONS = 3
+PARTITIONS = 6
+IDENTITIES = ("ann", "bob", "cal", "dee", "eve", "fay")
 
 
 class Site:
-    """`outage` is for how many seconds a fault lasts. `replicas` has the topic made beforehand, with so many."""
+    """`outage` is for how many seconds a fault lasts. `replicas` has the topic made beforehand, with so many.
 
-    def __init__(self, folder, brokers, outage, replicas=None):
-        self._folder, self._outage = folder, outage
+    `sets` gives each node's replica set. With a `network`, every broker and node has a machine of its own.
+    """
+
+    def __init__(self, folder, brokers, outage, replicas=None, sets=(("a", None), ("b", None)), network=None):
+        self._folder, self._outage, self._network = folder, outage, network
+        machine = network.add if network else Machine
         with ExitStack() as stack:
-            self.postgres = stack.enter_context(own_postgres())
-            self.kafka = stack.enter_context(own_kafka(folder / "kafka", brokers))
+            self.postgres = stack.enter_context(own_postgres(host=(network.hub if network else Machine()).address))
+            self.kafka = stack.enter_context(own_kafka(folder / "kafka", brokers, machine=machine))
             self._admin = AdminClient({"bootstrap.servers": self.kafka.bootstrap, "log_level": 0})
             if replicas:
                 self._admin.create_topics([new_topic(TOPIC, PARTITIONS, replicas)])[TOPIC].result()
@@ -41,11 +47,18 @@ class Site:
                 "master_key": base64.b64encode(os.urandom(32)).decode(),
                 "purge_seconds": 5,
             }
-            self.nodes = {
-                name: stack.enter_context(closing(Served(folder / name, **self._settings))) for name in ("a", "b")
-            }
+            self.nodes, self.machines = {}, {}
+            for name, replica_set in sets:
+                self.machines[name] = own = machine()
+                settings = (
+                    self._settings | {"host": own.address} | ({"replica_set": replica_set} if replica_set else {})
+                )
+                node = Served(folder / name, [*own.prefix, *DAICHO], **settings)
+                self.nodes[name] = stack.enter_context(closing(node))
             self._stack = stack.pop_all()
         self.keys, self.publishers = {}, {}
+        self.urls = [node.url for node in self.nodes.values()]
+        """Where the clients send their requests."""
 
     def close(self):
         self._admin = None
@@ -54,7 +67,7 @@ class Site:
     def enrol(self):
         """Make some identities, and give the last an inbox."""
         with daicho.open(self.nodes["a"].data, "operator", role="operator") as operator:
-            for name in ("ann", "bob", "cal", "dee", "eve"):
+            for name in IDENTITIES:
                 issued = operator.create_key(name, role="owner")
                 self.keys[name] = issued.key
             operator.create_inbox(issued.id)
@@ -70,12 +83,12 @@ class Site:
 
     def kill_broker(self):
         (broker := self.leader()).kill()
-        time.sleep(self._outage)
+        self._suffer()
         broker.start()
 
     def pause_broker(self):
         (broker := self.leader()).pause()
-        time.sleep(self._outage)
+        self._suffer()
         broker.resume()
 
     def kill_all_brokers(self):
@@ -87,7 +100,7 @@ class Site:
         (broker := self.leader()).kill()
         for partition in range(PARTITIONS):
             shutil.rmtree(broker.data / f"{TOPIC}-{partition}", ignore_errors=True)
-        time.sleep(self._outage)
+        self._suffer()
         broker.start()
 
     def kill_node(self):
@@ -96,14 +109,14 @@ class Site:
 
     def pause_node(self):
         self.nodes["b"].process.send_signal(signal.SIGSTOP)
-        time.sleep(self._outage)
+        self._suffer()
         self.nodes["b"].process.send_signal(signal.SIGCONT)
 
-    def kill_both_nodes(self):
-        for node in self.nodes.values():
-            node.kill()
-        for node in self.nodes.values():
-            node.start()
+    def kill_all_nodes(self):
+        running = [node for node in self.nodes.values() if node.url in self.urls]
+        for step in (Served.kill, Served.launch, Served.await_ready):
+            for node in running:
+                step(node)
 
     def restart_postgres(self):
         self.postgres.restart()
@@ -113,10 +126,10 @@ class Site:
         self.postgres.start()
 
     def is_quiet(self):
-        """Whether the inbox is empty, and every erasure has completed on both nodes."""
+        """Whether the inbox is empty, and every erasure has completed on every node."""
         with suppress(DaichoError):
-            for node in self.nodes.values():
-                with daicho.connect(node.url, self.operator_key) as operator:
+            for url in self.urls:
+                with daicho.connect(url, self.operator_key) as operator:
                     status = operator.status()
                     if status.pending_erasures or not status.idle or operator.inboxes().inboxes[0].waiting:
                         return False
@@ -135,6 +148,9 @@ class Site:
             with suppress(DaichoError), daicho.connect(url, key) as client:
                 found[identity] = list(client.export())
         return found
+
+    def _suffer(self):
+        time.sleep(self._outage)
 
     def _in_sync(self):
         """The partitions, once each has all its replicas: two faults at a time are more than the ledger promises."""

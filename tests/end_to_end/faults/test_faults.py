@@ -29,7 +29,7 @@ def await_progress(load, each):
 
 def start_load(site):
     site.enrol()
-    return Load([node.url for node in site.nodes.values()], site.keys, site.publishers)
+    return Load(site.urls, site.keys, site.publishers)
 
 
 def survive(site, faults, answers):
@@ -57,9 +57,8 @@ def survive(site, faults, answers):
 
 
 def check(site, load, replay):
-    found = violations(
-        load.history, {name: site.exports(n.url) for name, n in {**site.nodes, "replay": replay}.items()}
-    )
+    urls = {name: node.url for name, node in site.nodes.items() if node.url in site.urls} | {"replay": replay.url}
+    found = violations(load.history, {name: site.exports(url) for name, url in urls.items()})
     answered = load.acknowledged()
     print(f"{len(answered)} answered, {sum(op.attempts > 1 for op in answered)} of them after retries:", end=" ")
     print(dict(Counter(op.kind for op in answered)))
@@ -79,7 +78,7 @@ def test_nothing_acknowledged_is_lost_with_one_broker(tmp_path):
 def test_nothing_acknowledged_is_lost_with_three_brokers(tmp_path):
     with closing(Site(tmp_path, brokers=3, outage=LONGER_THAN_A_SESSION)) as site:
         one_at_a_time = [site.kill_broker, site.kill_node, site.pause_broker, site.pause_node, site.restart_postgres]
-        worse = [site.lose_a_disk, site.crash_postgres, site.kill_both_nodes, site.kill_all_brokers]
+        worse = [site.lose_a_disk, site.crash_postgres, site.kill_all_nodes, site.kill_all_brokers]
         survive(site, one_at_a_time + worse, answers=10)
 
 

@@ -5,6 +5,7 @@ import pytest
 from daicho.api.tools import run_tool
 from daicho.errors import Forbidden, NotFound, Unavailable
 from daicho.producers.commands.recall_log import RecallLog
+from daicho.projections.store.holders import Holders
 from daicho.schemas.ids import new_id
 from daicho.schemas.wire.recall import Recalled, RecallRequest
 from tests.processors.lifecycle.conftest import Life
@@ -133,7 +134,7 @@ def recorded(life):
 def test_a_failing_append_counts_no_recall_twice_and_holds_up_no_other_identity(life):
     other = Life(life.node, life.clock)
     writer = TimingOut(life.node.services.writer, life.caller.subject)
-    log = RecallLog(writer)
+    log = RecallLog(writer, Holders(life.node.node.log))
     observe(log, life)
     observe(log, other)
     for _ in range(2):
@@ -146,7 +147,7 @@ def test_a_failing_append_counts_no_recall_twice_and_holds_up_no_other_identity(
 
 
 def test_a_full_queue_drops_and_counts_and_has_room_again_once_flushed(life):
-    log = RecallLog(life.node.services.writer, most_ids=2)
+    log = RecallLog(life.node.services.writer, Holders(life.node.node.log), most_ids=2)
     for _ in range(2):
         for _ in range(3):
             observe(log, life)

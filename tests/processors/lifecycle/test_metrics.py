@@ -185,6 +185,7 @@ def test_each_alert_fires_on_its_fault_and_none_on_a_healthy_node(tmp_path):
         ("Down", 'up{job="daicho"}', "1x90", "0x90"),
         ("PartFailing", 'daicho_failing{part="ledger"}', "1 stale", "1x90"),
         ("Lagging", "daicho_lag_records", "5x90", "5000x90"),
+        ("PartitionUnserved", "daicho_unserved_partitions", "0x88 2 0", "2x90"),
         ("ServerErrors", requests + '{status="503"}', "0x90", rising),
         ("RecallSlow", latency + '{route="/v1/recall",le="1"}', rising, "0x90"),
         ("VectorsStalled", "daicho_pending_vectors", "5000-10x90", "7x90"),

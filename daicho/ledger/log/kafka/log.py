@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from confluent_kafka import KafkaError, KafkaException, murmur2
@@ -78,8 +78,8 @@ class KafkaLog:
                     raise problem from error
             time.sleep(0.02)
 
-    def reader(self, offsets: Mapping[int, int]) -> LogReader:
-        starts = {each: offsets.get(each, 0) for each in range(self._partitions)}
+    def reader(self, offsets: Mapping[int, int], only: Collection[int] | None = None) -> LogReader:
+        starts = {each: offsets.get(each, 0) for each in only or range(self._partitions)}
         return KafkaReader(self._settings, starts, self._known_ends if self._replicas else ())
 
     def close(self) -> None:

@@ -1,13 +1,19 @@
-"""Which nodes keep read models of the ledger. An erasure completes when each of them has purged or been retired."""
+"""Which nodes keep read models of the ledger. An erasure completes when those with its partition have purged."""
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 
 from daicho.auth.callers import Caller, processor
 from daicho.errors import Conflict, NotFound
+from daicho.ledger.keys.store import KeyStore
+from daicho.processors.cluster.placement import Placement
+from daicho.processors.cluster.registration import awaited, note_retired
 from daicho.producers.writer.writer import Writer
 from daicho.projections.store.history import Selection
+from daicho.projections.store.holders import Holders
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.codec import encode_record
 from daicho.schemas.events import NodeJoined, NodeRetired
 from daicho.schemas.ids import new_id
@@ -20,10 +26,21 @@ _ACTOR = "node"
 
 
 class Nodes:
-    def __init__(self, own_id: str, writer: Writer) -> None:
+    def __init__(
+        self,
+        own_id: str,
+        writer: Writer,
+        read_models: ReadModels,
+        keys: KeyStore,
+        holders: Holders,
+        placement: Placement | None,
+    ) -> None:
         self._own_id = own_id
         self._writer = writer
-        self._read_models = writer.read_models
+        self._read_models = read_models
+        self._keys = keys
+        self._placement = placement
+        self._awaited_by_holders = holders.of_all("awaited", self._awaited, or_skip=True)
 
     def announce(self) -> None:
         """Join before the first replay, when there is no writer yet: it puts text on disk from its first moment."""
@@ -54,19 +71,18 @@ class Nodes:
                         retired.pop(id, None)
                     case NodeRetired(node_id=id):
                         retired.setdefault(id, fact.at)
-        waiting = self._awaited(frozenset(joined.keys() - retired.keys()))
-        return ClusterNodes(
-            nodes=[
-                ClusterNode(
-                    id=id,
-                    joined_at=at,
-                    retired_at=retired.get(id),
-                    pending_erasures=waiting[id],
-                    answering=id == self._own_id,
-                )
-                for id, at in joined.items()
-            ]
-        )
+        waiting = sum(map(Counter, self._awaited_by_holders(frozenset(joined.keys() - retired.keys()))), Counter[str]())
+        nodes = [
+            ClusterNode(
+                id=id,
+                joined_at=at,
+                retired_at=retired.get(id),
+                pending_erasures=waiting[id],
+                answering=id == self._own_id,
+            )
+            for id, at in joined.items()
+        ]
+        return ClusterNodes(nodes=self._placement.described(nodes) if self._placement else nodes)
 
     def retire(self, caller: Caller, id: str) -> ClusterNode:
         caller.require("operator")
@@ -74,16 +90,20 @@ class Nodes:
             raise Conflict("this node is running: stop it, delete its data directory, and ask another node")
         if id in self.members():
             self._writer.record(processor(caller.actor, SYSTEM_SUBJECT), NodeRetired(node_id=id))
+            note_retired(self._keys, id)
         for node in self.list(caller).nodes:
             if node.id == id:
                 return node
         raise NotFound("no node with this id has joined the ledger")
 
-    def _awaited(self, members: frozenset[str]) -> Counter[str]:
+    def _awaited(self, partitions: Sequence[int], members: frozenset[str]) -> dict[str, int]:
+        """How many erasures of these partitions wait for each node."""
         with self._read_models.live() as generation:
             jobs = generation.all_jobs("erase")
         waiting: Counter[str] = Counter()
+        with_files = awaited(self._keys, members)
         for job in jobs:
-            with self._read_models.reading(job.subject) as working_set:
-                waiting.update(members.difference(working_set.state.erasures[job.name].purged_by))
+            if (partition := self._read_models.log.partition_of(job.subject)) in partitions:
+                with self._read_models.reading(job.subject) as working_set:
+                    waiting.update(with_files(partition).difference(working_set.state.erasures[job.name].purged_by))
         return waiting
