@@ -35,16 +35,21 @@ def news(page):
 
 
 def double_click(page, button, answered):
-    """A slow one, as two clicks at one spot. The second comes once `answered` has waited for the page to change."""
+    """A slow one, as two clicks at one spot."""
     button.scroll_into_view_if_needed()
     box = button.bounding_box()
     spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    twice(page, lambda: page.mouse.click(*spot), answered)
+
+
+def twice(page, act, answered):
+    """The second time is 300 ms after `answered` has waited for the page to change."""
     page.clock.install()
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
-    page.mouse.click(*spot)
+    act()
     answered()
     page.clock.run_for(300)
-    page.mouse.click(*spot)
+    act()
     page.clock.run_for(1000)
     page.clock.resume()
     page.wait_for_function("() => !document.querySelector('[aria-busy]')")

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.api.console.driving import days_ago, double_click, go, news, panel, press, turns, visit
+from tests.api.console.driving import days_ago, double_click, go, news, panel, press, turns, twice, visit
 
 
 def test_the_list_is_paged_searched_and_filtered_by_the_node(console, shared, identity, memory):
@@ -80,8 +80,8 @@ def test_an_erasure_shows_all_that_goes_and_stays_and_takes_nothing_that_came_la
     expect(preview.get_by_role("listitem").first).to_contain_text("archive · It is in another domain")
 
     memory.ingest("late", turns(said), extract=False)
-    press(preview, "Erase")
-    expect(preview.locator(".verdict")).to_contain_text("Nothing was erased")
+    refused = expect(preview.locator(".verdict"))
+    twice(page, lambda: page.keyboard.press("Control+Enter"), lambda: refused.to_contain_text("Nothing was erased"))
     expect(preview).to_contain_text("erases 27 items")
     assert len(memory.messages().messages) == 26
     page.keyboard.press("Control+Enter")

@@ -35,6 +35,23 @@ def test_a_double_click_on_allow_releases_only_the_one_that_was_clicked(console,
     expect(news(page)).to_have_text("Allowed.It can now be recalled.")
 
 
+def test_a_double_click_on_next_allows_nothing_on_the_page_that_it_brings(console, memory):
+    for n in range(27):
+        memory.remember(f"Patient{n} has asthma")
+    page = console("review")
+    waiting = page.locator(".proposal")
+
+    def turned():
+        expect(waiting).to_have_count(2)
+        # Which button ends up under the pointer depends on the window's height, so one is made to fill it.
+        page.get_by_role("button", name="Allow").first.evaluate(
+            "(button) => Object.assign(button.style, {position: 'fixed', inset: 0, height: 'auto', zIndex: 9})"
+        )
+
+    double_click(page, page.get_by_role("button", name="Next"), turned)
+    assert memory.list().memories == []
+
+
 def test_allow_says_what_it_replaces_and_what_will_still_not_be_recalled(console, memory):
     memory.remember("Ken is fit", key="ken", occurred_at=days_ago(30))
     memory.remember("Ken has asthma", key="ken")
