@@ -59,10 +59,12 @@ export function absent(error) {
   throw error;
 }
 
-/** Like JSON.parse, but keeps the digits of an integer that a double can't hold, such as an id among attributes. */
+/** Like JSON.parse, but keeps the digits of a number that a double can't hold, such as an id among attributes. */
 export function parseJson(text) {
   return JSON.parse(text, (_, value, context) =>
-    JSON.rawJSON && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value,
+    JSON.rawJSON && typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER
+      ? JSON.rawJSON(context.source)
+      : value,
   );
 }
 

@@ -28,7 +28,7 @@ export class Problem extends Error {
 }
 
 /** A refusal begins with the name of the field at fault, if there is one, and names any limit that was passed. */
-export function refusal(status, detail, requestId) {
+export function refusal(status, detail = "", requestId = null) {
   const field = detail.match(/^(\w+)[.:]/)?.[1];
   const [, unit, limit] = detail.match(/(\w+) is over the limit of (\d+)/) ?? [];
   const sizes = {

@@ -47,6 +47,28 @@ def test_conversations_are_found_read_in_order_forgotten_and_erased(console, mem
     assert [each.session_id for each in memory.sessions(domain="*").sessions] == ["short"]
 
 
+def test_a_message_does_not_claim_to_take_its_memory_with_it_or_to_bring_it_back(console, shared, memory):
+    memory.ingest("s", turns("I work at Kobe Steel as a welder."))
+    shared.settle()
+    [drawn] = memory.list().memories
+    page = console(f"conversations/{drawn.source.message_ids[0]}")
+    press(page, "Forget")
+    expect(news(page)).to_contain_text("Any memory that was drawn from it stays")
+    assert [hit.id for hit in memory.recall("welder").hits] == [drawn.id]
+    memory.forget(drawn.id)
+    press(news(page), "Undo")
+    expect(news(page)).to_contain_text("Recall still hides a sentence whose memory is forgotten")
+    assert memory.recall("welder").hits == []
+
+
+def test_a_record_shows_the_text_that_its_fields_leave_out(console, memory):
+    memory.put_document("handoffs", "own", "The key is under the mat", attributes={"summary": "Moved out"})
+    page = console("documents")
+    page.get_by_role("link", name="Moved out").click()
+    page.get_by_text("The text as it is stored").click()
+    expect(page.get_by_text("The key is under the mat")).to_be_visible()
+
+
 def test_handoffs_decisions_and_files_are_found_read_forgotten_and_erased(console, memory):
     memory.handoff("The parser is started.", branch="parser")
     memory.handoff("The parser is finished.", branch="parser", next_steps=["Write its tests", "Merge it"])

@@ -54,9 +54,10 @@ def test_the_form_says_why_the_gate_refused_and_keeps_what_was_typed(console, me
     form.get_by_label("Content").fill("The office moves in June")
     form.get_by_text("Times and attributes").click()
     form.get_by_label("True since").fill("2024-03-01T00:30")
-    form.get_by_label("Attributes").fill("{ticket")
-    press(form, "Save")
-    expect(form.get_by_role("alert")).to_contain_text("not valid JSON")
+    for attributes, complaint in [("{ticket", "not valid JSON"), ('{"ticket": 1e999}', "a value that JSON can't")]:
+        form.get_by_label("Attributes").fill(attributes)
+        press(form, "Save")
+        expect(form.get_by_role("alert")).to_contain_text(complaint)
     form.get_by_label("Attributes").fill('{"ticket": 9007199254740993}')
     press(form, "Save")
     expect(panel(page, "Details")).to_contain_text("9007199254740993")
@@ -114,7 +115,7 @@ def test_the_form_points_out_a_folded_fault_in_japanese_and_asks_before_it_disca
     press(page.locator("header"), "記憶を追加")
     form = page.get_by_role("dialog")
     for content, complaint in [
-        ("　", "内容入力してください。"),
+        ("　\u200b", "内容入力してください。"),
         ("あ" * 8001, "内容長すぎます。上限は8,000文字です。"),
     ]:
         form.get_by_label("内容").fill(content)

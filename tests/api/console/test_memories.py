@@ -118,6 +118,13 @@ def test_restore_says_when_a_memory_stays_hidden_and_what_it_replaces(console, m
     page = console(f"memories/{old}")
     press(page, "Restore")
     expect(news(page)).to_contain_text("still hidden.A later memory replaces it")
+    memory.forget(old)
+    page.reload()
+    expect(page.locator(".statement")).to_contain_text("It is forgotten")
+    memory.restore(old)
+    press(page, "Restore")
+    expect(news(page)).to_contain_text("This has changed since it was shown")
+    assert memory.get(old).state == "superseded"
     page.reload()
     press(page, "Restore")
     expect(news(page)).to_have_text("Restored.It replaces 1 other memory.")

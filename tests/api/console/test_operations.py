@@ -99,3 +99,10 @@ def test_a_failing_candidate_and_a_changed_record_show_without_being_asked_for(c
     expect(state).to_have_text("Damaged")
     expect(panel(page, "Quarantine")).to_contain_text("Damage was found that the node can't repair")
     expect(page.get_by_text("No damage found")).to_have_count(0)
+
+
+def test_an_operator_who_is_limited_to_a_domain_is_told_why_no_migration_is_shown(console):
+    page = console("operations", "operator", domains=["lab"])
+    expect(panel(page, "Quarantine")).to_be_visible()
+    expect(page.get_by_text("A migration concerns all domains")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)

@@ -24,6 +24,15 @@ def test_an_owner_allows_and_declines_what_is_held_and_sees_what_was_refused(con
     expect(page.locator(".proposal")).to_contain_text(re.compile(r"Card number.*The card is \[CARD\]"))
 
 
+def test_declining_what_someone_else_has_allowed_does_not_suggest_that_it_was_erased(console, memory):
+    held = memory.remember("Ken has asthma")
+    page = console("review")
+    press(page, "Decline")
+    memory.consent(held.proposal_id)
+    press(page.get_by_role("dialog"), "Decline")
+    expect(page.get_by_role("alert")).to_contain_text("Someone else may have allowed it")
+
+
 def test_a_double_click_on_allow_releases_only_the_one_that_was_clicked(console, memory):
     for name in ("Ken", "Mia", "Zoe"):
         memory.remember(f"{name} has asthma")

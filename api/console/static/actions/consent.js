@@ -8,6 +8,10 @@ import { h } from "../ui/dom.js";
 import { button, quotation } from "../ui/widgets.js";
 
 const MOST_COUNTED = 25;
+const TOO_LATE = {
+  404: t("It no longer waits. Someone else may have allowed it or declined it, or its time has passed."),
+  409: t("It can no longer be allowed: its time has passed, or what it belongs to has changed."),
+};
 
 /** The number beside the name of Review in the sidebar. */
 export const waiting = h("span", { class: "count" });
@@ -22,14 +26,11 @@ export function countWaiting() {
 
 export function consentButtons({ id, content, part_of }, refresh) {
   const path = `proposals/${id}/consent`;
+  const update = () => Promise.all([countWaiting(), refresh()]);
 
   async function answer(allow) {
-    try {
-      toast(outcome(await post(path, { allow })));
-    } finally {
-      countWaiting();
-      await refresh();
-    }
+    toast(outcome(await post(path, { allow }).catch(tooLate)));
+    await update();
   }
 
   /** It may supersede other memories, or be a new wording of one. */
@@ -47,10 +48,8 @@ export function consentButtons({ id, content, part_of }, refresh) {
   }
 
   async function tooLate(problem) {
-    await refresh();
-    if (problem.status === 409) {
-      problem.message = t("It can no longer be allowed: its time has passed, or what it belongs to has changed.");
-    }
+    await update();
+    problem.message = TOO_LATE[problem.status] ?? problem.message;
     throw problem;
   }
 

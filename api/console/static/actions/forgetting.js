@@ -1,6 +1,7 @@
 // Forgetting, which can be undone and so asks nothing, and restoring.
 
 import { get, post, remove } from "../api.js";
+import { refusal } from "../problems.js";
 import { NOT_RECALLED, replaced } from "../vocabulary.js";
 import { list, plural, t } from "../words.js";
 import { acting, toast } from "../ui/dialogs.js";
@@ -29,12 +30,25 @@ export function restoreButton(item, refresh) {
 export async function forget(item, refresh, reason) {
   await remove(pathOf(item), { reason });
   await refresh();
-  toast(t("Forgotten. It will not be recalled."), { undo: () => restore(item, refresh) });
+  const drawn = item.kind === "message" && t("Any memory that was drawn from it stays as it is.");
+  toast([t("Forgotten. It will not be recalled."), drawn], { undo: () => restore(item, refresh) });
 }
 
-export async function restore(item, refresh) {
+/** One route undoes a forget and then a supersession, so a memory must still be in the `state` being undone. */
+export async function restore({ state = "forgotten", ...item }, refresh) {
+  if (item.kind === "memory") {
+    const { memory } = await get(`${pathOf(item)}/history`);
+    if ((memory.state === "forgotten") !== (state === "forgotten")) {
+      await refresh();
+      throw refusal(409);
+    }
+  }
   const { superseded = [] } = await post(`${pathOf(item)}/restore`);
   const [history] = await Promise.all([item.kind !== "message" && get(`${pathOf(item)}/history`), refresh()]);
+  if (!history) {
+    const caveat = t("Recall still hides a sentence whose memory is forgotten or replaced.");
+    return toast([t("No longer forgotten."), caveat]);
+  }
   const obstacle = NOT_RECALLED[(history.memory ?? history).state];
   toast(obstacle ? [t("No longer forgotten, but still hidden."), obstacle] : [t("Restored."), replaced(superseded)]);
 }

@@ -33,9 +33,9 @@ function entry({ older, newer }) {
       toast(news, { undo });
     });
   const confirm = settle("confirm", t("Confirmed. The earlier memory is now history."), () =>
-    restore({ kind: "memory", id: older.id }, refreshAll),
+    restore({ kind: "memory", id: older.id, state: "superseded" }, refreshAll),
   );
-  const dismiss = settle("dismiss", t("Dismissed. Both memories stay current."));
+  const dismiss = settle("dismiss", t("Dismissed. Neither memory replaces the other."));
   return h(
     "li",
     { class: "change step", tabindex: -1 },

@@ -66,7 +66,10 @@ function draw({ versions, state }, refresh) {
   return h("div", { class: "stack" }, head, h("div", { class: "columns" }, story, details(latest)));
 }
 
-/** Anyone may write anything to a collection of records, so one of another shape is shown as a file is. */
+/**
+ * Anyone may write anything to a collection of records. So one of another shape is shown as a file is, and even one of
+ * the usual shape may have text that its fields don't.
+ */
 function content({ collection, content: text, attributes }) {
   const names = Object.keys(attributes);
   const isLines = (name) => name in FIELDS && [attributes[name]].flat().every((line) => typeof line === "string");
@@ -79,7 +82,10 @@ function content({ collection, content: text, attributes }) {
             value.map((line) => h("li", null, ui.stored(line))),
           )
         : value && ui.stored(value);
-    return ui.facts(...Object.entries(FIELDS).map(([name, label]) => [label, lines(attributes[name])]));
+    return [
+      ui.facts(...Object.entries(FIELDS).map(([name, label]) => [label, lines(attributes[name])])),
+      text && h("details", null, h("summary", null, t("The text as it is stored")), h("pre", { tabindex: 0 }, text)),
+    ];
   }
   if (!text && !names.length) return ui.quiet(t("It is empty."));
   return [text, names.length > 0 && JSON.stringify(attributes, null, 2)].map(

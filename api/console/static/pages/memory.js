@@ -98,7 +98,7 @@ function actions(memory, refresh) {
       feedbackButtons(memory, refresh),
     ],
     h("span", { class: "gap" }),
-    (!live || state === "superseded") && restoreButton(item, refresh),
+    (!live || state === "superseded") && restoreButton({ ...item, state }, refresh),
     live && forgetButton(item, refresh, { key: "f" }),
     may("owner") && eraseButton({ id }, () => location.replace("#/memories")),
   );

@@ -10,7 +10,12 @@ import { migration } from "./migration.js";
 
 /** Its parts load apart, since /v1/status still answers, and says why, when the others can't. */
 export function operationsPage() {
-  const parts = [loaded(withMigration, status), migration(), loaded(withDamage, quarantine)].map(polled);
+  const unseen = t("A migration concerns all domains, so it is not shown to a key that is limited to some.");
+  const parts = [
+    polled(loaded(withMigration, status)),
+    session.status.domains ? ui.notice("warn", unseen) : polled(migration()),
+    polled(loaded(withDamage, quarantine)),
+  ];
   const actions = [
     ui.button(t("Refresh"), refreshAll, { symbol: "refresh" }),
     ui.button(t("Verify now"), acting(verify)),

@@ -47,7 +47,7 @@ function draw({ context, tokens, omitted, withheld }) {
     ui.withheld(withheld),
     ui.panel(
       t("What is true now"),
-      ui.quiet(plural(tokens, "{n} token", "{n} tokens")),
+      ui.quiet(t("Dates in UTC"), " · ", plural(tokens, "{n} token", "{n} tokens")),
       sections.length || omitted ? sections : ui.empty("profile", t("The profile is empty"), advice),
       omitted > 0 && h("footer", null, ui.quiet(t("Left out to fit the budget: {omitted}", { omitted }))),
     ),

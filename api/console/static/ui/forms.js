@@ -5,6 +5,8 @@ import { t } from "../words.js";
 import { h } from "./dom.js";
 import { trouble } from "./widgets.js";
 
+const BLANK = /^[\s\p{Cf}]*$/u;
+
 export function form(properties, ...children) {
   const oninput = ({ target }) => target.removeAttribute("aria-invalid");
   return h("form", { novalidate: true, oninput, ...properties }, children);
@@ -33,7 +35,7 @@ function objection({ validity, required, value, type, min, max }) {
     return t("Enter a whole number from {min} to {max}.", { min: Number(min), max: Number(max) });
   }
   if (validity.badInput) return t("It is incomplete, or no such date. Fill in every part, or clear them all.");
-  if (required && !value.trim()) return t("Fill this in.");
+  if (required && BLANK.test(value)) return t("Fill this in.");
   return !validity.valid && t("It is out of range. Check the year.");
 }
 
