@@ -12,6 +12,7 @@ from daicho.models.llm.hyde import imagined_answer
 from daicho.producers.commands.recall_log import unrecorded_id
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_attributes, check_size
+from daicho.producers.gate.screen import Screened
 from daicho.projections.queries.merged_recall import Part, merged, part_of, share_of
 from daicho.projections.queries.recall import recall_from
 from daicho.projections.store.holders import Holders
@@ -59,11 +60,11 @@ class Recalls:
         check_attributes(request.attributes, self._settings)
         if request.answer and not self._large:
             raise Invalid("answer: this needs a large LLM, and the node has none (DAICHO_LLM_LARGE_MODEL)")
-        hyde = self._hyde(caller, request)
-        recalled = self._of_all(callers, request, hyde)
+        masked = _masked(request, self._screen.mask(request.query))
+        recalled = self._of_all(callers, request, self._hyde(caller, masked))
         if request.answer and self._large:
-            recalled = self._answered(self._large, request, recalled)
-        return recalled if request.dry_run else self._observed(callers, request, recalled)
+            recalled = self._answered(self._large, masked, recalled)
+        return recalled if request.dry_run else self._observed(callers, masked, recalled)
 
     def _of_all(self, callers: Sequence[Caller], request: RecallRequest, hyde: str | None) -> Recalled:
         """Each identity is searched by itself, and only the results meet."""
@@ -75,17 +76,17 @@ class Recalls:
         return part_of(self._read_models, caller, self._of_one(subject, caller, request, hyde))
 
     def _of_one(self, subject: str, caller: Caller, request: RecallRequest, hyde: str | None) -> Recalled:
+        screened = self._screen.mask(request.query, request.attributes)
         with self._read_models.current(subject, request.after) as generation:
-            asked = self._with_tokens(caller, generation.summary(subject).epoch, request)
-            own = recall_from(generation, caller, asked, self._read_models.clock(), hyde)
-        recalled = self._revise(caller, request, own)
+            asked = self._with_tokens(caller, generation.summary(subject).epoch, request, screened)
+            own = recall_from(generation, caller, asked, self._read_models.clock(), hyde, screened.text)
+        recalled = self._revise(caller, _masked(request, screened), own)
         for hit in recalled.hits:
             hit.identity = caller.identity
         return recalled
 
-    def _with_tokens(self, caller: Caller, epoch: int, request: RecallRequest) -> RecallRequest:
+    def _with_tokens(self, caller: Caller, epoch: int, request: RecallRequest, screened: Screened) -> RecallRequest:
         """An address or a number is stored only as its token, so that is what a request for one must look for."""
-        screened = self._screen.mask(request.query, request.attributes)
         if screened.contacts is None or caller.is_new:
             return request
         tokens, attributes = self._gate.with_tokens(caller.subject, epoch, screened)
@@ -107,11 +108,16 @@ class Recalls:
         if not (self._analyst and request.query.strip()):
             return None
         caller.readable(request.domain)  # a request that will be refused costs no tokens
-        return imagined_answer(self._analyst, self._screen.mask(request.query).text)
+        return imagined_answer(self._analyst, request.query)
 
     def _answered(self, llm: Llm, request: RecallRequest, recalled: Recalled) -> Recalled:
         """The model sees `context` and no more, so `max_tokens` bounds its prompt too."""
         shown = [hit.id for hit in recalled.hits if hit.id in recalled.context]
         today = (request.as_of or datetime.now(UTC)).date()
-        reply = answer(llm, self._screen.mask(request.query).text, recalled.context, shown, today)
+        reply = answer(llm, request.query, recalled.context, shown, today)
         return recalled.model_copy(update={"answer": reply.text, "citations": list(reply.citations)})
+
+
+def _masked(request: RecallRequest, screened: Screened) -> RecallRequest:
+    """The request for whatever may send its query to a model, such as the other side of a migration."""
+    return request if screened.text == request.query else request.model_copy(update={"query": screened.text})

@@ -34,15 +34,17 @@ def recall_from(
     request: RecallRequest,
     clock: datetime,
     hyde: str | None = None,
+    masked: str | None = None,
 ) -> Recalled:
     """Recall from one generation, which need not be the live one. No model runs while the working set is held.
 
-    `hyde` is an imagined answer to the query, whose vector is searched for too.
+    `hyde` is an imagined answer to the query, whose vector is searched for too. `masked` is the query as the embedder,
+    which may be remote, is to see it.
     """
     reranker = generation.reranker
     if reranker and not (request.query.strip() and can_read(reranker.languages, request.query)):
         reranker = None
-    query = _query(generation, caller, request, clock, hyde)
+    query = _query(generation, caller, request, clock, hyde, masked or request.query)
     with generation.working_set(caller.subject).held() as working_set:
         now = working_set.state.now(clock)
         query = replace(query, now=now, limit=max(request.limit, RERANKED) if reranker else request.limit)
@@ -70,12 +72,14 @@ def recall_from(
     )
 
 
-def _query(generation: Generation, caller: Caller, request: RecallRequest, now: datetime, hyde: str | None) -> Query:
+def _query(
+    generation: Generation, caller: Caller, request: RecallRequest, now: datetime, hyde: str | None, masked: str
+) -> Query:
     domains = caller.readable(request.domain)
     types = [request.type] if isinstance(request.type, str) else request.type
     generation.await_vectors(caller.subject)
     with generation.working_set(caller.subject).held() as working_set:
-        worded = working_set.index.text_to_embed(request.query)
+        worded = working_set.index.text_to_embed(masked)
     embedder, vector = generation.embedder, _vector(generation, worded)
     return Query(
         request.query,

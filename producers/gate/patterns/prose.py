@@ -16,14 +16,14 @@ _PASSWORD = r"\bpass(?:word|phrase)\b"
 _ANSWER = r"\b(?:mother's maiden name|(?:security|secret) answer|answer to (?:\w+ ){1,2}security question)\b"
 _DOCUMENT = r"\b(?:passport|driv(?:er'?s?|ing) licen[cs]e|national (?:insurance|id)|green card|medicare|nhs number)\b"
 _WHOSE = r"(?: (?:for|to|on|of|at) (?:[\w'.-]+ ){0,4}?[\w'.-]+)?"
-_IS = r"(?:(?: is| was|'s| has been)(?: now| still)?(?: (?:changed|set|reset) to)?:?| to) "
+_IS = r"(?:(?: is| was|'s| has been)(?: now| still)?(?: (?:changed|set|reset) to)?:?| to)\s{1,3}"
 _DIGITS = r"(?P<value>[*#]?[0-9](?:[ -]?[0-9]){2,11}#?)(?![A-Za-z0-9]|[.,-][0-9]| ?(?:digits|char|bits|bytes|桁|文字))"
 _QUOTED = r"[\"'“‘`「『](?P<value>[^\"'”’`」』\n]{3,80})[\"'”’`」』]"
 _CODE_JA = (
     r"(?:暗証(?:番号|コード)?|(?<![A-Za-z])PIN(?:コード|番号)?|パスコード|パスワード|(?:セキュリティー?|認証|解錠|解除)(?:コード|番号)"
     r"|(?:金庫|オートロック|キーボックス|[鍵錠])の?(?:ダイヤル|番号|コード))"
 )
-_IS_JA = r"(?:は|が|を|って|なら|:)?[、 「]{0,2}"
+_IS_JA = r"(?:は|が|を|って|なら|:)?[、 「]{0,2}(?:(?<=[は:])\r?\n)?"
 
 # Each form, under the lower-case words of which one must be present for it to be worth a search.
 _FORMS: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
@@ -31,7 +31,7 @@ _FORMS: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
         "secret",
         ("pin", "code", "cvv", "cvc", "comb"),
         (
-            rf"{_CODE}(?:{_WHOSE}(?:{_IS}| ?[:=] ?)|,? )[\"'“(]?{_DIGITS}",
+            rf"{_CODE}(?:{_WHOSE}(?:{_IS}| ?[:=]\s{{0,3}})|,? )[\"'“(]?{_DIGITS}",
             rf"(?<![\w.-]){_DIGITS} (?:is|as) (?:my|our|his|her|the|your) (?:[\w']+ ){{0,2}}{_CODE}",
         ),
     ),

@@ -69,3 +69,18 @@ def test_a_dry_run_shows_the_text_as_it_would_be_kept(node):
     assert memory.screened == "Invoices go to [EMAIL]. [WITHHELD]"
     assert message.notices[0].screened == "My bank PIN is [SECRET]."
     assert list(owner.export()) == owner.proposals().proposals == []
+
+
+def test_a_remote_embedder_is_sent_no_address_secret_or_token_from_a_query(start_node, endpoint):
+    server, _ = endpoint
+    node = start_node(embedder="openai:tiny", embedder_url=f"http://127.0.0.1:{server.server_port}/v1")
+    owner = node.client()
+    for user in ("ann", "bob"):
+        wanted = owner.remember(f"The login of {user}@acme.example was benign.").memory
+    node.settle()
+
+    hits = owner.recall("Login of bob@acme.example, whose PIN is 9182").hits
+
+    assert hits[0].id == wanted.id
+    assert server.texts[-1] == "Login of [EMAIL], whose PIN is [SECRET]"
+    assert "acme" not in " ".join(server.texts)

@@ -165,3 +165,8 @@ def test_no_surrounding_text_or_invisible_character_hides_a_secret(case, noise, 
 @pytest.mark.parametrize("unit", ["1", "1.", "4111 ", "a@", "-", " ", "a.", "eyJ-", "sk-", BEGIN, "://a:", "１\u200b"])
 def test_a_secret_is_found_at_the_end_of_a_long_repetitive_text(unit):
     assert mask(unit * (50_000 // len(unit)) + " write to desk@example.com").text.endswith(" write to [EMAIL]")
+
+
+@pytest.mark.parametrize("lead", ["My PIN is\n", "My PIN is:\r\n", "Door code:\n", "My PIN is  ", "暗証番号は\n"])
+def test_a_secret_on_the_next_line_is_masked(lead):
+    assert Screen(PrivacySettings()).mask(f"{lead}4471").text == f"{lead}[SECRET]"
