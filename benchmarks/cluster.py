@@ -66,7 +66,7 @@ def fill(settings: Settings, records: int) -> int:
             caller = processor("benchmark", node.services.authenticator.subject_of(f"user{number % _IDENTITIES}"))
             request = {"session_id": f"s{number}", "messages": messages(first, _BATCH), "extract": False}
             node.services.messages.ingest(caller, IngestRequest.model_validate(request))
-        return sum(ends_of(node.log).values())
+        return sum(ends_of(node.storage.log).values())
 
 
 def node_seconds(settings: Settings) -> float:
@@ -74,7 +74,7 @@ def node_seconds(settings: Settings) -> float:
     with Node(settings) as node:
         started = time.perf_counter()
         node.start()
-        with node.read_models.live() as generation:
+        with node.storage.read_models.live() as generation:
             generation.commit()
         return time.perf_counter() - started
 

@@ -111,8 +111,8 @@ def bare(settings: Settings) -> int:
 def replay(settings: Settings) -> int:
     """What a node does when it has no read models, until every fact is committed to DuckDB."""
     with Node(settings) as node:
-        node.generations.start()
-        with node.read_models.live() as generation:
+        node.storage.generations.start()
+        with node.storage.read_models.live() as generation:
             return sum(count for (count,) in generation.query("SELECT count(*) FROM records WHERE part = 0"))
 
 

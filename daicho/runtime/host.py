@@ -46,14 +46,14 @@ class Host:
             self.app = create_app(node.services)
             server = running.enter_context(closing(Server(self.app, listener)))
             running.callback(self.app.state.stopping.set)
-            write_whole(node.directory.process_file, json.dumps(Process(self.pid, server.url)._asdict()))
-            running.callback(node.directory.process_file.unlink, missing_ok=True)
+            write_whole(node.storage.directory.process_file, json.dumps(Process(self.pid, server.url)._asdict()))
+            running.callback(node.storage.directory.process_file.unlink, missing_ok=True)
             url = None if passing else advertised_url(listener, node.settings)
             with progress_bar("Reading the ledger") as progress:
                 node.start(progress, keep_settings=keep_settings, url=url)
             self.address = Address(server.url, node.services.authenticator.local_secret)
-            write_whole(node.directory.address_file, json.dumps(self.address._asdict()))
-            running.callback(node.directory.address_file.unlink, missing_ok=True)
+            write_whole(node.storage.directory.address_file, json.dumps(self.address._asdict()))
+            running.callback(node.storage.directory.address_file.unlink, missing_ok=True)
             running.callback(node.services.cluster.leave)
             self._running = running.pop_all()
 
@@ -82,7 +82,7 @@ class Host:
         """Block until closed, closing if `daicho serve` wants the directory."""
         while not self._closed.wait(_WATCH_SECONDS):
             # Another client's look at the lock holds it for an instant, so one sighting is not enough.
-            if all(self.node.directory.is_locked("serve") and not self._closed.wait(0.02) for _ in range(3)):
+            if all(self.node.storage.directory.is_locked("serve") and not self._closed.wait(0.02) for _ in range(3)):
                 self.close()
 
 

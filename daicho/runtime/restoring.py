@@ -77,8 +77,8 @@ def replay_into(
     settings = settings.model_copy(update=embedded)
     restore(draft / "backup", None, settings, progress)
     with Node(settings) as node:
-        node.generations.start(progress)  # with no processor running, nothing is added to the past
-        with node.read_models.live() as generation:
+        node.storage.generations.start(progress)  # with no processor running, nothing is added to the past
+        with node.storage.read_models.live() as generation:
             digest = Digest(generation, generation.offsets())
     shutil.rmtree(draft)
     return ReplayedInto(

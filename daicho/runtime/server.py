@@ -55,7 +55,7 @@ def serve_until_stopped(settings: Settings, embedders: LoadEmbedder | None = Non
         with listener:
             running = _start(settings, embedders, listener)
         try:
-            running.node.generations.warm_up()
+            running.node.storage.generations.warm_up()
             logger.info("serving %s at %s", directory.path, running.address.url)
             while True:  # A signal that reaches another thread, as after a suspension, wakes no endless wait here.
                 time.sleep(0.5)

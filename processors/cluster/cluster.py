@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from daicho.errors import Misconfigured, Unavailable
+from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.probe import Probe
 from daicho.processors.cluster.member import Member
 from daicho.processors.cluster.nodes import Nodes
@@ -13,7 +14,9 @@ from daicho.processors.projector.generations import Generations
 from daicho.processors.worker import Worker
 from daicho.producers.commands.inboxes import InboxAdmin
 from daicho.producers.inbox import Inbox
+from daicho.producers.writer.writer import Writer
 from daicho.projections.store.feed import Feed
+from daicho.projections.store.read_models import ReadModels
 from daicho.settings.all import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +33,9 @@ class Cluster:
         member: Member | None,
         nodes: Nodes,
         generations: Generations,
+        read_models: ReadModels,
+        keys: KeyStore,
+        writer: Writer,
         inbox: Inbox,
         extraction: ExtractionLoop,
         extraction_share: ExtractionShare | None,
@@ -41,6 +47,8 @@ class Cluster:
         self.group: Group | None = None
         self.workers: list[Worker] = []
         self._member = member
+        self._read_models = read_models
+        self._keys = keys
         self._feed = feed
         self._share: Share | None = None
         self._key_store = Probe("the key store")
@@ -52,7 +60,7 @@ class Cluster:
             from daicho.processors.cluster import group, share
 
             topics = SideTopics(settings)
-            self.group = group.Group(settings, topics, nodes, inbox, extraction, extraction_share, feed)
+            self.group = group.Group(settings, topics, nodes, read_models, inbox, extraction, extraction_share, feed)
             self._share = share.Share(member, generations, settings) if settings.replica_set else None
             self.workers += [
                 *(self._share.workers if self._share else []),
@@ -60,7 +68,7 @@ class Cluster:
                 Worker.every(_CHECK_SECONDS, "registration", self._check_registration),
                 Worker.every(_PING_SECONDS, "peers", lambda: member.peers.ping_all(only_silent=not self._share)),
             ]
-        self.inboxes = InboxAdmin(topics, settings.kafka_topic, inbox.store, inbox.writer)
+        self.inboxes = InboxAdmin(topics, settings.kafka_topic, keys, writer)
 
     def start(self, url: str | None) -> None:
         """Tell the other nodes what this one serves, and where. With no `url` it takes no request from them."""
@@ -93,8 +101,8 @@ class Cluster:
             raise Unavailable(str(self._displaced))
         if self._share and (reason := self._share.unready):
             raise Unavailable(reason)
-        self._key_store.ask(lambda: self.inbox.store.setting("ledger.id"))
-        self.inbox.writer.read_models.check_ready()
+        self._key_store.ask(lambda: self._keys.setting("ledger.id"))
+        self._read_models.check_ready()
 
     def _check_registration(self) -> None:
         """If a copy has taken this node's id, erasures wait from now on for the id that a restart will give it."""

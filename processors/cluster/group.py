@@ -17,6 +17,7 @@ from daicho.processors.extraction.share import ExtractionShare, Queue
 from daicho.processors.worker import Worker
 from daicho.producers.inbox import Inbox, InboxRecord
 from daicho.projections.store.feed import Feed
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import NodeJoined, NodeRetired, OperatorActed
 from daicho.settings.all import Settings
 
@@ -38,6 +39,7 @@ class Group(Worker):
         settings: Settings,
         topics: SideTopics,
         nodes: Nodes,
+        read_models: ReadModels,
         inbox: Inbox,
         extraction: ExtractionLoop,
         share: ExtractionShare,
@@ -49,6 +51,7 @@ class Group(Worker):
         self._settings = settings
         self._topics = topics
         self._nodes = nodes
+        self._read_models = read_models
         self._inbox = inbox
         self._extraction = extraction
         self._costly = bool(settings.llm_small_model)
@@ -85,7 +88,7 @@ class Group(Worker):
     def _watch(self) -> float:
         actions = (e.action for fact in self._news.take().facts for e in fact.events if isinstance(e, OperatorActed))
         self._outdated |= "inbox.deleted" in actions  # Its successor starts again at offset 0.
-        with self._inbox.writer.read_models.live() as generation:
+        with self._read_models.live() as generation:
             if generation.failure:  # This node can handle nothing, so others should have its share.
                 self._leave()
                 return _WATCH_SECONDS

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.log import Log
 from daicho.processors.cluster.peers import Peers
 from daicho.processors.cluster.registration import Registration
 from daicho.processors.cluster.remote import RemoteHolders
@@ -25,15 +26,16 @@ class Member:
     def of(
         cls,
         registration: Registration,
+        log: Log,
         read_models: ReadModels,
         keys: KeyStore,
         signatures: Signatures,
         settings: KafkaSettings,
     ) -> Self:
         """A node with no replica set is a set of one, and serves every partition."""
-        served = Served(() if settings.replica_set else range(read_models.log.partitions))
+        served = Served(() if settings.replica_set else range(read_models.partitions))
         peers = Peers(registration.node_id, keys, signatures, settings.kafka_session_seconds)
-        return cls(registration, served, peers, RemoteHolders(read_models.log, served, peers, read_models.check))
+        return cls(registration, served, peers, RemoteHolders(log, served, peers, read_models.check))
 
     def close(self) -> None:
         self.registration.close()

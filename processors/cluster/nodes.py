@@ -8,6 +8,7 @@ from datetime import datetime
 from daicho.auth.callers import Caller, processor
 from daicho.errors import Conflict, NotFound
 from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.log import Log
 from daicho.processors.cluster.placement import Placement
 from daicho.processors.cluster.registration import awaited, note_retired
 from daicho.producers.writer.writer import Writer
@@ -29,6 +30,7 @@ class Nodes:
     def __init__(
         self,
         own_id: str,
+        log: Log,
         writer: Writer,
         read_models: ReadModels,
         keys: KeyStore,
@@ -36,6 +38,7 @@ class Nodes:
         placement: Placement | None,
     ) -> None:
         self._own_id = own_id
+        self._log = log
         self._writer = writer
         self._read_models = read_models
         self._keys = keys
@@ -48,7 +51,7 @@ class Nodes:
         record = Record(
             subject=SYSTEM_SUBJECT, epoch=0, command_id=new_id("cmd"), actor=_ACTOR, at=now, events=(joined,)
         )
-        self._read_models.log.append([(SYSTEM_SUBJECT, encode_record(record))])
+        self._log.append([(SYSTEM_SUBJECT, encode_record(record))])
 
     def join(self, id: str | None = None) -> None:
         """A node that runs has files, whatever an operator has declared."""
@@ -103,7 +106,7 @@ class Nodes:
         waiting: Counter[str] = Counter()
         with_files = awaited(self._keys, members)
         for job in jobs:
-            if (partition := self._read_models.log.partition_of(job.subject)) in partitions:
+            if (partition := self._read_models.partition_of(job.subject)) in partitions:
                 with self._read_models.reading(job.subject) as working_set:
                     waiting.update(with_files(partition).difference(working_set.state.erasures[job.name].purged_by))
         return waiting

@@ -113,7 +113,7 @@ class Eraser:
         with_files = awaited(self._keys, self._read_models.summary(SYSTEM_SUBJECT).nodes)
         purged = []
         for job in jobs:
-            nodes = with_files(self._read_models.log.partition_of(job.subject))
+            nodes = with_files(self._read_models.partition_of(job.subject))
             with self._read_models.reading(job.subject) as working_set:
                 if nodes.issubset(working_set.state.erasures[job.name].purged_by):
                     purged.append(job)

@@ -12,7 +12,6 @@ from daicho.processors.projector.generations import Generations
 from daicho.processors.worker import Worker
 from daicho.projections.store.catalogue import Cursor
 from daicho.projections.store.feed import Feed
-from daicho.projections.store.generation import ends_of
 from daicho.projections.store.history import Selection
 from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
@@ -55,7 +54,7 @@ class Checkpointer:
 
     def checkpoint(self) -> Checkpoint:
         """Vouch for all that the ledger holds now."""
-        parts = self._cursors_of_holders(ends_of(self._read_models.log))
+        parts = self._cursors_of_holders(self._read_models.ends())
         return self._checkpoints.portable(self._sign({p: cursor for part in parts for p, cursor in part.items()}))
 
     def sign_folded(self) -> None:
@@ -64,7 +63,7 @@ class Checkpointer:
             self._sign(generation.cursors)
 
     def journal(self) -> list[JournalEntry]:
-        ends = ends_of(self._read_models.log)
+        ends = self._read_models.ends()
         return _by_time([self._entries_of_holder(partition, 0, end)[0] for partition, end in ends.items()])
 
     def keep_journal(self) -> None:

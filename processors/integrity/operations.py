@@ -9,6 +9,7 @@ from daicho.errors import NotFound
 from daicho.ledger.actions import append_action
 from daicho.ledger.backup.snapshot import Backups
 from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.log import Log
 from daicho.processors.integrity.checkpointer import Checkpointer
 from daicho.processors.integrity.replay import Replays
 from daicho.processors.integrity.verifier import Verifier
@@ -27,6 +28,7 @@ _LISTED = 100
 
 @dataclass(frozen=True)
 class Operations:
+    log: Log
     read_models: ReadModels
     keys: KeyStore
     backups: Backups
@@ -91,4 +93,4 @@ class Operations:
         )
 
     def _record(self, caller: Caller, action: str, **details: str) -> None:
-        append_action(self.read_models.log, self.read_models.clock(), caller.actor, action, **details)
+        append_action(self.log, self.read_models.clock(), caller.actor, action, **details)

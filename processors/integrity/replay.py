@@ -68,7 +68,7 @@ class Replays:
         )
 
     def _replay_one(self, subject: str, *, progress: Progress = quiet) -> _Part:
-        return self._replay([self.read_models.log.partition_of(subject)], subject, progress)
+        return self._replay([self.read_models.partition_of(subject)], subject, progress)
 
     def _replay_all(self, partitions: Sequence[int], *, progress: Progress = quiet) -> _Part:
         return self._replay(partitions, None, progress)
@@ -105,13 +105,13 @@ class Replays:
 
     def _refuse_changed_ledger(self) -> None:
         """A replay would put the changed record in place of the true one that the read models still hold."""
-        findings, log = Findings(), self.read_models.log
+        findings, log = Findings(), self.sources.log
         check_ledger(log, None, trusted_checkpoints(log, self.checkpoints, (), Findings()), findings, quiet)
         for finding in findings.listed:
             raise Damaged(f"the ledger is damaged at {finding.position} ({finding.problem}): {WAY_OUT}")
 
     def _on_the_side(self, subject: str, cut: Mapping[int, int], progress: Progress) -> Digest:
-        log = self.read_models.log
+        log = self.sources.log
         partition = log.partition_of(subject)
         counted = Counted(progress, cut.get(partition, 0))
         with self.sources.quarantine.scratch() as folder:
@@ -128,7 +128,7 @@ class Replays:
     def _erased_since(self, cut: Mapping[int, int]) -> set[str]:
         """An erasure after the cut blanks rows before it, so its identity can't be compared."""
         with self.read_models.live() as generation:
-            log = self.read_models.log
+            log = self.sources.log
             generation.wait_for(ends_of(log), self.sources.settings.ledger_timeout)
             return {
                 subject

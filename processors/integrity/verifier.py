@@ -9,6 +9,7 @@ from daicho.ledger.checkpoints import Checkpoints
 from daicho.ledger.findings import Findings
 from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.keys.vault import Vault
+from daicho.ledger.log import Log
 from daicho.ledger.log.scan import Progress, quiet
 from daicho.ledger.verification import check_access, check_ledger, trusted_checkpoints
 from daicho.processors.integrity.damage import KnownDamage
@@ -35,6 +36,7 @@ class Verifier:
 
     def __init__(
         self,
+        log: Log,
         read_models: ReadModels,
         generations: Generations,
         holders: Holders,
@@ -46,6 +48,7 @@ class Verifier:
         interval: timedelta,
     ) -> None:
         self.worker = Worker("scrub", self._step)
+        self._log = log
         self._read_models = read_models
         self._generations = generations
         self._scrub_on_holders = holders.of_all("scrub", self._scrub_all)
@@ -60,7 +63,7 @@ class Verifier:
         self, kept_elsewhere: Sequence[Checkpoint], progress: Progress, only: Collection[int] | None = None
     ) -> Verified:
         """Of the whole ledger and a holder of each partition, or `only` of some partitions and of this node."""
-        findings, log, vault = Findings(), self._read_models.log, self._open_vault()
+        findings, log, vault = Findings(), self._log, self._open_vault()
         trusted = trusted_checkpoints(log, self._checkpoints, kept_elsewhere, findings)
 
         def first_half(done: int, total: int) -> None:
@@ -117,7 +120,7 @@ class Verifier:
         if (wait := (last + self._interval - self._read_models.clock()).total_seconds()) > 0:
             return min(wait, _LONGEST_SLEEP)
         held = self._generations.held
-        self.verify((), self._rest, held if len(held) < self._read_models.log.partitions else None)
+        self.verify((), self._rest, held if len(held) < self._read_models.partitions else None)
         return 0
 
     def _rest(self, done: int, total: int) -> None:

@@ -23,6 +23,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.usage import day_of
 from daicho.projections.store.feed import Feed
 from daicho.projections.store.holders import Holders
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import ErasureRequested, FeedbackGiven, RecallServed
 from daicho.schemas.wire.lifecycle import ConsolidateRequest
 from daicho.settings.all import Settings
@@ -43,6 +44,8 @@ class Lifecycle:
     def __init__(
         self,
         writer: Writer,
+        read_models: ReadModels,
+        recall_log: RecallLog,
         holders: Holders,
         feed: Feed,
         keys: KeyStore,
@@ -50,9 +53,9 @@ class Lifecycle:
         llm: Llm | None,
         settings: Settings,
     ) -> None:
-        self.recall_log = RecallLog(writer, holders)
-        self.health_counts = HealthCounts(writer.read_models, holders, feed, keys, settings)
-        self.consolidator = Consolidator(writer, gate, llm, settings)
+        self.recall_log = recall_log
+        self.health_counts = HealthCounts(read_models, holders, feed, keys, settings)
+        self.consolidator = Consolidator(writer, read_models, gate, llm, settings)
         self._sweeper = Worker("lifecycle", self._step)
         self.workers = [
             Worker.every(FLUSH_SECONDS, "recalls", self.recall_log.flush),
@@ -60,8 +63,8 @@ class Lifecycle:
             self._sweeper,
         ]
         self._news = feed.subscribe(RecallServed, FeedbackGiven, ErasureRequested)
-        self._ageing = Ageing(writer, settings)
-        self._read_models = writer.read_models
+        self._ageing = Ageing(writer, read_models, settings)
+        self._read_models = read_models
         self._holders = holders
         self._settings = settings
         self._started = False

@@ -13,8 +13,9 @@ from daicho.processors.migration.pairing import ACTOR, Pairing
 from daicho.processors.migration.sources.source import Row, WriteRefused
 from daicho.producers.commands.keys import record_action
 from daicho.projections.store.feed import Subscription
-from daicho.projections.store.generation import ends_of
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas import events
+from daicho.settings.all import Settings
 
 CHANGES = (
     events.MemoryStored,
@@ -38,6 +39,8 @@ class DualWrite:
         self,
         pairing: Pairing,
         writes: Writes,
+        read_models: ReadModels,
+        settings: Settings,
         keys: KeyStore,
         changes: Subscription,
         node_id: str,
@@ -48,14 +51,17 @@ class DualWrite:
         self.refusal: str | None = None
         """Why the other system would not take a write that is still waiting."""
         self._links = pairing.links
-        self._read_models = pairing.writer.read_models
+        self._writer = writes.writer
+        self._read_models = read_models
         self._keys = keys
         self._changes = changes
         self._node_id = node_id
         self._closing = closing
-        self._pause = writes.settings.migrate_sync_seconds
-        self._inbound = Inbound(pairing, writes, lambda subject: self._add(self._due, subject, None))
-        self._outbound = Outbound(pairing, self._inbound.take)
+        self._pause = settings.migrate_sync_seconds
+        self._inbound = Inbound(
+            pairing, writes, read_models, settings, lambda subject: self._add(self._due, subject, None)
+        )
+        self._outbound = Outbound(pairing, read_models, self._inbound.take)
         self._names: dict[str, str] = {}
         self._due: _Due = {}
         self._after_pass: _Due = {}
@@ -128,7 +134,7 @@ class DualWrite:
     def _sweep(self) -> None:
         """Look at every identity, for what was written while no dual write was listening."""
         with self._read_models.live() as generation:
-            generation.wait_for(ends_of(self._read_models.log), 60)
+            generation.wait_for(self._read_models.ends(), 60)
             for subject in generation.subjects():
                 self._add(self._due, subject, None)
         self._swept = True
@@ -222,5 +228,5 @@ class DualWrite:
         self._links.replan(failed_writes=self._links.plan.failed_writes + 1)
         if not self._failing:
             with suppress(DaichoError):
-                record_action(self.pairing.writer, ACTOR, "migration.write_failed", node=self._node_id)
+                record_action(self._writer, ACTOR, "migration.write_failed", node=self._node_id)
                 self._failing = True

@@ -22,6 +22,8 @@ from daicho.producers.gate.gate import Gate, touches
 from daicho.producers.gate.limits import check_attributes, check_size
 from daicho.producers.gate.repeats import repeated_memory
 from daicho.producers.writer.command import Command, Decision
+from daicho.producers.writer.writer import Writer
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.ids import new_id
@@ -41,11 +43,11 @@ _DELETED = "No longer in the old system"
 class Writes:
     """The commands that a migration calls."""
 
+    writer: Writer
     gate: Gate
     memories: Memories
     erasures: Erasures
     subject_of: Callable[[str], str]
-    settings: Settings
 
 
 @dataclass
@@ -62,10 +64,18 @@ class _Batch:
 class Inbound:
     """`recheck` is told of subjects whose links the outbound side should look at again."""
 
-    def __init__(self, pairing: Pairing, writes: Writes, recheck: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        pairing: Pairing,
+        writes: Writes,
+        read_models: ReadModels,
+        settings: Settings,
+        recheck: Callable[[str], None],
+    ) -> None:
         self._pairing = pairing
         self._links = pairing.links
-        self._writer = pairing.writer
+        self._read_models = read_models
+        self._settings = settings
         self._writes = writes
         self._recheck = recheck
 
@@ -104,7 +114,7 @@ class Inbound:
 
     def _plan(self, identity: str, rows: list[Row], known: dict[str, Link]) -> _Batch:
         caller = caller_for(identity, self._writes.subject_of(identity))
-        with self._writer.read_models.reading(caller.subject) as working_set:
+        with self._read_models.reading(caller.subject) as working_set:
             batch = _Batch(caller, working_set.state.epoch)
             if self._pairing.must_clear(caller.subject, working_set.state):
                 self._recheck(caller.subject)
@@ -140,15 +150,15 @@ class Inbound:
     def _request(self, row: Row) -> RememberRequest:
         fields = {"content": row.content, "domain": row.domain, "attributes": row.attributes, "occurred_at": row.at}
         request = parse(RememberRequest, fields)
-        check_size("content", len(request.content), self._writes.settings, "max_memory_chars")
-        check_attributes(request.attributes, self._writes.settings)
+        check_size("content", len(request.content), self._settings, "max_memory_chars")
+        check_attributes(request.attributes, self._settings)
         return request
 
     def _correct(self, caller: Caller, link: Link, request: RememberRequest, digest: str) -> Link | None:
         """Follow an edit of a row with a new version of its memory. None if the row needs a memory of its own."""
-        with self._writer.read_models.reading(link.subject) as working_set:
+        with self._read_models.reading(link.subject) as working_set:
             state = working_set.state
-            memory, now = state.memories.get(link.item_id or ""), self._writer.read_models.now(state)
+            memory, now = state.memories.get(link.item_id or ""), self._read_models.now(state)
             if link.item_id in state.erased or (memory and is_withdrawn(memory, now)):
                 return link  # its row is about to be deleted
             if memory is None or memory.forgotten or link.subject != caller.subject:
@@ -173,9 +183,9 @@ class Inbound:
 
     def _propose(self, batch: _Batch) -> list[Link]:
         commands = [self._command(batch, link, request) for link, request in batch.proposed]
-        receipts = self._writer.run_all(batch.caller, commands)
+        receipts = self._writes.writer.run_all(batch.caller, commands)
         links = []
-        with self._writer.read_models.as_folded(batch.caller.subject) as working_set:
+        with self._read_models.as_folded(batch.caller.subject) as working_set:
             for (link, _), receipt in zip(batch.proposed, receipts, strict=True):
                 if receipt.item_id:
                     answer = answer_of(receipt)
@@ -221,7 +231,7 @@ class Inbound:
 
     def _forget(self, caller: Caller, id: str) -> None:
         """A proposal is erased, or consent could still make a memory of it."""
-        with self._writer.read_models.reading(caller.subject) as working_set:
+        with self._read_models.reading(caller.subject) as working_set:
             is_proposal = id in working_set.state.proposals
         if is_proposal:
             self._writes.erasures.take(caller, "item", {id})

@@ -15,12 +15,13 @@ from daicho.projections.queries.withheld import notice
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match
 from daicho.projections.store.entries import entry_in
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.recall import Hit, Recalled, RecallRequest
 
 CHANNEL = "old-system"
 
 
-def ask_old(dual: DualWrite, caller: Caller, request: RecallRequest) -> Answer | None:
+def ask_old(dual: DualWrite, read_models: ReadModels, caller: Caller, request: RecallRequest) -> Answer | None:
     """The memories of the rows that it finds, and `row:KEY` for a row that has none. None if it can't be asked this."""
     pairing = dual.pairing
     filters = (request.as_of, request.attributes, request.type, request.session_id, request.since, request.until)
@@ -35,8 +36,8 @@ def ask_old(dual: DualWrite, caller: Caller, request: RecallRequest) -> Answer |
             dual.refresh(new)
         links = pairing.links.table.of_keys([row.key for row in rows])
     ids = []
-    with pairing.writer.read_models.reading(caller.subject) as working_set:
-        state, now = working_set.state, pairing.writer.read_models.now(working_set.state)
+    with read_models.reading(caller.subject) as working_set:
+        state, now = working_set.state, read_models.now(working_set.state)
         for row in rows:
             id = links[row.key].item_id if row.key in links else None
             memory = state.memories.get(id or "")
@@ -45,9 +46,11 @@ def ask_old(dual: DualWrite, caller: Caller, request: RecallRequest) -> Answer |
     return Answer(list(dict.fromkeys(ids)), seconds)
 
 
-def in_old_order(dual: DualWrite, caller: Caller, request: RecallRequest, own: Recalled, old: list[str]) -> Recalled:
+def in_old_order(
+    dual: DualWrite, read_models: ReadModels, caller: Caller, request: RecallRequest, own: Recalled, old: list[str]
+) -> Recalled:
     """The old side's hits take the places of the memories that it has too. Hits that it can't know keep theirs."""
-    read_models, domains = dual.pairing.writer.read_models, caller.readable(request.domain)
+    domains = caller.readable(request.domain)
     links = dual.pairing.links.table.of_items(caller.subject, [hit.id for hit in own.hits])
     shared = {link.item_id for link in links if link.has_row}
     with read_models.reading(caller.subject) as working_set:

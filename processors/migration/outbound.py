@@ -12,6 +12,7 @@ from daicho.ledger.keys.links import Link
 from daicho.processors.migration.pairing import Pairing, is_reworded, is_withdrawn
 from daicho.processors.migration.sources.source import Row, WriteRefused
 from daicho.projections.fold.state import Memory, State
+from daicho.projections.store.read_models import ReadModels
 
 
 @dataclass
@@ -34,11 +35,11 @@ class Pushed:
 class Outbound:
     """`take` lets the other system's version of a row win."""
 
-    def __init__(self, pairing: Pairing, take: Callable[[Sequence[Row]], object]) -> None:
+    def __init__(self, pairing: Pairing, read_models: ReadModels, take: Callable[[Sequence[Row]], object]) -> None:
         self._pairing = pairing
         self._links = pairing.links
         self._source = pairing.source
-        self._read_models = pairing.writer.read_models
+        self._read_models = read_models
         self._take = take
 
     def push(self, identity: str, subject: str, ids: Collection[str] | None) -> Pushed:

@@ -1,6 +1,7 @@
 """The rules that both directions of a dual write share."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,7 +9,6 @@ from daicho.auth.callers import Caller
 from daicho.ledger.keys.links import Link
 from daicho.processors.migration.links import Links
 from daicho.processors.migration.sources.source import Row, Source
-from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Memory, State
 
 ACTOR = "migration"
@@ -16,19 +16,19 @@ ACTOR = "migration"
 
 @dataclass(frozen=True)
 class Pairing:
-    """The ledger, the other system, and the links between them."""
+    """The other system, and the links between its rows and the ledger's memories."""
 
-    writer: Writer
+    command_id: Callable[..., str]
     source: Source
     links: Links
 
     def digest(self, row: Row) -> str:
         said = (row.identity, row.domain, row.content, json.dumps(row.attributes, sort_keys=True), str(row.at))
-        return self.writer.vault.command_id(ACTOR, "row", *said)
+        return self.command_id(ACTOR, "row", *said)
 
     def sending_key(self, row: Row) -> str:
         """What a link is called while its row is being written, and by which that row is known if the reply is lost."""
-        return "sending:" + self.writer.vault.command_id(ACTOR, "sending", row.identity, row.domain, row.content)
+        return "sending:" + self.command_id(ACTOR, "sending", row.identity, row.domain, row.content)
 
     def must_clear(self, subject: str, state: State) -> bool:
         """Whether the identity has been erased since the migration began, and the other system has yet to follow."""

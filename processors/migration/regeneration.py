@@ -12,7 +12,7 @@ from daicho.processors.migration.move import Answer, ask
 from daicho.processors.projector.generations import Generations
 from daicho.processors.projector.projection import Projection
 from daicho.processors.worker import Worker
-from daicho.projections.store.generation import Generation, ends_of
+from daicho.projections.store.generation import Generation
 from daicho.projections.store.manifest import Shape, shape_of
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire import migration as wire
@@ -85,12 +85,12 @@ class Regeneration:
         self.worker.wake()
 
     def compare(self, caller: Caller, request: RecallRequest) -> tuple[Answer, Answer] | None:
-        partition = self._read_models.log.partition_of(caller.subject)
+        partition = self._read_models.partition_of(caller.subject)
         with self._read_models.both() as (live, standby):
             if standby is None or not self._is_built(standby):
                 return None
             old, new = (live, standby) if self._generations.standby_role == "candidate" else (standby, live)
-            ends = {partition: self._read_models.log.end(partition)}
+            ends = {partition: self._read_models.end(partition)}
             for side in (old, new):
                 side.wait_for(ends, self._settings.ledger_timeout)
             now = self._read_models.clock()
@@ -109,7 +109,7 @@ class Regeneration:
         with self._read_models.both() as (_, standby):
             if standby and (problem := standby.models.problem_now()):
                 raise Unavailable(f"the other generation's embedder fails: {problem}")
-        deadline, through = time.monotonic() + _PATIENCE, ends_of(self._read_models.log)
+        deadline, through = time.monotonic() + _PATIENCE, self._read_models.ends()
         while time.monotonic() < deadline:
             with self._read_models.both() as (_, standby):
                 if standby is None or standby.has_vectors_before(through):
@@ -126,7 +126,7 @@ class Regeneration:
         self._build = None
 
     def generations(self) -> list[wire.Generation]:
-        ends = ends_of(self._read_models.log)
+        ends = self._read_models.ends()
         with self._read_models.both() as (live, standby):
             sides: dict[wire.Role, Generation | None] = {"live": live}
             if (role := self._generations.standby_role) != "replacement":

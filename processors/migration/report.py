@@ -9,7 +9,7 @@ from daicho.ledger.keys.store import KeyStore
 from daicho.processors.migration.mirror import Mirror
 from daicho.processors.migration.move import Move
 from daicho.processors.migration.tally import Comparison
-from daicho.producers.gate.screen import Screen
+from daicho.producers.gate.gate import Gate
 from daicho.projections.fold.state import Memory, Message
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.migration import Diff, Example, ExampleHit, Probed, Refusal
@@ -24,11 +24,11 @@ _PROBING_SECONDS = 5.0
 
 
 class Reporter:
-    def __init__(self, mirror: Mirror, read_models: ReadModels, keys: KeyStore, screen: Screen) -> None:
+    def __init__(self, mirror: Mirror, read_models: ReadModels, keys: KeyStore, gate: Gate) -> None:
         self._mirror = mirror
         self._read_models = read_models
         self._keys = keys
-        self._screen = screen
+        self._gate = gate
 
     def diff(self, caller: Caller, move: Move, refusals: list[Refusal]) -> Diff:
         """Queries and text are shown only of the identities that the caller may read. Of others, it gets ids."""
@@ -84,7 +84,7 @@ class Reporter:
             )
         return Example(
             identity=identity,
-            query=query and self._screen.mask(query).text,
+            query=query and self._gate.mask(query).text,
             overlap=round(one.overlap, 4),
             loss=round(one.loss, 4),
             old_only=old_only,

@@ -8,6 +8,7 @@ from pathlib import Path
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError, Unavailable
 from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.keys.vault import Vault
 from daicho.models.slots import Models
 from daicho.processors.migration.claim import Claim, Claims
 from daicho.processors.migration.inbound import Writes
@@ -21,12 +22,13 @@ from daicho.processors.migration.takeover import Takeover
 from daicho.processors.projector.generations import Generations
 from daicho.processors.worker import Worker
 from daicho.producers.commands.keys import record_action
-from daicho.producers.writer.writer import Writer
 from daicho.projections.store.feed import Feed
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.ids import new_id
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire import migration as wire
 from daicho.schemas.words import ALL_DOMAINS
+from daicho.settings.all import Settings
 
 _FOLLOW_SECONDS = 2.0
 
@@ -39,25 +41,28 @@ class Migrations:
         node_id: str,
         folder: Path,
         generations: Generations,
-        writer: Writer,
+        read_models: ReadModels,
         writes: Writes,
         keys: KeyStore,
+        vault: Vault,
         feed: Feed,
         models: Models,
+        settings: Settings,
     ) -> None:
         self._node_id = node_id
-        self._writer = writer
-        self._max_loss = writes.settings.migrate_max_loss
-        self._regeneration = Regeneration(generations, writer.read_models, models, writes.settings)
+        self._writer = writes.writer
+        self._read_models = read_models
+        self._max_loss = settings.migrate_max_loss
+        self._regeneration = Regeneration(generations, read_models, models, settings)
         self._claims = Claims(keys, node_id, self._members)
         adopt_file(folder / "source.sqlite", keys, self._claims)
-        self._is_in_a_set = bool(writes.settings.replica_set)
-        self._can_take_over = writes.settings.migrate_source is not None and not self._is_in_a_set
-        self.takeover = Takeover(self._claims, writer, writes, keys, feed, models)
+        self._is_in_a_set = bool(settings.replica_set)
+        self._can_take_over = settings.migrate_source is not None and not self._is_in_a_set
+        self.takeover = Takeover(self._claims, writes, read_models, keys, vault, feed, models, settings)
         self.mirror = Mirror(folder / "diff.json", feed, self._running_here)
         follower = Worker.every(_FOLLOW_SECONDS, "migration", self._follow)
         self.workers = [self._regeneration.worker, self.takeover.worker, self.mirror.worker, follower]
-        self._reporter = Reporter(self.mirror, writer.read_models, keys, writes.gate.screen)
+        self._reporter = Reporter(self.mirror, read_models, keys, writes.gate)
         self._acting = threading.Lock()
 
     def status(self, caller: Caller) -> wire.Migration:
@@ -238,7 +243,7 @@ class Migrations:
             record_action(self._writer, actor, "migration.taken_over", node=self._node_id, kind=self.takeover.kind)
 
     def _members(self) -> frozenset[str]:
-        return frozenset(self._writer.read_models.summary(SYSTEM_SUBJECT).nodes)
+        return frozenset(self._read_models.summary(SYSTEM_SUBJECT).nodes)
 
     def _record(self, caller: Caller, action: str, move: Move, **details: str) -> None:
         record_action(self._writer, caller.actor, f"migration.{action}", node=self._node_id, kind=move.kind, **details)

@@ -8,6 +8,7 @@ from functools import cache, partial
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, DaichoError, Invalid, Misconfigured
 from daicho.ledger.keys.store import KeyStore
+from daicho.ledger.keys.vault import Vault
 from daicho.models.embedders.embedder import Embedder
 from daicho.models.slots import Models
 from daicho.processors.migration.claim import Claim, Claims, Plan
@@ -19,10 +20,11 @@ from daicho.processors.migration.old_answers import ask_old, in_old_order
 from daicho.processors.migration.pairing import ACTOR, Pairing
 from daicho.processors.migration.sources.source import Source
 from daicho.processors.worker import Worker
-from daicho.producers.writer.writer import Writer
 from daicho.projections.store.feed import Feed
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire import migration as wire
 from daicho.schemas.wire.recall import Recalled, RecallRequest
+from daicho.settings.all import Settings
 
 _IDLE = 60.0
 _REST_AFTER_FAILURE = 5.0
@@ -33,14 +35,23 @@ class Takeover:
     """Every node knows the plan. The one that the claim names runs the dual write."""
 
     def __init__(
-        self, claims: Claims, writer: Writer, writes: Writes, keys: KeyStore, feed: Feed, models: Models
+        self,
+        claims: Claims,
+        writes: Writes,
+        read_models: ReadModels,
+        keys: KeyStore,
+        vault: Vault,
+        feed: Feed,
+        models: Models,
+        settings: Settings,
     ) -> None:
         self._woken = threading.Event()
         self.worker = Worker("dual-write", self._step, self._woken)
         self._claims = claims
-        self._writer = writer
+        self._read_models = read_models
+        self._vault = vault
         self._writes = writes
-        self._settings = writes.settings
+        self._settings = settings
         self._keys = keys
         self._feed = feed
         self._models = models
@@ -67,7 +78,7 @@ class Takeover:
     def begin(self, claim: Claim, request: wire.SourceRequest) -> None:
         mapping = request.model_dump(exclude={"identity"}, exclude_unset=True)
         if request.kind == "pgvector":
-            with self._writer.read_models.live() as generation:
+            with self._read_models.live() as generation:
                 mapping["embedder"] = request.embedder or generation.manifest.embedder
             if mapping["embedder"] == "none":
                 raise Invalid("embedder: name the model that made the table's vectors, since this node has none")
@@ -78,7 +89,7 @@ class Takeover:
                 source.check()
             except Misconfigured as fault:
                 raise Invalid(str(fault)) from None
-            plan = Plan(mapping=mapping, source=source.name, started_at=self._writer.read_models.clock())
+            plan = Plan(mapping=mapping, source=source.name, started_at=self._read_models.clock())
             with self._opening:
                 self._claims.update(claim.id, plan=plan)
                 self._dual = self._pair(source, claim.id, plan)
@@ -109,18 +120,18 @@ class Takeover:
         ):
             return own
         try:
-            old, self._silent = ask_old(dual, caller, request), None
-            return own if old is None else in_old_order(dual, caller, request, own, old.ids)
+            old, self._silent = ask_old(dual, self._read_models, caller, request), None
+            return own if old is None else in_old_order(dual, self._read_models, caller, request, own, old.ids)
         except DaichoError as failure:
             self._silent = (time.monotonic(), f"Daicho answers in place of the old system: {failure}")
             return own
 
     def compare(self, caller: Caller, request: RecallRequest) -> tuple[Answer, Answer] | None:
-        if (old := ask_old(self._opened(), caller, request)) is None:
+        if (old := ask_old(self._opened(), self._read_models, caller, request)) is None:
             return None
-        with self._writer.read_models.current(caller.subject) as generation:
+        with self._read_models.current(caller.subject) as generation:
             of_memories = request.model_copy(update={"kind": "memory"})
-            return old, ask(generation, caller, of_memories, self._writer.read_models.clock())
+            return old, ask(generation, caller, of_memories, self._read_models.clock())
 
     def holders(self) -> set[str]:
         return self._keys.links.subjects()
@@ -234,9 +245,18 @@ class Takeover:
             dual.stop()
 
     def _pair(self, source: Source, id: str, plan: Plan) -> DualWrite:
-        pairing = Pairing(self._writer, source, Links(self._keys, self._claims, id, plan))
+        pairing = Pairing(self._vault.command_id, source, Links(self._keys, self._claims, id, plan))
         changes = self._feed.subscribe(*CHANGES, signal=self._woken)
-        return DualWrite(pairing, self._writes, self._keys, changes, self._claims.node_id, self.worker.stopping)
+        return DualWrite(
+            pairing,
+            self._writes,
+            self._read_models,
+            self._settings,
+            self._keys,
+            changes,
+            self._claims.node_id,
+            self.worker.stopping,
+        )
 
     def _planned_source(self, plan: Plan) -> Source:
         source = self._source(plan.request)
@@ -259,7 +279,7 @@ class Takeover:
         from daicho.processors.migration.sources.mcp_session import McpSession
 
         session = McpSession(address.get_secret_value(), token.get_secret_value() if token else None)
-        return McpSource(session, mapping.into or "", mapping.domain, partial(self._writer.vault.command_id, ACTOR))
+        return McpSource(session, mapping.into or "", mapping.domain, partial(self._vault.command_id, ACTOR))
 
     def _embedder(self, name: str | None) -> Embedder:
         return self._models.embedder(self._settings.model_copy(update={"embedder": name})).load()

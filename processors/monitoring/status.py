@@ -123,7 +123,7 @@ class StatusBoard:
 
     def _progress(self, partitions: Sequence[int], subject: str | None) -> _Progress:
         """With a `subject`, only its jobs are counted."""
-        replacing, log = self._replacer.doing(), self._read_models.log
+        replacing, end = self._replacer.doing(), self._read_models.end
         with self._read_models.live() as generation:
             projection = self._generations.live
             assert projection is not None
@@ -131,7 +131,7 @@ class StatusBoard:
             problems |= self._llms.problems()
             lags: dict[int, int | None] = dict.fromkeys(partitions)
             try:
-                lags = {partition: generation.lag({partition: log.end(partition)}) for partition in partitions}
+                lags = {partition: generation.lag({partition: end(partition)}) for partition in partitions}
             except Unavailable as outage:
                 problems["ledger"] = str(outage)
             cursors = generation.cursors

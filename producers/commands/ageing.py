@@ -11,6 +11,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.score import assess_use, fewest_idle_days, score
 from daicho.projections.fold.state import Memory
 from daicho.projections.store.files.shard_file import Where
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import Event, MemoryForgotten, UseAssessed
 from daicho.settings.lifecycle import LifecycleSettings
@@ -38,13 +39,14 @@ def change(memory: Memory, now: datetime, forget_below: float) -> Event | None:
 class Ageing:
     """Its commands are checked and look again before they record, so any number of nodes may review one identity."""
 
-    def __init__(self, writer: Writer, settings: LifecycleSettings) -> None:
+    def __init__(self, writer: Writer, read_models: ReadModels, settings: LifecycleSettings) -> None:
         self._writer = writer
+        self._read_models = read_models
         self._forget_below = settings.forget_below
 
     def review(self, subject: str, only: Collection[str] | None = None) -> None:
         """Bring an identity's memories, or some of them, up to date."""
-        read_models = self._writer.read_models
+        read_models = self._read_models
         due: list[str] = []
         with read_models.current(subject) as generation:
             working_set = generation.working_set(subject, keep=False)

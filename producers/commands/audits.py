@@ -18,7 +18,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.queries.audit import Pages, Trail
 from daicho.projections.queries.audit_formats import FORMATS, Sink, in_batches
 from daicho.projections.queries.provenance import provenance
-from daicho.projections.store.generation import ends_of
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.audit import AuditEvent, AuditRequest, Provenance, SigningKey
 from daicho.schemas.wire.signed import AuditManifest
 from daicho.schemas.words import ALL_DOMAINS
@@ -27,6 +27,7 @@ from daicho.schemas.words import ALL_DOMAINS
 @dataclass(frozen=True)
 class Audits:
     writer: Writer
+    read_models: ReadModels
     keys: KeyStore
     authenticator: Authenticator
     recall_log: RecallLog
@@ -38,7 +39,7 @@ class Audits:
         """`caller` is the credential's own. An operator may audit any identity, but sees content only as an owner."""
         subject, readable = self._reach(caller, request.identity)
         self.recall_log.flush_on_holders(subject)
-        ends = ends_of(self.writer.read_models.log)
+        ends = self.read_models.ends()
         about = {"subject": subject} if subject else {}
         record_action(self.writer, caller.actor, "audit.exported", format=request.format, **about)
         if subject:
@@ -52,7 +53,7 @@ class Audits:
 
     def provenance(self, caller: Caller, id: str, limit: int) -> Provenance:
         self.recall_log.flush_if_possible(caller.subject)
-        return provenance(self.writer.read_models, caller, id, limit)
+        return provenance(self.read_models, caller, id, limit)
 
     def signing_key(self) -> SigningKey:
         return SigningKey(ledger_id=self.checkpoints.ledger_id, public_key=self.checkpoints.signer.public_key)
@@ -97,7 +98,7 @@ class Audits:
             asked["identity"] = trail.subject and trail.names[trail.subject]
             manifest = AuditManifest(
                 ledger_id=self.checkpoints.ledger_id,
-                at=self.writer.read_models.clock(),
+                at=self.read_models.clock(),
                 format=request.format,
                 filters={key: value if isinstance(value, list) else [value] for key, value in asked.items() if value},
                 ends=list(trail.ends.values()),

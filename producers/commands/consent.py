@@ -5,6 +5,7 @@ from datetime import datetime
 
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, Invalid
+from daicho.ledger.keys.vault import Vault
 from daicho.producers.commands import erasure_scope
 from daicho.producers.commands.erasures import erasure
 from daicho.producers.gate import withholding
@@ -17,6 +18,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Proposal, State
 from daicho.projections.queries import views
 from daicho.projections.store.jobs import is_searchable
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import ConsentGiven, MemorySuperseded, StandingConsentChanged
 from daicho.schemas.payloads import DocumentPayload, Item, Statement
@@ -25,8 +27,10 @@ from daicho.schemas.words import ALL_DOMAINS
 
 
 class Consent:
-    def __init__(self, writer: Writer, gate: Gate) -> None:
+    def __init__(self, writer: Writer, read_models: ReadModels, vault: Vault, gate: Gate) -> None:
         self._writer = writer
+        self._read_models = read_models
+        self._vault = vault
         self._gate = gate
 
     def answer(self, caller: Caller, id: str, request: ConsentRequest) -> Consented:
@@ -43,7 +47,7 @@ class Consent:
                 raise Conflict("this proposal is not waiting for consent")
             if not request.allow:
                 ids = {id} | erasure_scope.dependants(working_set, {id})
-                return erasure(working_set, self._writer.vault, "consent", ids)
+                return erasure(working_set, self._vault, "consent", ids)
             if proposal.answer.held_until <= now:
                 raise Conflict("the time for consent has passed; the item must be written again")
             submission = _filled_in(state, proposal) if proposal.asked.gaps else _resubmitted(working_set, proposal)
@@ -60,9 +64,9 @@ class Consent:
         status = ("duplicate" if answer.status == "duplicate" else "stored") if request.allow else "erased"
         reply = Consented(status=status, item_id=answer.item_id or item_id, position=answer.position or "")
         reply.superseded, reply.recallable = replaced, recallable
-        with self._writer.read_models.as_folded(caller.subject) as working_set:
+        with self._read_models.as_folded(caller.subject) as working_set:
             if memory := working_set.state.memories.get(reply.item_id):
-                reply.memory = views.memory_view(memory, self._writer.read_models.now(working_set.state))
+                reply.memory = views.memory_view(memory, self._read_models.now(working_set.state))
         return reply
 
     def set_standing(self, caller: Caller, request: StandingConsentRequest) -> StandingConsent:

@@ -15,6 +15,7 @@ from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Document
 from daicho.projections.queries import views
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import DocumentDeleted, VerdictReached, WriteProposed
 from daicho.schemas.ids import new_id
@@ -27,8 +28,12 @@ _LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
 class Documents:
-    def __init__(self, writer: Writer, gate: Gate, limits: LimitSettings) -> None:
+    def __init__(
+        self, writer: Writer, read_models: ReadModels, vault: Vault, gate: Gate, limits: LimitSettings
+    ) -> None:
         self._writer = writer
+        self._read_models = read_models
+        self._vault = vault
         self._gate = gate
         self._limits = limits
 
@@ -74,13 +79,13 @@ class Documents:
         answer = answer_of(outcome)
         if repeated:
             answer = repeated._replace(position=answer.position)
-        with self._writer.read_models.as_folded(caller.subject) as working_set:
+        with self._read_models.as_folded(caller.subject) as working_set:
             document = working_set.state.documents.get(answer.item_id or "")
             view = views.document_view(document) if document else None
         return DocumentPut(**answer._asdict(), document=view, screened=screened_text(outcome))
 
     def token(self, caller: Caller, *parts: object) -> str:
-        return name_token(self._writer.vault, caller.subject, self._writer.epoch(caller), *parts)
+        return name_token(self._vault, caller.subject, self._writer.epoch(caller), *parts)
 
     def delete(self, caller: Caller, id: str) -> Written:
         """Hide a document. Its versions stay until it is erased."""

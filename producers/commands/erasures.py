@@ -17,6 +17,7 @@ from daicho.projections.fold.fact import Receipt
 from daicho.projections.fold.state import Erasure
 from daicho.projections.queries import views
 from daicho.projections.store.history import Selection
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import AccessRefused, ErasureRequested, MemoryRestored
 from daicho.schemas.ids import new_id
@@ -49,17 +50,19 @@ def erasure(
 
 
 class Erasures:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, read_models: ReadModels, vault: Vault) -> None:
         self._writer = writer
+        self._read_models = read_models
+        self._vault = vault
 
     def erase(self, caller: Caller, request: EraseRequest) -> Erased:
         """Hide at once. The eraser, which calls this, sees to `request.now`."""
         caller.require("owner", ALL_DOMAINS if request.everything else request.domain)
         # The id is the same in every epoch, or a retry would erase what was written since.
         parts = (caller.subject, caller.actor, caller.idempotency_key or new_id("req"), request.model_dump_json())
-        command_id = self._writer.vault.command_id("erase", *parts)
+        command_id = self._vault.command_id("erase", *parts)
         erasure_id = f"era_{command_id[:24]}"
-        with self._writer.read_models.reading(caller.subject) as working_set:
+        with self._read_models.reading(caller.subject) as working_set:
             receipt = working_set.receipt(command_id)
             taken = {} if receipt else _named(caller, working_set, request)
             if request.dry_run:
@@ -77,11 +80,11 @@ class Erasures:
         return Erased(erasure_id=erasure_id, counts=counts, items=[], position=str(receipt.position))
 
     def receipts(self, caller: Caller) -> ErasureReceipts:
-        with self._writer.read_models.reading(caller.subject) as working_set:
+        with self._read_models.reading(caller.subject) as working_set:
             return ErasureReceipts(erasures=self._shown(caller, working_set, working_set.state.erasures.values()))
 
     def receipt(self, caller: Caller, id: str) -> ErasureReceipt:
-        with self._writer.read_models.reading(caller.subject) as working_set:
+        with self._read_models.reading(caller.subject) as working_set:
             for shown in self._shown(caller, working_set, filter(None, [working_set.state.erasures.get(id)])):
                 return shown
         raise NotFound("there is no such erasure")
@@ -110,7 +113,7 @@ class Erasures:
                 if check and part is (earlier or [last])[0]:
                     check(working_set)
                 late = set() if known is None else erasure_scope.latecomers(working_set, part, known)
-                return erasure(working_set, self._writer.vault, scope, part | late, name, domain)
+                return erasure(working_set, self._vault, scope, part | late, name, domain)
 
             return self._writer.run(caller, Command(id, decide, "checked" if check else "forced"))
 
@@ -120,7 +123,7 @@ class Erasures:
 
     def take_stragglers(self, caller: Caller) -> bool:
         """Erase what others added to an item between the look at it and its erasure, and say if there was any."""
-        with self._writer.read_models.reading(caller.subject) as working_set:
+        with self._read_models.reading(caller.subject) as working_set:
             state = working_set.state
             ids = state.stragglers | erasure_scope.dependants(working_set, set(state.erased))
         if ids:
@@ -129,7 +132,7 @@ class Erasures:
 
     def _take_latecomers(self, caller: Caller, gone: set[str], known: int) -> None:
         """Another node may have drawn on a message up to the moment of its erasure, but not since."""
-        with self._writer.read_models.reading(caller.subject) as working_set:
+        with self._read_models.reading(caller.subject) as working_set:
             ids = erasure_scope.latecomers(working_set, gone, known)
         if ids:
             self.take(caller, "item", ids)
@@ -137,7 +140,7 @@ class Erasures:
     def _refusals_naming(self, caller: Caller, domain: str) -> set[str]:
         """The notes in which the audit trail says that a key was refused this domain."""
         refusal = AccessRefused(cause="domain")
-        facts = self._writer.read_models.history(caller.subject, Selection(types=["AccessRefused"]))
+        facts = self._read_models.history(caller.subject, Selection(types=["AccessRefused"]))
         notes = {fact.item_id: fact.payload for fact in facts if fact.item_id and fact.events[0] == refusal}
         return {id for id, note in notes.items() if isinstance(note, Note) and note.content == noted(domain)}
 
@@ -145,7 +148,7 @@ class Erasures:
         """A key that is limited to domains is shown the erasures that kept within them."""
         found = list(erasures)
         if caller.domains is not None and found:
-            allowed = self._writer.vault.domain_tokens(caller.subject, working_set.state.epoch, caller.domains)
+            allowed = self._vault.domain_tokens(caller.subject, working_set.state.epoch, caller.domains)
             found = [each for each in found if each.domains and allowed.issuperset(each.domains)]
         return list(map(views.erasure_view, found))
 

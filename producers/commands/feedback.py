@@ -13,6 +13,7 @@ from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Memory
 from daicho.projections.queries.recall_history import find_recall
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas.events import FeedbackGiven, MemoryForgotten, RecallServed
 from daicho.schemas.ids import is_id
@@ -25,9 +26,12 @@ _POLL_SECONDS = 0.2
 class Feedback:
     """`clustered` says that another node may have served a recall, and may not have recorded it yet."""
 
-    def __init__(self, writer: Writer, recall_log: RecallLog, *, forget_below: float, clustered: bool) -> None:
+    def __init__(
+        self, writer: Writer, read_models: ReadModels, recall_log: RecallLog, *, forget_below: float, clustered: bool
+    ) -> None:
         self._forget_below = forget_below
         self._writer = writer
+        self._read_models = read_models
         self._recall_log = recall_log
         self._patience = _PATIENCE_WITH_OTHER_NODES if clustered else 0
 
@@ -35,7 +39,7 @@ class Feedback:
         caller.require("agent")
         recall = self._recall(caller, request.recall_id) if request.recall_id else None
         recall_id = recall.recall_id if recall else None
-        with self._writer.read_models.reading(caller.subject) as working_set:
+        with self._read_models.reading(caller.subject) as working_set:
             if request.memory_ids:
                 if not all(_sees(caller, working_set, id) for id in request.memory_ids):
                     raise NotFound("memory_ids: there is no such memory")
@@ -44,7 +48,7 @@ class Feedback:
                 # A report on a whole recall says most about its first hit, and little about its tenth.
                 ranks = _behind(caller, working_set, _answerable(recall, request.outcome) if recall else ())
                 shares = {id: 1 / rank for id, rank in ranks.items()}
-            memories, now = working_set.state.memories, self._writer.read_models.now(working_set.state)
+            memories, now = working_set.state.memories, self._read_models.now(working_set.state)
             fading = [id for id, share in shares.items() if self._fades(memories[id], request.outcome * share, now)]
         reports = [
             FeedbackGiven(item_ids=(id,), outcome=round(request.outcome * share, 4), recall_id=recall_id)
@@ -74,7 +78,7 @@ class Feedback:
             deadline = time.monotonic() + self._patience
             searched = 0
             while True:
-                with self._writer.read_models.current(caller.subject) as generation:
+                with self._read_models.current(caller.subject) as generation:
                     last = generation.summary(caller.subject).next_offset
                     if last != searched and (recall := find_recall(generation, caller.subject, id)):
                         return recall

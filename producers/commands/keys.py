@@ -7,6 +7,7 @@ from daicho.auth.callers import ROLES, Caller, processor
 from daicho.errors import NotFound
 from daicho.ledger.keys import store as keystore
 from daicho.producers.writer.writer import Writer
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import OperatorActed
 from daicho.schemas.ids import is_id, new_id
 from daicho.schemas.record import SYSTEM_SUBJECT
@@ -20,10 +21,13 @@ def record_action(writer: Writer, actor: str, action: str, id: str | None = None
 
 
 class KeyAdmin:
-    def __init__(self, store: keystore.KeyStore, authenticator: Authenticator, writer: Writer) -> None:
+    def __init__(
+        self, store: keystore.KeyStore, authenticator: Authenticator, writer: Writer, read_models: ReadModels
+    ) -> None:
         self._store = store
         self._authenticator = authenticator
         self._writer = writer
+        self._read_models = read_models
 
     def create(self, caller: Caller, request: KeyRequest) -> IssuedKey:
         """An operator who is limited to domains makes keys that are limited to those, or to some of them."""
@@ -32,7 +36,7 @@ class KeyAdmin:
             for domain in request.domains or ():
                 caller.require("operator", domain)
             request = request.model_copy(update={"domains": request.domains or sorted(caller.domains)})
-        credential, key = self._authenticator.issue(request, self._writer.read_models.clock())
+        credential, key = self._authenticator.issue(request, self._read_models.clock())
         self._record(caller.actor, "key.created", credential)
         return IssuedKey(**asdict(credential), key=key)
 
@@ -49,7 +53,7 @@ class KeyAdmin:
     def revoke(self, caller: Caller, id: str) -> Key:
         caller.require("operator")
         known = self._store.credential(id) if is_id(id) else None
-        found = known and caller.covers(known.domains) and self._store.revoke(id, self._writer.read_models.clock())
+        found = known and caller.covers(known.domains) and self._store.revoke(id, self._read_models.clock())
         if not found or (credential := self._store.credential(id)) is None:
             raise NotFound("there is no such key")
         self._record(caller.actor, "key.revoked", credential)
@@ -111,7 +115,7 @@ class KeyAdmin:
             for credential in self._store.credentials()
             for action in (["key.created", "key.revoked"] if credential.revoked_at else ["key.created"])
         }
-        with self._writer.read_models.current(SYSTEM_SUBJECT) as generation:
+        with self._read_models.current(SYSTEM_SUBJECT) as generation:
             recorded = generation.receipts(SYSTEM_SUBJECT, due)
         for once, (action, credential) in due.items():
             if once not in recorded:

@@ -7,6 +7,7 @@ from typing import Any
 
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, Invalid
+from daicho.ledger.keys.vault import Vault
 from daicho.producers.commands.messages import turn_token
 from daicho.producers.consolidation.undoing import dissolving
 from daicho.producers.gate import withholding
@@ -37,9 +38,16 @@ _CORRECTABLE = {"content", "type", "key", "attributes", "occurred_at", "expires_
 
 class Memories:
     def __init__(
-        self, writer: Writer, read_models: ReadModels, gate: Gate, relations: Relations, settings: Settings
+        self,
+        writer: Writer,
+        vault: Vault,
+        read_models: ReadModels,
+        gate: Gate,
+        relations: Relations,
+        settings: Settings,
     ) -> None:
         self._writer = writer
+        self._vault = vault
         self._read_models = read_models
         self._relations = relations
         self._gate = gate
@@ -98,7 +106,7 @@ class Memories:
 
         # An idempotency key that comes again with another change must not pass that change off as stored.
         asked_for = request.model_dump_json(exclude_unset=True, exclude={"identity"})
-        change = self._writer.vault.token(caller.subject, self._writer.epoch(caller), asked_for)
+        change = self._vault.token(caller.subject, self._writer.epoch(caller), asked_for)
         command = Command(self._writer.command_id(caller, "update", id, change), decide)
         outcome = withholding.carry_out(self._writer, caller, command, findings, request.dry_run)
         answer = answer_of(outcome)
@@ -195,7 +203,7 @@ class Memories:
         cites = []
         if source.session_id and source.turn_id:
             place = (request.domain, source.session_id, source.turn_id)
-            cites.append(turn_token(self._writer.vault, caller.subject, self._writer.epoch(caller), *place))
+            cites.append(turn_token(self._vault, caller.subject, self._writer.epoch(caller), *place))
         asked = events.WriteProposed(
             item_id=new_id("mem"), kind="memory", supersedes=_ids(request.supersedes), cites=tuple(cites)
         )
@@ -213,7 +221,7 @@ class Memories:
         return given | {"attributes": request.attributes or {}} if "attributes" in given else given
 
     def _note(self, caller: Caller, reason: str | None) -> Note:
-        return Note(content=self._gate.screen.mask(reason or "").text, author=caller.author)
+        return Note(content=self._gate.mask(reason or "").text, author=caller.author)
 
 
 def _ids(supersedes: str | list[str] | None) -> tuple[str, ...]:

@@ -54,8 +54,9 @@ def own_id(state: State, id: str, said: MessagePayload) -> str:
 
 
 class Messages:
-    def __init__(self, writer: Writer, gate: Gate, settings: Settings) -> None:
+    def __init__(self, writer: Writer, vault: Vault, gate: Gate, settings: Settings) -> None:
         self._writer = writer
+        self._vault = vault
         self._gate = gate
         self._settings = settings
 
@@ -110,7 +111,7 @@ class Messages:
         payload = payload.model_copy(update=screened)
         extract: Extraction = "lessons" if request.lessons else "memories"
         asked = WriteProposed(
-            item_id=message_id(self._writer.vault, caller.subject, epoch, payload),
+            item_id=message_id(self._vault, caller.subject, epoch, payload),
             kind="message",
             extract=extract if request.extract and self._settings.extraction else "none",
         )

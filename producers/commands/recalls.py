@@ -46,7 +46,6 @@ class Recalls:
         self._part_on_holder = holders.of_subject("recall-part", self._part)
         self._settings = settings
         self._gate = gate
-        self._screen = gate.screen
         self._authenticator = authenticator
         self._large = llms.large
         self._analyst = llms.small if settings.llm_hyde and settings.embedder != "none" else None
@@ -60,7 +59,7 @@ class Recalls:
         check_attributes(request.attributes, self._settings)
         if request.answer and not self._large:
             raise Invalid("answer: this needs a large LLM, and the node has none (DAICHO_LLM_LARGE_MODEL)")
-        masked = _masked(request, self._screen.mask(request.query))
+        masked = _masked(request, self._gate.mask(request.query))
         recalled = self._of_all(callers, request, self._hyde(caller, masked))
         if request.answer and self._large:
             recalled = self._answered(self._large, masked, recalled)
@@ -76,7 +75,7 @@ class Recalls:
         return part_of(self._read_models, caller, self._of_one(subject, caller, request, hyde))
 
     def _of_one(self, subject: str, caller: Caller, request: RecallRequest, hyde: str | None) -> Recalled:
-        screened = self._screen.mask(request.query, request.attributes)
+        screened = self._gate.mask(request.query, request.attributes)
         with self._read_models.current(subject, request.after) as generation:
             asked = self._with_tokens(caller, generation.summary(subject).epoch, request, screened)
             own = recall_from(generation, caller, asked, self._read_models.clock(), hyde, screened.text)

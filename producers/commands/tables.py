@@ -66,7 +66,7 @@ class Tables:
         while some := list(islice(identities, _IDENTITIES_AT_ONCE)):
             by_partition: defaultdict[int, dict[str, str]] = defaultdict(dict)
             for identity, subject in some:
-                by_partition[self._read_models.log.partition_of(subject)][subject] = identity
+                by_partition[self._read_models.partition_of(subject)][subject] = identity
             for partition, names in sorted(by_partition.items()):
                 left = [Part(names)]
                 while left:

@@ -25,6 +25,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Memory, State
 from daicho.projections.queries import views
 from daicho.projections.queries.health import Tally, figures
+from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import new_id
@@ -49,9 +50,11 @@ _Revisions = tuple[str, ...]
 class Consolidator:
     """Plans on a copy of the state, so no recall waits for it, and checks each step again as it is recorded."""
 
-    def __init__(self, writer: Writer, gate: Gate, llm: Llm | None, settings: LifecycleSettings) -> None:
+    def __init__(
+        self, writer: Writer, read_models: ReadModels, gate: Gate, llm: Llm | None, settings: LifecycleSettings
+    ) -> None:
         self._writer = writer
-        self._read_models = writer.read_models
+        self._read_models = read_models
         self._gate = gate
         self._llm = llm
         self._alert_share = settings.unused_alert_share

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from daicho.auth.callers import Caller, processor
 from daicho.errors import Invalid
+from daicho.ledger.keys.vault import Vault
 from daicho.models.llm.client import Llm, LlmFailed, LlmRefused, LlmUnusable
 from daicho.producers.commands.keys import record_action
 from daicho.producers.extraction import backlog, recording
@@ -21,6 +22,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Message
 from daicho.projections.store.holders import Holders
 from daicho.projections.store.jobs import is_comparison
+from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.events import ExtractionFailed, ExtractionRequested, WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement
@@ -38,6 +40,8 @@ class Extractor:
     def __init__(
         self,
         writer: Writer,
+        read_models: ReadModels,
+        vault: Vault,
         holders: Holders,
         gate: Gate,
         llm: Llm | None,
@@ -46,6 +50,8 @@ class Extractor:
     ) -> None:
         self.name = f"llm:{llm.model}" if llm else "rules"
         self._writer = writer
+        self._read_models = read_models
+        self._vault = vault
         self._queue_everywhere = holders.of_all("reextract", self._queue_all)
         self._gate = gate
         self._llm = llm
@@ -63,7 +69,7 @@ class Extractor:
         Raises a DaichoError when the model or the ledger fails, and the messages then stay pending. What the model
         refuses is not sent to it again: the rules read it, unless it has been read before.
         """
-        with self._writer.read_models.current(subject) as generation:
+        with self._read_models.current(subject) as generation:
             if not (waiting := generation.jobs("extract", subject, _JOBS_AT_ONCE)):
                 self._failures.pop(subject, None)
                 return False
@@ -110,12 +116,12 @@ class Extractor:
         self._calls.shutdown(wait=False, cancel_futures=True)
 
     def _queue_all(self, partitions: Sequence[int], actor: str, dry_run: bool) -> int:
-        with self._writer.read_models.live() as generation:
+        with self._read_models.live() as generation:
             subjects = generation.subjects(partitions)
         return sum(self._queue(processor(actor, subject), dry_run) for subject in subjects)
 
     def _queue(self, caller: Caller, dry_run: bool) -> int:
-        with self._writer.read_models.current(caller.subject) as generation:
+        with self._read_models.current(caller.subject) as generation:
             queued = {job.name for job in generation.jobs("extract", caller.subject, 2**31)}
             with generation.working_set(caller.subject, keep=False).held() as working_set:
                 stale = [
@@ -179,8 +185,8 @@ class Extractor:
         submission = self._gate.submit(statement, asked)
         if submission.findings.categories:  # what the owner allowed in a message is not asked about again
             text = "\n".join(message.payload.content for message in cited)
-            submission = self._gate.submit(statement, asked, self._gate.screen.check(text, raw=True).categories)
-        id = self._writer.vault.command_id("extract", caller.subject, batch.epoch, source.revision, candidate.content)
+            submission = self._gate.submit(statement, asked, self._gate.categories_of(text))
+        id = self._vault.command_id("extract", caller.subject, batch.epoch, source.revision, candidate.content)
         return recording.proposing(id, self._gate, submission, candidate, cited)
 
     def _is_final(self, batch: Batch, failure: LlmFailed) -> bool:
@@ -195,7 +201,7 @@ class Extractor:
             self._failures.setdefault(caller.subject, Counter())[batch.session] += 1
         ids = tuple(message.id for message in batch.messages)
         event = ExtractionFailed(message_ids=ids, extractor=self.name, cause=str(failure))
-        id = self._writer.vault.command_id("extract", caller.subject, batch.jobs[0].log_offset, ids[0], event.cause)
+        id = self._vault.command_id("extract", caller.subject, batch.jobs[0].log_offset, ids[0], event.cause)
         self._writer.record(caller, event, id=id)
 
 

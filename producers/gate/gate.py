@@ -32,7 +32,7 @@ class Gate:
     def __init__(self, screen: Screen, policy: PrivacySettings, vault: Vault, *, compares: bool = False) -> None:
         """With `compares`, each new memory is queued for the small model to compare with its nearest ones."""
         self._compares = compares
-        self.screen = screen
+        self._screen = screen
         self._policy = policy
         self._vault = vault
 
@@ -44,12 +44,20 @@ class Gate:
         categories = tuple(category for category in findings.categories if category not in consented)
         return Submission(item.model_copy(update=changes), asked, replace(findings, categories=categories))
 
+    def mask(self, text: str, attributes: Attributes | None = None) -> Screened:
+        """For text that is kept or passed on without a verdict, such as a reason or a query."""
+        return self._screen.mask(text, attributes)
+
+    def categories_of(self, said: str) -> Collection[str]:
+        """What is sensitive in a message."""
+        return self._screen.check(said, raw=True).categories
+
     def screen_fields(
         self, kind: type[Item], fields: dict[str, Any], scrutiny: Scrutiny = "bulk", prompt: Prompt | None = None
     ) -> tuple[dict[str, Any], Findings]:
         """Screen those of an item's fields that are given, and return the ones that it changes."""
         text, attributes = fields.get("content", ""), fields.get("attributes")
-        body = self.screen.check(
+        body = self._screen.check(
             text, attributes, raw=kind is MessagePayload, guesses=kind is Statement, scrutiny=scrutiny, prompt=prompt
         )
         changes: dict[str, Any] = {"content": body.text, "attributes": body.attributes}
@@ -58,13 +66,13 @@ class Gate:
             refused.append("uncertain")
         for name in ("key", "name", "summary", "reason"):
             if fields.get(name):
-                label = self.screen.mask(fields[name])
+                label = self._screen.mask(fields[name])
                 changes[name] = normalise_key(label.text) or label.text if name == "key" else label.text
                 # Masking could make two keys, or two documents' names, into one, and one would replace the other.
                 identifies = name == "key" or (name == "name" and kind is DocumentPayload)
                 (refused if identifies else masked).extend(_rules(label))
         if fields.get("questions"):
-            changes["questions"] = tuple(self.screen.mask(question).text for question in fields["questions"])
+            changes["questions"] = tuple(self._screen.mask(question).text for question in fields["questions"])
         findings = Findings(
             _distinct(masked), _distinct(refused), body.categories, body.sentences, body.contacts, body.as_prompt
         )

@@ -40,8 +40,8 @@ class Writer:
         own_writes: OwnWrites,
         settings: NodeSettings,
     ) -> None:
-        self.vault = vault
-        self.read_models = read_models
+        self._vault = vault
+        self._read_models = read_models
         self._log = log
         self._subjects = subjects
         self._own_writes = own_writes
@@ -54,10 +54,10 @@ class Writer:
         """Random, unless the request has an idempotency key. An erased identity's keys start afresh."""
         if caller.idempotency_key is None:
             return secrets.token_hex(16)
-        return self.vault.command_id(caller.subject, self.epoch(caller), caller.actor, caller.idempotency_key, *parts)
+        return self._vault.command_id(caller.subject, self.epoch(caller), caller.actor, caller.idempotency_key, *parts)
 
     def epoch(self, caller: Caller) -> int:
-        return self.read_models.summary(caller.subject).epoch
+        return self._read_models.summary(caller.subject).epoch
 
     def run(self, caller: Caller, command: Command) -> Receipt:
         """Carry out a command, or return the receipt of the time that it was carried out."""
@@ -74,8 +74,8 @@ class Writer:
 
     def preview(self, caller: Caller, commands: Sequence[Command]) -> list[Decision | None]:
         """What each command would record now, on its own."""
-        with self.read_models.reading(caller.subject) as working_set:
-            now = self.read_models.now(working_set.state)
+        with self._read_models.reading(caller.subject) as working_set:
+            now = self._read_models.now(working_set.state)
             return [command.decide(working_set, now) for command in commands]
 
     def carry_out(self, caller: Caller, command: Command, dry_run: bool) -> Receipt | Decision:
@@ -89,21 +89,21 @@ class Writer:
 
     def _commit(self, subject: str, new_name: str | None, tickets: Sequence[OrderTicket]) -> None:
         # 1. Decide, on a state that holds all that any node has written.
-        with self.read_models.current(subject) as generation, generation.working_set(subject).held() as working_set:
+        with self._read_models.current(subject) as generation, generation.working_set(subject).held() as working_set:
             partition, state = self._log.partition_of(subject), working_set.state
             here = Position(partition, max(0, generation.cursors.get(partition, Cursor()).next_offset - 1))
-            basis = Basis(subject, state.epoch, state.version, self.read_models.now(state))
+            basis = Basis(subject, state.epoch, state.version, self._read_models.now(state))
             decided = decide(working_set, basis.now, tickets, here)
         # 2. Seal. A new identity's name is stored now: before its first record, and only if it is to have one.
         if decided and new_name:
             self._subjects.register(new_name, subject)
-        if not (decided and (writes := seal(self.vault, basis, decided))):
+        if not (decided and (writes := seal(self._vault, basis, decided))):
             return
         with self._own_writes.offering(writes):
             # 3. Append.
             [positions] = self._appends.run([[(subject, write.value) for write in writes]])
             # 4. Wait for the fold.
-            with self.read_models.live() as generation:
+            with self._read_models.live() as generation:
                 generation.wait_for({partition: max(positions).offset + 1}, self._timeout)
                 receipts = generation.receipts(subject, [write.record.command_id for write in writes])
         # 5. Answer. A command that lost to another node stays in the line, to be decided again.

@@ -79,12 +79,14 @@ class ChangeFeed:
     def poll(self, caller: Caller, request: ChangesRequest) -> "Poll":
         allow = partial(self._authenticator.allow_reading, caller, request.prefix)
         allow()
-        log = self._read_models.log
         if request.prefix is None:
-            scope, partition = Scope(caller.identity, caller.subject, caller.domains), log.partition_of(caller.subject)
+            scope, partition = (
+                Scope(caller.identity, caller.subject, caller.domains),
+                self._read_models.partition_of(caller.subject),
+            )
             partitions = range(partition, partition + 1)
         else:
-            scope, partitions = Scope(request.prefix, None, caller.domains), range(log.partitions)
+            scope, partitions = Scope(request.prefix, None, caller.domains), range(self._read_models.partitions)
         feed = scope.subject or f"prefix {scope.name}"
         if request.cursor == NOW:
             places = {each: place for each in partitions if (place := self._latest_on_holder(each, scope))}
@@ -126,7 +128,7 @@ class ChangeFeed:
     def _resumed(self, fact: Fact | None, partition: int, place: Place, end: int) -> Fact:
         if fact and Place.at(fact, place.past) == place:
             return fact
-        if end <= place.offset < self._read_models.log.end(partition):
+        if end <= place.offset < self._read_models.end(partition):
             raise Unavailable("the node has not caught up with the cursor; it is safe to retry")
         raise not_in_the_ledger()
 

@@ -40,7 +40,7 @@ class Identities:
         """Asks each partition about its own subjects, and merges the answers."""
         by_partition = defaultdict(list)
         for subject in subjects:
-            by_partition[self._read_models.log.partition_of(subject)].append(subject)
+            by_partition[self._read_models.partition_of(subject)].append(subject)
         return set().union(*(self._ask_holder(partition, some, domains) for partition, some in by_partition.items()))
 
     def _holding_in_partition(self, partition: int, subjects: list[str], domains: frozenset[str] | None) -> set[str]:

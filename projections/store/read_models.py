@@ -12,7 +12,7 @@ from daicho.ledger.log import Log, Position
 from daicho.models.embedders.embedder import Embedder
 from daicho.projections.fold.fact import Fact
 from daicho.projections.fold.state import Summary
-from daicho.projections.store.generation import Generation
+from daicho.projections.store.generation import Generation, ends_of
 from daicho.projections.store.history import Selection
 from daicho.projections.store.holders import Elsewhere
 from daicho.projections.store.working_set import WorkingSet
@@ -24,7 +24,7 @@ class ReadModels:
     """A read waits for its partition's present end, so no node serves what another has just forgotten or erased."""
 
     def __init__(self, log: Log, settings: NodeSettings, clock: Clock) -> None:
-        self.log = log
+        self._log = log
         self.clock = clock
         self._settings = settings
         self._live: Generation | None = None
@@ -47,18 +47,32 @@ class ReadModels:
         with self._changed:
             return self._changed.wait_for(lambda: generation not in self._users, timeout)
 
+    @property
+    def partitions(self) -> int:
+        return self._log.partitions
+
+    def partition_of(self, subject: str) -> int:
+        return self._log.partition_of(subject)
+
+    def end(self, partition: int) -> int:
+        """How far there is to read in a partition now."""
+        return self._log.end(partition)
+
+    def ends(self) -> dict[int, int]:
+        return ends_of(self._log)
+
     def check_ready(self) -> None:
         """Raise, with the reason, unless reads are being served."""
         if self._live is None:
             raise Unavailable("the node is catching up with the ledger")
         if self._live.failure:
             raise Unavailable("the projector has halted; /v1/status says why")
-        self._ends_to_await(self.log.partition_of(SYSTEM_SUBJECT), None)
+        self._ends_to_await(self._log.partition_of(SYSTEM_SUBJECT), None)
 
     def check(self, partition: int) -> None:
         """Raise unless a partition can be read up to its present end."""
         with self.live() as generation:
-            generation.wait_for({partition: self.log.end(partition)}, self._settings.ledger_timeout)
+            generation.wait_for({partition: self._log.end(partition)}, self._settings.ledger_timeout)
 
     @contextmanager
     def live(self) -> Iterator[Generation]:
@@ -89,7 +103,7 @@ class ReadModels:
 
     def current(self, subject: str, after: str | None = None) -> AbstractContextManager[Generation]:
         """The live generation, once it holds all that has been written for a subject."""
-        return self.current_partition(self.log.partition_of(subject), after)
+        return self.current_partition(self._log.partition_of(subject), after)
 
     @contextmanager
     def current_partition(self, partition: int, after: str | None = None) -> Iterator[Generation]:
@@ -152,11 +166,13 @@ class ReadModels:
 
     def _ends_to_await(self, partition: int, after: Position | None) -> dict[int, int]:
         try:
-            end = self.log.end(partition)
+            end = self._log.end(partition)
         except Unavailable:
             if not self._settings.stale_reads:
                 raise
             return {partition: after.offset + 1} if after and after.partition == partition else {}
-        if after and (after.partition >= self.log.partitions or (after.partition == partition and after.offset >= end)):
+        if after and (
+            after.partition >= self._log.partitions or (after.partition == partition and after.offset >= end)
+        ):
             raise Invalid("after: this ledger has no such position")
         return {partition: end}

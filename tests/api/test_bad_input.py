@@ -71,12 +71,12 @@ def test_a_bad_request_is_told_its_fault_and_writes_nothing(shared, name):
     route, body, status, named = BAD[name]
     http = shared.http()
     shared.services.keys.reconcile()
-    before = ends_of(shared.node.log)
+    before = ends_of(shared.node.storage.log)
     response = http.post(f"/v1/{route}", content=body if isinstance(body, bytes) else json.dumps(body))
 
     assert (response.status_code, response.headers["content-type"]) == (status, "application/problem+json")
     assert named in response.json()["detail"]
-    assert ends_of(shared.node.log) == before
+    assert ends_of(shared.node.storage.log) == before
 
 
 def test_what_is_just_within_the_limits_is_taken(shared):

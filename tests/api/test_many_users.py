@@ -60,7 +60,11 @@ def test_reading_as_a_name_that_holds_nothing_creates_nothing(node):
     def stored():
         node.services.lifecycle.recall_log.flush()
         node.services.keys.reconcile()
-        return node.node.keys.subjects(), len(list(node.node.keys.all_keys())), len(entries_of(node.node.log))
+        return (
+            node.node.storage.keys.subjects(),
+            len(list(node.node.storage.keys.all_keys())),
+            len(entries_of(node.node.storage.log)),
+        )
 
     before = stored()
     with daicho.open(node.data, "typo") as local:

@@ -74,7 +74,7 @@ def test_each_subject_has_a_memory_of_its_own_and_no_name_stands_in_the_ledger(c
     assert len(client(CURVE, "ES256", "ec").list().memories) == 1
     assert len(trusting.client("ann@example.com").list().memories) == 1
     assert client(sub="bob").list().memories == []
-    assert not any(b"ann@" in entry.value for entry in entries_of(trusting.node.log))
+    assert not any(b"ann@" in entry.value for entry in entries_of(trusting.node.storage.log))
 
 
 @pytest.mark.parametrize(

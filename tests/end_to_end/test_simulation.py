@@ -84,7 +84,7 @@ class World:
 
 
 def state_of(node, subject):
-    with node.node.read_models.reading(subject) as working_set:
+    with node.node.storage.read_models.reading(subject) as working_set:
         state = working_set.state
         holdings = {kind.holding: dict(getattr(state, kind.holding)) for kind in KINDS.values()}
         return replace(state, **holdings)
@@ -106,11 +106,11 @@ def test_live_state_equals_replayed_state(start_node, tmp_path, seed):
         shutil.copytree(crashed.data / "read-models", tmp_path / f"older-{round}")
         crashed.start()
         for node in nodes:
-            make_unreliable(node.node.log, random.Random(chance.random()))
+            make_unreliable(node.node.storage.log, random.Random(chance.random()))
         with ThreadPoolExecutor(WRITERS) as pool:
             list(pool.map(world.act, [f"{round}/{writer}" for writer in range(WRITERS)]))
         for node in nodes:
-            del node.node.log.append
+            del node.node.storage.log.append
         if round < ROUNDS - 1:  # all that the node had not synced is lost
             crashed.stop()
             shutil.rmtree(crashed.data / "read-models")
@@ -127,7 +127,7 @@ def test_live_state_equals_replayed_state(start_node, tmp_path, seed):
         assert set(world.stored[caller.subject].values()) <= state.memories.keys() | state.erased.keys()
         current = Counter(m.statement.key for m in state.memories.values() if m.statement.key and not m.succession)
         assert set(current.values()) <= {1}
-    with replayed.node.read_models.live() as generation:
+    with replayed.node.storage.read_models.live() as generation:
         outcomes = {outcome for (outcome,) in generation.query("SELECT outcome FROM records")}
         assert outcomes >= {"applied", "repeated"}
         twice = "SELECT 1 FROM records WHERE outcome = 'applied' GROUP BY subject, command_id HAVING count(*) > 1"

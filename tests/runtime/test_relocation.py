@@ -45,7 +45,7 @@ def master_key(node):
 
 
 def test_the_command_moves_ids_history_and_keys_and_closes_the_old_ledger(used, cluster):
-    key, entries = used.key(), entries_of(used.node.log)
+    key, entries = used.key(), entries_of(used.node.storage.log)
     before = view(used.url, key)
     used.stop()
     where = ["--data", used.data, "--kafka", cluster.settings["kafka"], "--keystore", cluster.settings["keystore"]]
@@ -55,7 +55,7 @@ def test_the_command_moves_ids_history_and_keys_and_closes_the_old_ledger(used, 
 
     moved = cluster.start("new", master_key=master_key(used))
     assert view(moved.url, key) == before
-    assert entries_of(moved.node.log)[: len(entries)] == entries
+    assert entries_of(moved.node.storage.log)[: len(entries)] == entries
     assert "Quillfeather" not in openable_text(moved)
     assert len(moved.client("app").for_identity("bob").list().memories) == 1
     assert moved.client().ingest("s1", [{"role": "user", "content": "I prefer tea.", "id": "t1"}]).duplicates == 1
@@ -104,14 +104,14 @@ def test_the_keys_may_stay_in_the_directory(used, cluster):
 
 
 def test_a_served_directory_and_a_target_in_use_are_refused(used, cluster):
-    with used.node.directory.lock("serve"), pytest.raises(Occupied, match="stop it"):
+    with used.node.storage.directory.lock("serve"), pytest.raises(Occupied, match="stop it"):
         move_to_kafka(Settings(**target(cluster, used)))
     used.stop()
     other = cluster.start("other")
-    records = len(entries_of(other.node.log))
+    records = len(entries_of(other.node.storage.log))
     with pytest.raises(Conflict, match="another ledger"):
         move_to_kafka(Settings(**target(cluster, used, "keystore")))
     with pytest.raises(Conflict, match="not the start of this ledger"):
         move_to_kafka(Settings(**target(cluster, used)))
-    assert len(entries_of(other.node.log)) == records
+    assert len(entries_of(other.node.storage.log)) == records
     used.start()

@@ -51,7 +51,7 @@ def pair(kafka, kafka_admin, postgres, tmp_path_factory):
 
 def identities_by_partition(running, prefix="user"):
     """A name in each partition, in their order."""
-    log, found, numbers = running.node.log, {}, count(10)
+    log, found, numbers = running.node.storage.log, {}, count(10)
     while len(found) < log.partitions:
         number = next(numbers)
         found.setdefault(log.partition_of(running.services.authenticator.subject_of(f"{prefix}{number}")), number)
@@ -59,7 +59,7 @@ def identities_by_partition(running, prefix="user"):
 
 
 def holder_of(nodes, identity):
-    partition = nodes[0].node.log.partition_of(nodes[0].services.authenticator.subject_of(identity))
+    partition = nodes[0].node.storage.log.partition_of(nodes[0].services.authenticator.subject_of(identity))
     return next((node for node in nodes if partition in node.services.member.served.partitions), None)
 
 
@@ -71,7 +71,7 @@ def await_shares(nodes):
         entries = {member.peers.node_id: member.registration.entry for member in members}
         held = [partition for entry in entries.values() for partition in entry.serving]
         return (
-            sorted(held) == list(range(nodes[0].node.log.partitions))
+            sorted(held) == list(range(nodes[0].node.storage.log.partitions))
             and all(entry.serving == entry.files != [] and not entry.embedding for entry in entries.values())
             and all(member.peers.running.get(id) == entry for member in members for id, entry in entries.items())
         )

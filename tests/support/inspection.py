@@ -28,19 +28,19 @@ def entries_of(log):
 
 
 def records_of(running):
-    return [decode_record(entry.value) for entry in entries_of(running.node.log)]
+    return [decode_record(entry.value) for entry in entries_of(running.node.storage.log)]
 
 
 def events_of(running, subject, name):
     """The applied events of one type."""
-    with running.node.read_models.current(subject) as generation:
+    with running.node.storage.read_models.current(subject) as generation:
         facts = list(generation.history.of(subject))
     return [event for fact in facts for event in fact.events if type(event).__name__ == name]
 
 
 def openable_text(running):
     """All that the log gives up to the keys that are in the store now, whether or not a record applied."""
-    vault: Vault = open_vault(running.node.settings, running.node.keys)
+    vault: Vault = open_vault(running.node.settings, running.node.storage.keys)
     return " ".join(payload.model_dump_json() for payload in vault.open(records_of(running)) if payload)
 
 

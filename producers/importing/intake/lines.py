@@ -4,6 +4,7 @@ from functools import partial
 
 from daicho.auth.callers import Caller
 from daicho.errors import Invalid, TooLarge
+from daicho.ledger.keys.vault import Vault
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_size
 from daicho.producers.importing.intake import consent, continuity, documents, edits, memories, messages, statements
@@ -29,8 +30,9 @@ _WORST_FIRST = ("rejected", "needs_consent", "stored", "duplicate")
 
 
 class Imports:
-    def __init__(self, writer: Writer, gate: Gate, settings: Settings) -> None:
+    def __init__(self, writer: Writer, vault: Vault, gate: Gate, settings: Settings) -> None:
         self._writer = writer
+        self._vault = vault
         self._gate = gate
         self._settings = settings
 
@@ -40,7 +42,7 @@ class Imports:
         context = Context(
             caller,
             self._writer.epoch(caller),
-            self._writer.vault,
+            self._vault,
             self._gate,
             self._settings,
             request.dry_run,

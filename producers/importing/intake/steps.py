@@ -70,7 +70,7 @@ class Context:
 
     def forgetting(self, state: State, id: str, how: Forgetting) -> Decision:
         merged_into = self.memory_id(state, how.merged_into) if how.merged_into else None
-        note = Note(content=self.gate.screen.mask(how.reason).text, author=how.author)
+        note = Note(content=self.gate.mask(how.reason).text, author=how.author)
         return Decision([MemoryForgotten(item_id=id, cause=how.cause, merged_into=merged_into)], id, note)
 
 

@@ -15,14 +15,14 @@ MEGABYTE = 1 << 20
 
 def hold_up(node, monkeypatch, subjects):
     """Make these subjects' writes wait, as a slow disk would, until the event is set."""
-    released, seal = threading.Event(), node.node.vault.seal
+    released, seal = threading.Event(), node.node.storage.vault.seal
 
     def slow_seal(subject, *rest):
         if subject in subjects:
             released.wait(60)
         return seal(subject, *rest)
 
-    monkeypatch.setattr(node.node.vault, "seal", slow_seal)
+    monkeypatch.setattr(node.node.storage.vault, "seal", slow_seal)
     return released
 
 

@@ -105,10 +105,10 @@ def test_only_a_fresh_signature_for_that_very_request_stands_for_a_caller(team):
         headers = {"Authorization": signatures.sign(to, "POST", path, body, caller)}
         return httpx.post(f"{team.b.url}/v1/memories", content=sent, headers=headers, verify=False).status_code
 
-    master_key = node._master_key
-    assert status(Signatures(bytes(32), node.ledger_id, "other")) == 401
+    master_key = node.storage.master_key
+    assert status(Signatures(bytes(32), node.storage.ledger_id, "other")) == 401
     assert status(Signatures(master_key, "another ledger", "other")) == 401
-    assert status(Signatures(master_key, node.ledger_id, "other", timer=lambda: 0)) == 401
+    assert status(Signatures(master_key, node.storage.ledger_id, "other", timer=lambda: 0)) == 401
     assert status(path="/v1/recall") == status(sent=body.replace(b"open", b"shut")) == 401
     assert (status(to=team.a.node.id), status(caller=None)) == (421, 404)
     assert status(caller=team.a.caller(team.here)) == 421  # It goes one step and no further.
@@ -161,7 +161,7 @@ def test_checkpoints_journals_verify_and_replay_cover_the_whole_ledger(team):
     for node, operator in zip((team.a, team.b), operators, strict=True):
         assert all(id in operator.journal().model_dump_json() for id in erasures)
         eventually(lambda node=node: all(id in node.node.settings.journal.read_text() for id in erasures))
-        ends = [node.node.log.end(partition) for partition in range(2)]
+        ends = [node.node.storage.log.end(partition) for partition in range(2)]
         assert all(each.next_offset >= end for each, end in zip(operator.checkpoint().partitions, ends, strict=True))
         assert operator.verify().ok
         assert all(operator.replay(only=name).matches for name in (team.here, team.there))

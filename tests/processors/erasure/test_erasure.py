@@ -127,15 +127,15 @@ def test_a_memory_drawn_from_a_message_while_it_is_being_erased_goes_with_it(nod
 
 
 def test_a_change_that_lost_its_race_with_the_erasure_keeps_no_key(node, monkeypatch):
-    memory, subject, generations = node.client(), node.caller().subject, node.node.generations
+    memory, subject, generations = node.client(), node.caller().subject, node.node.storage.generations
     id = memory.remember("The code name is not chosen yet").memory.id
-    [sealed] = node.node.vault.seal(subject, 0, [(id, marked_statement())])
+    [sealed] = node.node.storage.vault.seal(subject, 0, [(id, marked_statement())])
     envelope = {"subject": subject, "epoch": 0, "command_id": "late", "actor": "elsewhere", "at": FakeClock().now}
     late = Record(**envelope, expected_version=1, version=2, events=(MemoryUpdated(item_id=id),), sealed=sealed)
     purge = generations.purge
 
     def another_node_appends_first():
-        node.node.log.append([(subject, encode_record(late))])
+        node.node.storage.log.append([(subject, encode_record(late))])
         purge()
 
     monkeypatch.setattr(generations, "purge", another_node_appends_first)
@@ -183,7 +183,7 @@ def test_a_session_or_a_domain_goes_whole_and_the_rest_stays(node, scope):
 
 def test_erasing_an_identity_takes_all_of_it_and_none_of_another(any_node):
     services, a, b = any_node.services, any_node.caller("a"), any_node.client("b")
-    gate = Gate(Screen(services.settings), services.settings, any_node.node.vault)
+    gate = Gate(Screen(services.settings), services.settings, any_node.node.storage.vault)
     many = [gate.submit(marked_statement(n), WriteProposed(item_id=new_id("mem"), kind="memory")) for n in range(1205)]
     services.writer.run_all(a, [gate.command(new_id("cmd"), each) for each in many])
     for n in range(3):
@@ -244,7 +244,7 @@ def test_retention_erases_a_batch_at_a_time(start_node, monkeypatch):
     memory.ingest("s1", [{"role": "user", "content": f"Crate {n} arrived"} for n in range(7)], extract=False)
     clock.advance(days=30)
 
-    node.node.retention.sweep()
+    node.node.erasing.retention.sweep()
 
     assert [receipt.items for receipt in memory.erasures().erasures] == [3, 3, 1]
 
@@ -257,7 +257,7 @@ def test_raw_messages_go_after_their_retention_time_and_their_memories_stay(star
     clock.advance(days=29)
     memory.ingest("s2", [{"role": "user", "content": "The canteen shuts at three"}])
     clock.advance(days=1)
-    node.node.retention.sweep()
+    node.node.erasing.retention.sweep()
     node.settle()
 
     assert_gone(node, memory)
@@ -273,7 +273,7 @@ def test_a_key_lost_with_no_erasure_behind_it_halts_replay(node, loss):
     node.stop()
     shutil.rmtree(node.data / "read-models")
     if loss == "one key":
-        with sqlite3.connect(node.node.directory.keys) as keys:
+        with sqlite3.connect(node.node.storage.directory.keys) as keys:
             assert keys.execute("DELETE FROM daicho_keys WHERE id NOT LIKE 'sub%'").rowcount
     else:
         shutil.rmtree(node.data / "keys")

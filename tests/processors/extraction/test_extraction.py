@@ -38,7 +38,7 @@ def contents(client, **filters):
 
 
 def recorded(node, kind):
-    with node.node.read_models.current(node.caller().subject) as generation:
+    with node.node.storage.read_models.current(node.caller().subject) as generation:
         facts = [fact for subject in generation.subjects() for fact in generation.history.of(subject)]
     return [event for fact in facts for event in fact.events if isinstance(event, kind)]
 
@@ -92,7 +92,7 @@ def test_yesterday_in_tokyo_is_the_leap_day_also_after_a_replay(node):
     node.settle()
     [event] = client.list(type="event").memories
     assert event.occurred_at.isoformat() == "2024-02-29T12:00:00+09:00"
-    node.node.generations.rebuild()
+    node.node.storage.generations.rebuild()
     assert [(each.id, each.occurred_at.isoformat()) for each in client.list().memories] == [
         (event.id, "2024-02-29T12:00:00+09:00")
     ]
@@ -144,7 +144,7 @@ def test_a_replay_calls_no_model(model, modelled):
     client.ingest("s", [user(MOVED)])
     modelled.settle()
     calls = len(model.calls)
-    modelled.node.generations.rebuild()
+    modelled.node.storage.generations.rebuild()
     modelled.settle()
     assert (contents(client), len(model.calls)) == (["CI runs on Buildkite."], calls)
 

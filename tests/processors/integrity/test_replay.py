@@ -62,7 +62,7 @@ def test_a_past_state_has_what_was_forgotten_since_but_not_what_was_erased(ledge
     first, second, _ = alice.list().memories
     alice.forget(first.id)
     alice.remember("The launch is in May")
-    node.node.eraser.worker.stop()  # so that the erased key is still there to be copied
+    node.node.erasing.eraser.worker.stop()  # so that the erased key is still there to be copied
     alice.erase(second.id)
     options = ["--url", node.url, "--key", node.key("ops", "operator"), "--until", then.isoformat()]
 
@@ -125,7 +125,7 @@ def test_writes_and_erasures_meanwhile_raise_no_false_alarm(any_node):
 
 def test_an_erasure_whose_keys_still_stand_is_no_damage(stopped, start_node):
     node = start_node()
-    node.node.eraser.worker.stop()
+    node.node.erasing.eraser.worker.stop()
     (alice := node.client("alice")).erase(alice.list().memories[0].id)
     node.client("bob").erase(everything=True)
     assert (operator := operator_of(node)).verify().findings == []

@@ -67,7 +67,7 @@ def test_so_it_is_in_a_kafka_topic_that_was_written_again(
     node = start_node(kafka=kafka.bootstrap, kafka_topic=kafka_topic, kafka_partitions=1)
     _, positions = fill(node)
     operator_of(node).checkpoint()
-    records = [entry[1:] for entry in entries_of(node.node.log)]
+    records = [entry[1:] for entry in entries_of(node.node.storage.log)]
     tamper(records, Position.parse(positions[1]).offset)
     node.stop()
     forged = node.node.settings.model_copy(update={"kafka_topic": f"{kafka_topic}-forged"})

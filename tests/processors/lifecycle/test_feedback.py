@@ -20,7 +20,7 @@ def test_a_recall_is_recorded_with_its_ids_and_tokens_and_without_its_query(life
 
     assert (use.recall_id, use.rank, use.tokens, use.outcome) == (recalled.recall_id, 1, recalled.tokens, None)
     assert "Quillfeather" not in openable_text(life.node)
-    assert not any(b"Quillfeather" in entry.value for entry in entries_of(life.node.node.log))
+    assert not any(b"Quillfeather" in entry.value for entry in entries_of(life.node.node.storage.log))
 
 
 def test_only_an_owner_can_recall_without_a_record_and_never_through_a_tool(life):
@@ -134,7 +134,7 @@ def recorded(life):
 def test_a_failing_append_counts_no_recall_twice_and_holds_up_no_other_identity(life):
     other = Life(life.node, life.clock)
     writer = TimingOut(life.node.services.writer, life.caller.subject)
-    log = RecallLog(writer, Holders(life.node.node.log))
+    log = RecallLog(writer, Holders(life.node.node.storage.log))
     observe(log, life)
     observe(log, other)
     for _ in range(2):
@@ -147,7 +147,7 @@ def test_a_failing_append_counts_no_recall_twice_and_holds_up_no_other_identity(
 
 
 def test_a_full_queue_drops_and_counts_and_has_room_again_once_flushed(life):
-    log = RecallLog(life.node.services.writer, Holders(life.node.node.log), most_ids=2)
+    log = RecallLog(life.node.services.writer, Holders(life.node.node.storage.log), most_ids=2)
     for _ in range(2):
         for _ in range(3):
             observe(log, life)

@@ -81,7 +81,7 @@ def test_the_metrics_follow_what_happens(start_life):
     a.feedback(recalled.recall_id, 1)
     damage = RowQuarantined(node_id=a.node.node.id, store="vectors", position="*")
     elsewhere = damage.model_copy(update={"node_id": "node_other"})
-    a.node.node.log.append([system_record(each.node_id, a.clock.now, each) for each in (damage, elsewhere)])
+    a.node.node.storage.log.append([system_record(each.node_id, a.clock.now, each) for each in (damage, elsewhere)])
     a.node.settle()
     expected = {
         ("daicho_memories",): 2,
@@ -107,7 +107,7 @@ def test_the_metrics_follow_what_happens(start_life):
         return {name: found.get(name) for name in expected}
 
     assert shown() == expected
-    a.node.node.generations.rebuild()
+    a.node.node.storage.generations.rebuild()
     assert shown() == expected
     overall = a.node.client("watcher", "operator").overall_health()
     assert (overall.identities, overall.alerting, overall.worst[0].subject) == (2, 1, b.caller.subject)

@@ -104,7 +104,7 @@ def test_an_erasure_reaches_the_candidate_and_the_diff(any_node):
     alice.recall("Quetzal")
     operator.grant("admin", "alice", role="reader")
     assert settled_diff(operator).model_dump_json().count("Quetzal") == 2
-    for projection in any_node.node.generations.both:
+    for projection in any_node.node.storage.generations.both:
         projection.generation.commit()
     assert {path.parents[2] for path in files_holding(any_node.data, "Quetzal")} == set(folders(any_node))
 
@@ -173,7 +173,7 @@ def test_a_start_with_another_embedder_is_noticed_and_rebuilds_with_no_llm_call_
         assert calls
 
         node.restart(embedder=name, embedders=lambda _: model)
-        node.node.generations.warm_up()
+        node.node.storage.generations.warm_up()
         eventually(lambda: alice.status().generation != before)
         node.settle()
         hit = alice.recall(memory.content).hits[0]

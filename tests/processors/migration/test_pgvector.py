@@ -156,7 +156,7 @@ def test_the_old_side_answers_until_the_cut_over_and_again_after_a_roll_back(old
     operator.retire_migration()
     alice.forget(id_of(alice, "Heron"))
     assert (operator.migration().stage, len(old.texts())) == (None, 3)
-    assert (list(node.node.keys.links.pages()), node.node.keys.settings("migration.")) == ([], {})
+    assert (list(node.node.storage.keys.links.pages()), node.node.storage.keys.settings("migration.")) == ([], {})
 
 
 def test_an_outage_of_the_old_side_fails_no_caller_and_is_caught_up_after_a_restart(
@@ -207,7 +207,7 @@ def test_rows_that_the_gate_turns_away_are_reported_and_left_where_they_are(old,
 
     assert "diabetes" in alice.proposals().model_dump_json()
     clock.advance(days=400)
-    node.node.retention.sweep()
+    node.node.erasing.retention.sweep()
     operator.sync_migration()
     assert len(old.texts()) == 5
     assert "diabetes" not in alice.proposals().model_dump_json()
@@ -439,7 +439,9 @@ def test_a_migration_goes_on_from_a_backup_and_from_there_on_postgres(
 
     monkeypatch.setenv("DAICHO_KAFKA_TOPIC", kafka_topic)
     cli("migrate", "to-kafka", "--data", node.data, "--kafka", kafka.bootstrap, "--keystore", postgres_url)
-    node.start(kafka=kafka.bootstrap, keystore=postgres_url, master_key=node.node.directory.master_key.read_text())
+    node.start(
+        kafka=kafka.bootstrap, keystore=postgres_url, master_key=node.node.storage.directory.master_key.read_text()
+    )
     alice.forget(id_of(alice, "Sendai"))
     assert operator.sync_migration().source.verdicts == {"stored": 2}
     assert contents(alice) == old.texts() == ["Parking is free", "The lift is slow"]
@@ -449,7 +451,7 @@ def test_a_migration_goes_on_from_a_backup_and_from_there_on_postgres(
 def test_the_file_of_the_first_release_is_read_once_and_removed(old, start):
     old.add("alice", "Tea is at three")
     node, operator, alice = start()
-    keys, (links,) = node.node.keys, node.node.keys.links.pages()
+    keys, (links,) = node.node.storage.keys, node.node.storage.keys.links.pages()
     plan = json.dumps(json.loads(keys.setting("migration.claim"))["plan"])
     operator.abort_migration()
     node.stop()

@@ -63,13 +63,13 @@ def test_a_dry_run_gives_the_verdict_and_stores_nothing(node):
     memory = node.client()
     stored = memory.remember("The gate is blue").memory
     node.services.keys.reconcile()
-    before = ends_of(node.node.log)
+    before = ends_of(node.node.storage.log)
     said = ["The fence is red", "the gate is blue", "Maybe it is green", DIAGNOSIS]
     replies = [memory.remember(each, dry_run=True) for each in said]
 
     assert [reply.status for reply in replies] == ["stored", "duplicate", "rejected", "needs_consent"]
     assert [reply.memory and reply.memory.id for reply in replies] == [None, stored.id, None, None]
-    assert ends_of(node.node.log) == before
+    assert ends_of(node.node.storage.log) == before
 
 
 def test_contacts_are_masked_before_anything_is_stored(any_node):
@@ -206,7 +206,7 @@ def test_a_held_turn_still_expires_after_it_is_edited_and_is_not_asked_about_aga
     with pytest.raises(Conflict, match="changed since"):
         memory.consent(memory.proposals().proposals[-1].id)
     clock.advance(days=6)
-    node.node.retention.sweep()
+    node.node.erasing.retention.sweep()
     node.settle()
 
     assert memory.ingest("s", talk[1:]).duplicates == 1
@@ -226,7 +226,7 @@ def test_what_gets_no_consent_is_erased(start_node, ending):
         clock.advance(days=7)
         with pytest.raises(Conflict, match="passed"):
             memory.consent(held.proposal_id)
-        node.node.retention.sweep()
+        node.node.erasing.retention.sweep()
     node.settle()
 
     assert memory.proposals().proposals == []

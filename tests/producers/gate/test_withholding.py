@@ -73,7 +73,7 @@ def test_a_sentence_that_is_declined_or_never_answered_is_erased_and_the_rest_st
 
     owner.consent(declined.proposal_id, allow=False)
     clock.advance(days=8)
-    node.node.retention.sweep()
+    node.node.erasing.retention.sweep()
 
     assert owner.proposals().proposals == []
     assert owner.get(declined.memory.id).content == f"{JOB} [WITHHELD]"

@@ -193,4 +193,4 @@ def test_an_audit_of_a_misspelt_identity_or_a_backward_range_is_an_error(node, t
     assert "no such identity" in misspelt.stderr
     assert "until is before since" in backward.text
     assert not list(tmp_path.glob("trail*"))
-    assert node.node.keys.subject("suport") is None
+    assert node.node.storage.keys.subject("suport") is None

@@ -32,7 +32,7 @@ def test_an_imagined_answer_is_a_channel_of_its_own(start_node, with_vectors):
     node = start_node(**with_vectors)
     node.client().remember("Staging is wiped every night")
     node.settle()
-    caller, request, read_models = node.caller(), RecallRequest(query="caveats"), node.node.read_models
+    caller, request, read_models = node.caller(), RecallRequest(query="caveats"), node.node.storage.read_models
     with read_models.current(caller.subject) as generation:
         plain = recall_from(generation, caller, request, read_models.clock())
         imagined = recall_from(generation, caller, request, read_models.clock(), "The staging server is reset nightly")

@@ -70,7 +70,7 @@ def test_an_identity_with_more_text_than_duckdb_may_hold_stops_nobody(
 def test_a_subscriber_that_raises_or_never_reads_leaves_the_fold_alone(node, monkeypatch):
     monkeypatch.setattr(feed, "_MOST_WAITING", 2)
     monkeypatch.setattr(Metrics, "_count", lambda self, fact: 1 / 0)
-    with node.node.read_models.live() as generation:
+    with node.node.storage.read_models.live() as generation:
         idle = generation.sources.feed.subscribe(MemoryStored)
     alice, notes = node.client(), [f"Crate {name} has arrived" for name in "ABC"]
 
@@ -115,7 +115,7 @@ def test_identities_that_leave_a_small_cache_come_back_whole(start_node):
     for round in range(3):
         for name, client in clients.items():
             client.remember(f"Parcel {name}{round} is at the depot")
-        with node.node.read_models.live() as generation:
+        with node.node.storage.read_models.live() as generation:
             generation.trim_cache()
     node.settle()
 

@@ -64,7 +64,7 @@ def test_a_purge_takes_the_vector_of_a_record_that_a_crash_kept_from_the_file(st
     node = start_node(**WITH_VECTORS)
     alice, _ = fill(node)
     node.restart()
-    node.node.eraser.worker.stop()
+    node.node.erasing.eraser.worker.stop()
 
     def fail(*arguments):
         raise Unavailable("the disk that holds the read models is full")
@@ -73,9 +73,9 @@ def test_a_purge_takes_the_vector_of_a_record_that_a_crash_kept_from_the_file(st
         patch.setattr(ShardFile, "write", fail)
         id = alice.remember("The code name is Quillfeather").memory.id
         node.settle()
-        with node.node.read_models.reading(node.caller().subject) as held:
+        with node.node.storage.read_models.reading(node.caller().subject) as held:
             key = held.memories[id].revision
-        node.node.keys.destroy({key}, alice.erase(id).erasure_id)
+        node.node.storage.keys.destroy({key}, alice.erase(id).erasure_id)
         node.stop()
     node.start()
     node.settle()
@@ -106,7 +106,7 @@ def test_an_identity_that_leaves_the_cache_is_freed_without_the_cycle_collector(
     node = start_node(cache_mb=0, **WITH_VECTORS)
     alice, _ = fill(node)
     alice.recall(NOTES[0])
-    with node.node.read_models.live() as generation:
+    with node.node.storage.read_models.live() as generation:
         gc.disable()
         try:
             with generation.working_set(node.caller().subject).held() as held:
@@ -140,11 +140,11 @@ def test_a_file_whose_checkpoint_found_the_disk_full_works_again_once_there_is_r
 
 def forget_elsewhere(node, id):
     """As another node does it: only the ledger tells this one."""
-    subject, log, now = node.caller().subject, node.node.log, node.node.read_models.clock()
+    subject, log, now = node.caller().subject, node.node.storage.log, node.node.storage.read_models.clock()
     events = (MemoryForgotten(item_id=id),)
     record = Record(subject=subject, epoch=0, command_id=id, actor="elsewhere", at=now, events=events)
     log.append([(subject, encode_record(record))])
-    node.node.generations.live.generation.wait_for(ends_of(log), 60)
+    node.node.storage.generations.live.generation.wait_for(ends_of(log), 60)
 
 
 def test_news_for_an_identity_that_nobody_reads_here_does_not_pile_up(start_node, monkeypatch):
@@ -153,7 +153,7 @@ def test_news_for_an_identity_that_nobody_reads_here_does_not_pile_up(start_node
     alice, _ = fill(node)
     for worker in node.node.workers:
         worker.stop()
-    cached = node.node.generations.live.generation.working_set(node.caller().subject)
+    cached = node.node.storage.generations.live.generation.working_set(node.caller().subject)
     memories, before = alice.list().memories, cached.nbytes
 
     for memory in memories[:2]:
@@ -167,7 +167,7 @@ def test_what_a_condemned_shard_missed_reaches_its_identities_and_the_subscriber
     alice, _ = fill(node)
     for worker in node.node.workers:
         worker.stop()
-    live, shard, id = node.node.generations.live, shard_of(node, "alice"), alice.list().memories[0].id
+    live, shard, id = node.node.storage.generations.live, shard_of(node, "alice"), alice.list().memories[0].id
     subscription = live.generation.sources.feed.subscribe(MemoryForgotten)
     monkeypatch.setattr(copying, "_LARGE_IDENTITY", 1)
     monkeypatch.setattr(rewriting, "_ROWS_BETWEEN_LOOKS", 0)
@@ -190,7 +190,7 @@ def test_a_bad_vector_that_a_purge_leaves_out_is_made_again(start_node):
     node.stop()
     change_rows(node.data, "UPDATE recent_vectors SET checksum = 0")
     node.start()
-    node.node.repairer.worker.stop()
+    node.node.integrity.repairer.worker.stop()
 
     alice.erase(alice.list().memories[0].id, now=True)
     node.settle()
@@ -201,16 +201,16 @@ def test_a_bad_vector_that_a_purge_leaves_out_is_made_again(start_node):
 def test_a_purge_waits_for_a_new_generation_to_fold_the_erasure_that_the_old_one_showed(start_node, monkeypatch):
     node = start_node(ledger_timeout=1)
     alice, _ = fill(node)
-    generations, id = node.node.generations, alice.list().memories[0].id
-    switch = node.node.read_models.switch
-    node.node.eraser.worker.stop()
+    generations, id = node.node.storage.generations, alice.list().memories[0].id
+    switch = node.node.storage.read_models.switch
+    node.node.erasing.eraser.worker.stop()
 
     def erase_and_switch(new, standby):
         new.folding.acquire()
         alice.erase(id)
         switch(new, standby)
 
-    monkeypatch.setattr(node.node.read_models, "switch", erase_and_switch)
+    monkeypatch.setattr(node.node.storage.read_models, "switch", erase_and_switch)
     generations.rebuild()
     try:
         with pytest.raises(Unavailable, match="caught up"):
@@ -224,7 +224,7 @@ def test_a_purge_waits_for_a_new_generation_to_fold_the_erasure_that_the_old_one
 
 def test_verify_finds_an_open_erasure_whose_job_is_lost_and_the_repair_carries_it_out(node):
     alice, _ = fill(node)
-    node.node.eraser.worker.stop()
+    node.node.erasing.eraser.worker.stop()
     alice.erase(alice.list().memories[0].id)
     node.stop()
     change_rows(node.data, "DELETE FROM jobs")
@@ -238,8 +238,8 @@ def test_verify_finds_an_open_erasure_whose_job_is_lost_and_the_repair_carries_i
 
 def test_a_shard_that_cannot_be_folded_holds_up_the_repair_of_no_other(node, monkeypatch):
     fill(node)
-    node.node.repairer.worker.stop()
-    rewriter, generation = node.node.generations.live.rewriter, node.node.generations.live.generation
+    node.node.integrity.repairer.worker.stop()
+    rewriter, generation = node.node.storage.generations.live.rewriter, node.node.storage.generations.live.generation
     first, second, *_ = sorted(generation.catalogue.open_shards(), key=lambda shard: shard.name)
     repair = rewriter.repair
     monkeypatch.setattr(rewriter, "repair", lambda key: repair(key) if key == second.key else {}[key])
@@ -247,7 +247,7 @@ def test_a_shard_that_cannot_be_folded_holds_up_the_repair_of_no_other(node, mon
     second.condemn()
 
     with pytest.raises(KeyError):
-        node.node.repairer.repair()
+        node.node.integrity.repairer.repair()
 
     assert generation.catalogue.condemned() == [first.name]
 

@@ -14,7 +14,10 @@ from tests.support.nodes import DAICHO, eventually
 
 
 def shard_of(node, identity):
-    with node.node.read_models.live() as generation, generation.catalogue.using(node.caller(identity).subject) as shard:
+    with (
+        node.node.storage.read_models.live() as generation,
+        generation.catalogue.using(node.caller(identity).subject) as shard,
+    ):
         shard.commit()
         return shard
 
@@ -60,11 +63,11 @@ def test_a_purge_replaces_only_the_shard_that_held_the_text_and_embeds_nothing_a
 
 def test_a_shards_files_stay_until_its_last_reader_is_done(node):
     alice, _ = fill(node)
-    node.node.eraser.worker.stop()
+    node.node.erasing.eraser.worker.stop()
     alice.erase(alice.list().memories[0].id)
-    purge = threading.Thread(target=node.node.eraser.purge_now)
+    purge = threading.Thread(target=node.node.erasing.eraser.purge_now)
 
-    with node.node.read_models.live() as generation, generation.catalogue.using(node.caller().subject) as old:
+    with node.node.storage.read_models.live() as generation, generation.catalogue.using(node.caller().subject) as old:
         purge.start()
         eventually(lambda: not generation.catalogue.is_current(old))
         assert contents(alice) == NOTES[1:]
@@ -136,7 +139,7 @@ def test_a_shard_of_mostly_old_versions_is_compacted_and_keeps_its_history(node,
         alice.update(id, content=f"The quota is {number}")
     shard_of(node, "alice")
 
-    node.node.generations.live.rewriter.tidy()
+    node.node.storage.generations.live.rewriter.tidy()
 
     assert not old.folder.exists()
     node.restart()

@@ -128,11 +128,11 @@ def test_what_is_served_through_it_all_is_what_a_replay_serves(start_node, tiny_
     users = [User(node.client(name), name, seed) for name in ("ann", "bob", "cyd")]
     for round in range(ROUNDS):
         if round:
-            node.node.generations.live.generation.commit = lambda: None  # as in a crash
+            node.node.storage.generations.live.generation.commit = lambda: None  # as in a crash
             node.restart()
         done = threading.Event()
         with ThreadPoolExecutor(len(users) + 1) as threads:
-            meddling = threads.submit(meddle, node.node.generations.live, draw, done)
+            meddling = threads.submit(meddle, node.node.storage.generations.live, draw, done)
             try:
                 list(threads.map(User.work, users))
             finally:
@@ -144,7 +144,7 @@ def test_what_is_served_through_it_all_is_what_a_replay_serves(start_node, tiny_
     operator, served = operator_of(node), [user.view() for user in users]
     assert operator.quarantine().entries == []
     assert operator.verify().findings == []
-    with node.node.generations.live.rewriter.lock:
+    with node.node.storage.generations.live.rewriter.lock:
         assert files_holding(node.data, next(word for user in users for word, *_ in user.words.values()))
         assert files_holding(node.data, *(word for user in users for word in user.erased)) == []
     assert operator.replay().matches
