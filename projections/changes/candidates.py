@@ -49,6 +49,7 @@ class Candidate(NamedTuple):
     place: float
     bearing: float
     is_in_long_chat: bool
+    is_soon: bool  # the two were told in one sitting
 
 
 def is_in_past_tense(question: str) -> bool:
@@ -106,7 +107,8 @@ def candidates(comparer: Comparer, query: Query, hits: Sequence[int], *, plain_o
             source = comparer.source(newer := pool.item(j))
             newer = newer if newer in ranks else standing.get(source, newer)
             is_long = bool(is_chat[i, 0]) and nearness.trust >= _LONG_CHAT
-            found.setdefault((i, source), Candidate(older.item(i), newer, place.item(i), bearing.item(i, j), is_long))
+            pair = Candidate(older.item(i), newer, place.item(i), bearing.item(i, j), is_long, gap.item(i, j) < _SOON)
+            found.setdefault((i, source), pair)
         return list(found.values())
 
     return list({each[:2]: each for each in [*distinct(plain), *distinct(likely)[:_MOST_READ]]}.values())

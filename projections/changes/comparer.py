@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daicho.projections.changes.judge import Odds, Said, Vector, judge, model_for
+from daicho.projections.changes.siblings import name_two_things
 from daicho.projections.changes.wording import read
 from daicho.projections.search.corpus.entry import Kind
 from daicho.projections.search.corpus.rows import Mask, RowNumbers, Scores
@@ -117,10 +118,14 @@ class Comparer:
             found[at] = np.sqrt([len(own & other) / (min(len(own), len(other)) + 2) for other in others])
         return found
 
-    def is_change(self, older: int, link: Link, links: Sequence[Link]) -> bool:
-        """Turns of chat say many things at once, and most are no lasting fact, so they need better odds."""
+    def is_change(self, older: int, link: Link, links: Sequence[Link], support: float = 0.0) -> bool:
+        """Turns of chat say many things at once, and most are no lasting fact, so they need better odds.
+
+        `support` is what else says that two memories are on one subject, in log-odds.
+        """
         is_chat = self._rows.role[older] or self._rows.role[link.row]
-        is_likely = link.odds.is_plain_change if is_chat else link.odds.is_change
+        supported = link.odds._replace(same_subject=link.odds.same_subject + support)
+        is_likely = link.odds.is_plain_change if is_chat else supported.is_change
         return is_likely and not link.odds.is_overshadowed(other.odds for other in links)
 
     def time_of(self, row: int) -> tuple[float, int]:
@@ -180,6 +185,8 @@ class Comparer:
             return False
         if 0 != rows.speaker[ours] != rows.speaker[theirs] != 0 and self.said(older).wording.personal:
             return False  # each speaks of themselves
+        if name_two_things(self.said(older).wording, self.said(newer).wording):
+            return False
         texts, (some, others) = (
             map(self.passage, (older, newer)),
             (self.said(row).wording.terms for row in (older, newer)),

@@ -6,8 +6,6 @@ from itertools import takewhile
 
 from daicho.projections.changes.wording import Wording
 
-_OF_CHANGE = frozenset({"present", "ceasing", "turning", "becoming", "contrast"})
-
 
 def features(older: Wording, newer: Wording) -> dict[str, float]:
     found = _overlap(older, newer) | _frame(older, newer)
@@ -18,7 +16,7 @@ def features(older: Wording, newer: Wording) -> dict[str, float]:
     is_same_person = older.personal == newer.personal and not newer.topic - older.terms
     is_same_side = is_same_person and bool(older.classes & newer.classes & {"home", "work"})
     found["same side of life"] = is_same_side
-    for name in (newer.classes - older.classes) & _OF_CHANGE:
+    for name in newer.turns_from(older):
         found[f"{name}, words kept"] = found["kept"]
         found[f"{name}, same side of life"] = is_same_side
     return found

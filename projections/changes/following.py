@@ -1,16 +1,18 @@
 """Follows a recall's matches forward in time, so that a correction comes before what it corrects.
 
-An old statement uses the question's words, and its correction often does not. Nothing is hidden, so a wrong guess
-costs little.
+An old statement uses the question's words, and its correction often does not. Nothing is hidden, but a wrong guess
+costs the right answer its place, so the better a hit answers, the more it takes to go above it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from daicho.projections.changes.candidates import Candidate, candidates, is_in_past_tense
 from daicho.projections.changes.comparer import Comparer
+from daicho.projections.changes.siblings import asked_apart
+from daicho.projections.changes.wording import Wording, read
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.query import Match, Query
 from daicho.projections.store.working_set import WorkingSet
@@ -21,6 +23,8 @@ _SAME_SUBJECT, _REPLACES, _QUESTION = 0.8, 0.3, -0.6
 _TO_LIFT = -4.0
 _TO_BRING_IN = -3.0  # which costs the last hit its place
 _TO_MARK = -1.0  # whatever the earlier one's rank
+_BOTH_FOUND = 1.0  # added to the log-odds of one subject, when the search found both
+_LESS_RELEVANT, _SLACK = -4.0, 0.3  # for going above the best hit, by how much less of the query the later item meets
 _MOST_GUESSES = 4
 _LONGEST_QUESTION = 12  # in words
 _MOST_ABOVE_ONE = 3
@@ -30,6 +34,7 @@ class _Link(NamedTuple):
     candidate: Candidate
     odds: float
     is_change: bool
+    is_guess: bool
 
 
 def follow_forward(
@@ -67,12 +72,12 @@ def _linked(comparer: Comparer, query: Query, matches: Sequence[Match], accept: 
     guesses = 0 if is_long or is_in_past_tense(query.text) else _MOST_GUESSES
     pairs = candidates(comparer, query, hits, plain_only=not guesses)
     # Of the many things that a long query finds, only the best is worth giving up a hit to correct.
-    links = list(_judged(comparer, [p for p in pairs if not is_long or p.newer in found or p.older == hits[0]]))
+    pairs = [pair for pair in pairs if not is_long or pair.newer in found or pair.older == hits[0]]
+    links = list(_judged(comparer, read(query.text), found, pairs))
     above: defaultdict[int, list[_Link]] = defaultdict(list)
     for link in sorted(links, key=lambda link: (link.is_change, link.odds), reverse=True):
         older, newer = link.candidate.older, link.candidate.newer
-        is_guess = guesses > 0 and link.odds >= (_TO_LIFT if newer in found else _TO_BRING_IN)
-        if not (link.is_change or is_guess) or len(above[older]) == _MOST_ABOVE_ONE:
+        if not (link.is_change or (link.is_guess and guesses)) or len(above[older]) == _MOST_ABOVE_ONE:
             continue
         match = found.get(newer) or following_match(corpus, newer, found[older])
         if comparer.can_change(older, newer) and (newer in found or accept(match)):
@@ -87,14 +92,39 @@ def _linked(comparer: Comparer, query: Query, matches: Sequence[Match], accept: 
     return list(found.values())
 
 
-def _judged(comparer: Comparer, pairs: Sequence[Candidate]) -> Iterator[_Link]:
-    read = {pair: comparer.link(pair.older, pair.newer) for pair in pairs}
-    for pair, link in read.items():
+def _judged(
+    comparer: Comparer, question: Wording, found: Mapping[int, Match], pairs: Sequence[Candidate]
+) -> Iterator[_Link]:
+    links = {pair: comparer.link(pair.older, pair.newer) for pair in pairs}
+    for pair, link in links.items():
+        if not (pair.is_in_long_chat or link.odds.is_possible):
+            continue
+        older, newer = comparer.said(pair.older).wording, comparer.said(pair.newer).wording
+        if (blanks := asked_apart(question, older, newer)) > 1:
+            continue
         odds = pair.bearing + _SAME_SUBJECT * link.odds.same_subject + _REPLACES * link.odds.replaces
-        odds += _QUESTION * ("question" in comparer.said(pair.newer).wording.classes)
-        rivals = [rival for other, rival in read.items() if other.older == pair.older]
-        if pair.is_in_long_chat or link.odds.is_possible:
-            yield _Link(pair, odds + pair.place, odds >= _TO_MARK and comparer.is_change(pair.older, link, rivals))
+        odds += _QUESTION * ("question" in newer.classes)
+        rivals = [rival for other, rival in links.items() if other.older == pair.older]
+        is_change = odds >= _TO_MARK and comparer.is_change(
+            pair.older, link, rivals, _BOTH_FOUND * (pair.newer in found)
+        )
+        is_guess = not (blanks or _is_aside(question, older, newer, pair)) and _is_worth_its_place(pair, odds, found)
+        yield _Link(pair, odds + pair.place, is_change, is_guess)
+
+
+def _is_aside(question: Wording, older: Wording, newer: Wording, pair: Candidate) -> bool:
+    """Whether the later item says something else of the subject: it lacks what was asked, and tells of no change."""
+    if pair.is_in_long_chat or newer.turns_from(older) or not (question.terms & older.terms) - newer.terms:
+        return False
+    is_beside_the_point = question.terms <= older.terms and question.terms.isdisjoint(newer.terms)
+    return pair.is_soon or (is_beside_the_point and not older.personal)
+
+
+def _is_worth_its_place(pair: Candidate, odds: float, found: Mapping[int, Match]) -> bool:
+    later = found.get(pair.newer)
+    if pair.is_in_long_chat and not pair.place:
+        odds += _LESS_RELEVANT * max(0, found[pair.older].relevance - (later.relevance if later else 0) - _SLACK)
+    return odds + pair.place >= (_TO_LIFT if later else _TO_BRING_IN)
 
 
 def _row_of(corpus: Corpus, match: Match) -> int:

@@ -23,6 +23,9 @@ _NUMBER = regex(
     r"|[一二三四五六七八九十百千]+[人回日月年時度階匹段台件]?"
 )
 _TIME_NAME = regex(r"\w{3,6}days?|Jan\w+y|Feb\w+|March|April|May|Ju[nl][ey]|August|\w{4,6}ber|.*[月火水木金土日]曜日?")
+_IDENTIFIER = regex(r"(?<![a-z0-9])(?:[a-z]+[-_]?\d|#\d|\d+[a-z]+\d)[a-z0-9]*(?:[-_.][a-z0-9]+)*")
+# What stands before these is the value, and the subject follows: "db-2 is the primary".
+_NAMES_A_HOLDER = regex(r"が|:| (?:is|are) (?:the|our|my)\b")
 _FIRST_PERSON = frozenset({"i", "we", "my", "our", "user", "私", "僕", "ユー", "ーザ", "ザー"})
 
 # Closed classes of grammar. What each is worth, and what any other word is worth, is fitted.
@@ -59,6 +62,7 @@ _CLASSES = {
     "work": r"\b(work(s|ing)? (at|for|as)|job|employer|joined|hired|started (at|as))\b|勤|働|転職|入社|就職|退職|職場",
     "question": r"\?|(か|かな|っけ|教えて)。?$",
 }
+_OF_CHANGE = frozenset({"present", "ceasing", "turning", "becoming", "contrast"})
 _PATTERNS = {name: regex(pattern) for name, pattern in _CLASSES.items()}
 
 
@@ -73,11 +77,16 @@ class Wording:
     numbers: frozenset[str]
     measures: frozenset[str]  # what stands beside a number
     names: frozenset[str]
+    identifiers: frozenset[str]  # those in its subject
     times: frozenset[str]  # the names of days and months
     grams: frozenset[str]  # what the fitted model may have a weight for
     classes: frozenset[str]
     sentences: int
     personal: bool  # whether it is about its speaker
+
+    def turns_from(self, older: "Wording") -> frozenset[str]:
+        """The classes of its words of change that the older statement does not have too."""
+        return (self.classes - older.classes) & _OF_CHANGE
 
 
 @lru_cache(maxsize=2048)
@@ -87,15 +96,19 @@ def read(text: str) -> Wording:
     written = _UNIT.findall(text)
     units = tuple(map(_stem, written))
     told = telling_terms(terms(text)) - _FIRST_PERSON
+    subject = _subject(text)
     numbered = [at for at in range(len(units)) if _NUMBER.fullmatch(written[at].lower())]
     return Wording(
         units=units,
         content=tuple(unit for unit in units if not _is_grammar(unit) and unit not in ("user", "ユーザー")),
         terms=told,
-        topic=told.intersection(terms(_subject(text))),
+        topic=told.intersection(terms(subject)),
         numbers=frozenset(units[at] for at in numbered),
         measures=frozenset(unit for at in numbered for unit in units[max(0, at - 1) : at + 2] if not unit[0].isdigit()),
         names=frozenset(unit for at, unit in enumerate(units) if _is_name(written[at], at)) - {"ユーザー"},
+        identifiers=frozenset(
+            () if _NAMES_A_HOLDER.match(text, len(subject)) else _IDENTIFIER.findall(subject.lower())
+        ),
         times=frozenset(unit for at, unit in enumerate(units) if _TIME_NAME.fullmatch(written[at])),
         grams=frozenset(gram for unit in units for gram in _grams(unit)),
         classes=frozenset(name for name, pattern in _PATTERNS.items() if pattern.search(lower)),

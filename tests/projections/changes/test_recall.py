@@ -182,3 +182,46 @@ def test_with_no_vectors_a_later_memory_that_shares_no_word_is_no_correction(sta
     remember_both(memory, "The quota is 80.", "Staging listens on 8443.")
 
     assert marked(memory.recall("quota")) == [("The quota is 80.", False)]
+
+
+def numbered(form, *fillings):
+    return [form.format(*each.split()) for each in fillings]
+
+
+LOOK_UPS = [
+    (["The cache speaks TLS", "The cache is cleared nightly", "The cache runs on Redis"], "TLS"),
+    ([f"Parcel p{n}x left the depot" for n in range(6)], "Parcel p0x left the depot"),
+    (numbered("Ticket OPS-{} is assigned to {}.", "10 Ann", "11 Bob", "12 Cho"), "Who has OPS-10?"),
+    (numbered("Invoice {} for Acme is {} euros.", "4400 100", "4401 135", "4402 170"), "invoice 4400"),
+    (numbered("The owner of the {} repo is {}.", "web Ann", "ios Bob", "docs Cho"), "Who owns the web repo?"),
+    (numbered("{}さんの内線は{}です。", "佐藤 201", "鈴木 202", "高橋 203"), "佐藤さんの内線は？"),
+]
+
+
+@pytest.mark.parametrize("by_meaning", [True, False])
+@pytest.mark.parametrize(("facts", "query"), LOOK_UPS)
+def test_later_facts_of_the_same_form_leave_the_one_that_was_asked_for_first(request, by_meaning, facts, query):
+    node = request.getfixturevalue("site" if by_meaning else "node")
+    memory = node.client(str(abs(hash(query))))
+    for month, fact in enumerate(facts, 1):
+        memory.remember(fact, occurred_at=f"2025-0{month}-01T00:00Z")
+    node.settle()
+
+    hits = marked(memory.recall(query))
+    assert hits[0][0] == facts[0]
+    assert not any(outdated for _, outdated in hits)
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "is_related"),
+    [
+        ("Host db-1 has 16 GB of memory.", "Host db-2 has 32 GB of memory.", False),
+        ("注文A-301は入金待ちです。", "注文A-355は入金待ちです。", False),
+        ("Host db-1 has 16 GB of memory.", "Host db-1 has 32 GB of memory.", True),
+        ("db-1 is the primary database.", "db-2 is the primary database.", True),
+    ],
+)
+def test_a_statement_about_another_identifier_changes_nothing(node, older, newer, is_related):
+    _, reply = remember_both(node.client(), older, newer)
+
+    assert bool(reply.related) == is_related
