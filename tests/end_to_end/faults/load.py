@@ -25,16 +25,18 @@ PATIENCE = 4  # less than a pause lasts, so that a frozen node wakes up with req
 class Load:
     """Runs inside a `with` block. `keys` and `publishers` are by identity; an identity may have no publisher.
 
-    `urls` may be changed meanwhile, as a load balancer's list is.
+    `urls` may be changed meanwhile, as a load balancer's list is. Except after `hurry`, a client rests for `lull`
+    more seconds between requests, which leaves the processor to the servers that are starting.
     """
 
-    def __init__(self, urls, keys, publishers, seed=0, pace=PACE):
+    def __init__(self, urls, keys, publishers, seed=0, pace=PACE, lull=0):
         self.history = []
         self.purged = set()
         """The texts whose erasures' receipts have said that they are gone from every node."""
         self.owes_erasures = set()
         self._erased = {}
-        self._seed, self._pace = seed, pace
+        self._seed, self._pace, self._lull = seed, pace, lull
+        self._hurried_until = 0
         self._urls, self._keys, self._publishers = urls, keys, publishers
         self._stopping = threading.Event()
         self.identities = [*keys] * CLIENTS_PER_IDENTITY
@@ -52,6 +54,9 @@ class Load:
     def acknowledged(self, since=0):
         return [op for op in list(self.history) if since < op.acknowledged < math.inf]
 
+    def hurry(self, seconds):
+        self._hurried_until = time.monotonic() + seconds
+
     def erase_next(self):
         """Make each client's next request an erasure."""
         self.owes_erasures |= set(range(len(self.identities)))
@@ -61,7 +66,7 @@ class Load:
         headers = {"Authorization": f"Bearer {self._keys[identity]}"}
         with httpx.Client(headers=headers, timeout=PATIENCE, verify=False, trust_env=False) as http:
             for step in range(MOST_OPERATIONS):
-                if self._stopping.wait(self._pace):
+                if not self._rest(number):
                     return
                 [kind] = chance.choices([*MIX], [*MIX.values()])
                 kind = "erase" if number in self.owes_erasures else kind
@@ -87,6 +92,14 @@ class Load:
                     completed = (each["id"] for each in reply["erasures"] if each["completed_at"])
                     self.purged |= {self._erased[id] for id in completed if id in self._erased}
                 erased = op.text if kind == "erase" else erased
+
+    def _rest(self, number):
+        """False if the load is stopping."""
+        until = time.monotonic() + self._lull
+        while not self._stopping.wait(self._pace):
+            if number in self.owes_erasures or not self._hurried_until < time.monotonic() < until:
+                return True
+        return False
 
     def _insist(self, op, http, name, id, chance):
         """Send a request under one idempotency key, to one node after another, until it is answered."""

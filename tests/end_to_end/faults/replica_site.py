@@ -15,6 +15,8 @@ from tests.support.inspection import text_in_files
 from tests.support.nodes import eventually
 
 RECOVERY_SECONDS = 240
+_AFTERMATH_SECONDS = 2
+_HANDOVER_SECONDS = 8
 
 
 class ReplicaSite(Site):
@@ -105,6 +107,7 @@ class ReplicaSite(Site):
 
     def is_settled(self):
         """Whether the running nodes all answer, and each set serves each partition exactly once."""
+        time.sleep(0.5)  # Asking every node about every other is work for them.
         with suppress(DaichoError):
             for url in self.urls:
                 with daicho.connect(url, self.operator_key) as operator:
@@ -132,6 +135,7 @@ class ReplicaSite(Site):
         return found
 
     def _suffer(self):
+        self.load.hurry(self._outage + _AFTERMATH_SECONDS)
         super()._suffer()
         self.check_files()
 
@@ -151,15 +155,18 @@ class ReplicaSite(Site):
     def _start(self, name):
         self.nodes[name].start()
         self.urls.append(self.nodes[name].url)
+        self.load.hurry(_HANDOVER_SECONDS)
 
     def _stop(self, name):
         self.urls.remove(self.nodes[name].url)
+        self.load.hurry(_HANDOVER_SECONDS)
         self.nodes[name].stop()
 
     def _join_or_leave(self, meanwhile=lambda: None):
         spare = self.nodes["c"]
         if spare.url in self.urls:
             self.urls.remove(spare.url)
+            self.load.hurry(_HANDOVER_SECONDS)
             spare.process.terminate()
             meanwhile()
             assert spare.process.wait(RECOVERY_SECONDS) == 0

@@ -127,6 +127,7 @@ class Site:
 
     def is_quiet(self):
         """Whether the inbox is empty, and every erasure has completed on every node."""
+        time.sleep(0.5)  # A status is work for every node.
         with suppress(DaichoError):
             for url in self.urls:
                 with daicho.connect(url, self.operator_key) as operator:

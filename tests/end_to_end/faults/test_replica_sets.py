@@ -21,15 +21,17 @@ CRASHES += ["kill_broker", "pause_broker", "lose_a_disk", "crash_postgres"]
 BATCH = [*REBALANCES, *CUTS, *CRASHES, "erase_during_a_rebalance", "strand_node_with_broker"]
 
 
-def survive(site, faults, seed, pace):
+def survive(site, faults, seed, pace, lull=0):
     site.enrol()
-    with Load(site.urls, site.keys, site.publishers, seed, pace) as load:
+    with Load(site.urls, site.keys, site.publishers, seed, pace, lull) as load:
         site.load = load
+        load.hurry(5)
         await_progress(load, 6)
         for fault in faults:
             began = time.monotonic()
             getattr(site, fault)()
-            await_progress(load, 3)
+            load.hurry(2)
+            await_progress(load, 2)
             print(f"{fault}: {len(load.acknowledged(began))} answers in {time.monotonic() - began:.0f} s", flush=True)
         eventually(lambda: load.purged and {op.kind for op in load.acknowledged()} == set(MIX), RECOVERY_SECONDS)
     eventually(site.is_settled, RECOVERY_SECONDS)
@@ -62,4 +64,4 @@ def test_sets_on_three_brokers_survive_a_batch_of_faults(tmp_path, seed):
         own_network() as network,
         closing(ReplicaSite(tmp_path, network, 3, LONGER_THAN_A_SESSION, chance, copies)) as site,
     ):
-        survive(site, faults, seed, pace=0.6)
+        survive(site, faults, seed, pace=0.8, lull=6)
