@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
+from functools import partial
 
 from daicho.errors import Invalid, Unavailable
 from daicho.ledger.clock import Clock
 from daicho.ledger.log import Log, Position
+from daicho.ledger.probe import Probe
 from daicho.models.embedders.embedder import Embedder
 from daicho.projections.fold.fact import Fact
 from daicho.projections.fold.state import Summary
@@ -33,6 +35,7 @@ class ReadModels:
         """How far requests have read in generations that are no longer live."""
         self._users: Counter[Generation] = Counter()
         self._changed = threading.Condition()
+        self._probes = [Probe("the ledger") for _ in range(log.partitions)]
 
     def switch(self, live: Generation, standby: Generation | None = None) -> None:
         """Serve new requests from `live`. Those under way finish where they began."""
@@ -67,7 +70,8 @@ class ReadModels:
             raise Unavailable("the node is catching up with the ledger")
         if self._live.failure:
             raise Unavailable("the projector has halted; /v1/status says why")
-        self._ends_to_await(self._log.partition_of(SYSTEM_SUBJECT), None)
+        if not self._settings.stale_reads:
+            self._end_soon(self._log.partition_of(SYSTEM_SUBJECT))
 
     def check(self, partition: int) -> None:
         """Raise unless a partition can be read up to its present end."""
@@ -164,9 +168,13 @@ class ReadModels:
         seen = self._seen_elsewhere
         self._seen_elsewhere = seen | {part: max(end, seen.get(part, 0)) for part, end in generation.offsets().items()}
 
+    def _end_soon(self, partition: int) -> int:
+        """For a caller that has an answer to give in an outage, and so should not wait out the log's time-out."""
+        return self._probes[partition].ask(partial(self._log.end, partition))
+
     def _ends_to_await(self, partition: int, after: Position | None) -> dict[int, int]:
         try:
-            end = self._log.end(partition)
+            end = self._end_soon(partition) if self._settings.stale_reads else self._log.end(partition)
         except Unavailable:
             if not self._settings.stale_reads:
                 raise
