@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -73,6 +73,8 @@ class AccessMiddleware:
                 with self._throttle.serving(caller, most_bytes(headers, settings)):
                     receive = await read_body(scope, receive, settings, signed.check_body if signed else None)
                     await self._app(scope, receive, send_labelled)
+        except ClientDisconnect:
+            await problem(Invalid("the client hung up before its request was read"))(scope, receive, send_labelled)
         except Exception as error:
             if started or not isinstance(error, DaichoError):
                 logger.error("request failed: %s", describe(error), extra={"request_id": request_id})
