@@ -2,12 +2,18 @@
 
 import io
 import json
+import logging
+import re
+import socket
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import httpx
 import pyarrow.parquet as pq
 import pytest
 
+from daicho.api.tools import TOOLS
 from daicho.errors import Conflict, Forbidden, NotFound
 from daicho.processors.cluster.signatures import Signatures
 from daicho.producers.publisher import Publisher
@@ -71,16 +77,120 @@ def test_every_route_that_only_reads_gives_the_same_on_either_node(team):
     assert answered > 15
 
 
-def test_a_tool_call_over_mcp_is_forwarded(team):
-    http = team.a.http(team.there)
+def successes(node):
+    """How many requests each route has answered with 200, by the node's metrics."""
+    text = node.http("root", "operator").get("/metrics").text
+    counted = re.findall(r'daicho_http_requests_total{method="(\w+)",route="(.+)",status="200"} (\d+)', text)
+    return Counter({(method.lower(), route): int(count) for method, route, count in counted})
+
+
+def use_memories(owner):
+    old, new = (owner.remember(text).memory.id for text in ("The van is blue.", "The lorry leaves at noon."))
+    owner.dismiss_change(old, new)
+    owner.confirm_change(old, newest := owner.remember("We painted it green.").memory.id)
+    assert owner.get(old).state == "superseded" and owner.possible_changes().changes == []
+    owner.update(new, content="The lorry leaves at one.")
+    owner.forget(new)
+    owner.restore(new)
+    assert len(owner.history(new).versions) == 2
+    assert {each.id for each in owner.list().memories} == {new, newest}
+    recalled = owner.recall("lorry")
+    assert owner.feedback(recalled.recall_id, 1).memory_ids == [new]
+    assert owner.recalls(new).recalls and owner.provenance(new).recalls
+    assert owner.domains().domains and owner.health().memories == 2 and owner.promotions() and owner.moments()
+    owner.remember("I live in Porto.")
+    assert "Porto" in owner.profile().context
+
+    owner.remember("Staging listens on 8443")
+    owner.update(owner.remember("The gate is shut.").memory.id, content="staging listens on 8443.")
+    [merged] = owner.consolidate().consolidations
+    assert [each.id for each in owner.consolidations().consolidations] == [merged.id]
+    owner.undo_consolidation(merged.id)
+
+
+def use_sessions(owner):
+    owner.ingest("trip", [("user", "Book the ferry."), ("assistant", "It sails at nine.")])
+    owner.forget_session("trip")
+    assert owner.sessions().sessions == []
+    owner.restore_session("trip")
+    first, _ = turns = owner.messages("trip").messages
+    assert owner.get_message(first.id).content == "Book the ferry."
+    assert [each.id for each in owner.conversation(first.id).messages] == [each.id for each in turns]
+
+
+def use_documents(owner):
+    id = owner.put_document("notes", "ferry", "Bring the tickets.").document.id
+    owner.delete_document(id)
+    owner.restore_document(id)
+    assert owner.get_document(id).content == "Bring the tickets."
+    assert owner.document_history(id).versions and owner.list_documents("notes").documents
+    owner.handoff("The parser is half done.")
+    owner.record_decision("Use Avro.", "It has schemas.")
+    owner.record_verification("abc123", passed="lint")
+    assert owner.handoffs().handoffs and owner.decisions().decisions and owner.verifications().verifications
+    assert "half done" in owner.briefing().context
+
+
+def use_privacy(owner):
+    held = owner.remember("I was diagnosed with diabetes.").proposal_id
+    assert [each.id for each in owner.proposals().proposals] == [held]
+    owner.consent(held)
+    assert owner.standing_consent(["health"]) == owner.standing_consent()
+    preview = owner.erase(session_id="trip", dry_run=True)
+    erased = owner.erase(session_id="trip", preview=preview.preview)
+    assert owner.erasure(erased.erasure_id).items == len(preview.items) == 2
+    assert len(owner.erasures().erasures) == 1
+
+
+def test_every_route_about_an_identity_works_through_a_node_that_does_not_hold_it(team):
+    """A new route fails this until it is used here, or is listed as one that is about the node or the ledger."""
+    about_no_identity = "keys grants prefix-grants nodes inboxes outcomes migration quarantine operations backup"
+    about_no_identity += " verify replay checkpoints journal signing-key health/overall reextract"
+    before, owner, http = successes(team.a), team.a.client(team.there), team.a.http(team.there)
+    for use in (use_memories, use_sessions, use_documents, use_privacy):
+        use(owner)
+    assert owner.tables("memories").sql("FROM memories WHERE content LIKE '%lorry%'").fetchall()
+    assert owner.status().identity == team.there and owner.identities().identities
+    assert "lorry" in http.get("/v1/audit").text
+    lines, cursor = list(owner.export()), owner.changes("now").cursor
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(team.a.client(team.there).changes, cursor, wait=30)
+        http.delete("/v1/identity").raise_for_status()
+        assert [each.type for each in waiting.result().changes] == ["IdentityErased"]
+    owner.import_lines(lines)
+    assert owner.recall("lorry").hits
+
+    paths = http.get("/openapi.json").json()["paths"]
+    left_out = tuple(f"/v1/{name}" for name in about_no_identity.split())
+    routes = {(verb, path) for path in paths if path.startswith("/v1/") for verb in paths[path]}
+    assert {route for route in routes if not route[1].startswith(left_out)} <= set(successes(team.a) - before)
+    assert files_holding(team.a.data, "lorry") == []
+
+
+def test_every_tool_over_mcp_is_forwarded(team):
+    http, used = team.a.http(f"app-{team.prefix}"), set()
 
     def tool(name, **arguments):
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
-        reply = http.post("/mcp", json=request, headers={"Accept": "application/json, text/event-stream"})
-        return reply.json()["result"]
+        accept = {"Accept": "application/json, text/event-stream"}
+        result = http.post("/mcp", params={"identity": team.there}, json=request, headers=accept).json()["result"]
+        assert not result.get("isError"), result
+        used.add(name)
+        return result["content"][0]["text"]
 
-    assert not tool("remember", content="倉庫の鍵は青い箱にあります。").get("isError")
-    assert "青い箱" in tool("recall", query="倉庫の鍵")["content"][0]["text"]
+    for content in ("倉庫の鍵は青い箱にあります。", "I live in Porto.", "The van is blue."):
+        tool("remember", content=content)
+    key, home, van = (each.id for each in team.b.client(team.there).list().memories)
+    assert "青い箱" in tool("recall", query="倉庫の鍵") and "青い箱" in tool("get_memory", id=key)
+    assert "Porto" in tool("profile")
+    tool("feedback", memory_ids=[key], outcome=1)
+    tool("supersede", id=home, supersedes=van)
+    tool("forget", id=key)
+    assert [id in tool("list_memories") for id in (key, home, van)] == [False, True, False]
+    tool("ingest", session_id="s", messages=[{"role": "user", "content": "Hello."}])
+    tool("handoff", summary="The parser is half done.")
+    assert "half done" in tool("briefing")
+    assert used == set(TOOLS)
 
 
 def test_a_forwarded_caller_keeps_its_role_its_domains_and_its_idempotency_key(team):
@@ -95,6 +205,15 @@ def test_a_forwarded_caller_keeps_its_role_its_domains_and_its_idempotency_key(t
     assert (again.status, again.position) == ("stored", first.position)
     refusals = events_of(team.b, team.b.caller(team.there).subject, "AccessRefused")
     assert [each.cause for each in refusals] == ["role", "domain", "identity"]
+
+
+def test_a_client_that_hangs_up_before_its_request_is_forwarded_is_no_fault_of_the_node(team, caplog):
+    caplog.set_level(logging.INFO, "daicho.requests")
+    head = ["GET /v1/memories HTTP/1.1", "Host: a", f"Authorization: Bearer {team.a.key(team.there)}"]
+    with socket.create_connection(("127.0.0.1", httpx.URL(team.a.url).port)) as connection:
+        connection.sendall("\r\n".join([*head, "Content-Length: 9", "", "{"]).encode())
+    [logged] = eventually(lambda: [each for each in caplog.records if getattr(each, "route", "") == "/v1/memories"])
+    assert logged.status < 500 and "request failed" not in caplog.text
 
 
 def test_only_a_fresh_signature_for_that_very_request_stands_for_a_caller(team):
