@@ -14,14 +14,14 @@ from benchmarks.peer import run_mem0
 from benchmarks.served import Caller, Server, served
 from daicho.models.embedders.loading import load_embedder
 from daicho.projections.search.corpus.entry import texts_to_embed
-from daicho.settings.recall import RecallSettings
+from daicho.settings.recall import ENGLISH_EMBEDDER, RecallSettings
 
 _CLIENTS = 16
 _QUICK_REMEMBERS, _REMEMBERS = 320, 800
 
 
-def bare_embedder_seconds(conversations: Sequence[Conversation]) -> float:
-    embedder = load_embedder(RecallSettings())
+def bare_embedder_seconds(name: str, conversations: Sequence[Conversation]) -> float:
+    embedder = load_embedder(RecallSettings(embedder=name))
     texts = [text for c in conversations for turn in c.turns for text in texts_to_embed(turn.content, turn.name, ())]
     embedder.embed(texts[:32])
     return _timed(lambda: embedder.embed(texts))
@@ -87,8 +87,8 @@ def _milliseconds(seconds: Sequence[float], percentile: int) -> float:
     return 1000 * float(np.percentile(seconds, percentile))
 
 
-def _row(label: str, ours: float, theirs: float, ratio: float, target: str) -> None:
-    print(f"| {label} | {ours:.1f} | {theirs:.1f} | {ratio:.2f} | {target} |")
+def _row(label: str, ours: float, theirs: float, ratio: float) -> None:
+    print(f"| {label} | {ours:.1f} | {theirs:.1f} | {ratio:.2f} |")
 
 
 def main() -> None:
@@ -96,15 +96,17 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds locomo/")
     parser.add_argument("--mem0", type=Path, metavar="PYTHON", help="the interpreter of mem0's environment")
     parser.add_argument("--quick", action="store_true", help="only the first conversation")
+    parser.add_argument("--embedder", default=ENGLISH_EMBEDDER, help="Daicho's; mem0 always has %(default)s")
     options = parser.parse_args()
     conversations = load_locomo(options.data / "locomo")[: 1 if options.quick else None]
     turns = sum(len(conversation.turns) for conversation in conversations)
     count = _QUICK_REMEMBERS if options.quick else _REMEMBERS
     texts = [f"Service unit-{n} listens on port {8000 + n} and belongs to team {n % 37}." for n in range(count)]
 
-    bare = turns / bare_embedder_seconds(conversations)
-    with served() as server:
+    bare = turns / bare_embedder_seconds(options.embedder, conversations)
+    with served(embedder=options.embedder) as server:
         callers = [Caller(server, server.key(conversation.id)) for conversation in conversations]
+        callers[0].wait_until_idle()
         callers[0].call("/v1/recall", {"query": "Warm up the model."})
         found, indexed = (turns / seconds for seconds in ingest_seconds(callers, conversations))
         asked = [(caller, q.text) for caller, c in zip(callers, conversations, strict=True) for q in c.questions]
@@ -119,13 +121,13 @@ def main() -> None:
         peer_p50, adds = _milliseconds(peer.search_seconds, 50), turns / peer.add_seconds
         peer_rate = peer.remembers_per_second
 
-    print(f"| {turns} turns, {len(asked)} questions | Daicho | Other | Ratio | Target |\n|---|--:|--:|--:|---|")
-    _row("Recall p50 in ms, against mem0", p50, peer_p50, peer_p50 / p50, "5 or more")
-    _row("Turns/s until indexed, against mem0", indexed, adds, indexed / adds, "2.5 or more")
-    _row("Turns/s until indexed, against the bare embedder", indexed, bare, indexed / bare, "0.8 or more")
-    _row("Turns/s until found by keyword, against mem0", found, adds, found / adds, "30 or more")
-    _row("Remembers/s from 16 clients, against mem0", remembers, peer_rate, remembers / peer_rate, "4 or more")
-    _row("Recall p95 in ms during an ingest, against idle", busy_p95, idle_p95, busy_p95 / idle_p95, "3 or less")
+    print(f"| {turns} turns, {len(asked)} questions | Daicho | Other | Ratio |\n|---|--:|--:|--:|")
+    _row("Recall p50 in ms, against mem0", p50, peer_p50, peer_p50 / p50)
+    _row("Turns/s until indexed, against mem0", indexed, adds, indexed / adds)
+    _row("Turns/s until indexed, against the bare embedder", indexed, bare, indexed / bare)
+    _row("Turns/s until found by keyword, against mem0", found, adds, found / adds)
+    _row("Remembers/s from 16 clients, against mem0", remembers, peer_rate, remembers / peer_rate)
+    _row("Recall p95 in ms during an ingest, against idle", busy_p95, idle_p95, busy_p95 / idle_p95)
 
 
 if __name__ == "__main__":
