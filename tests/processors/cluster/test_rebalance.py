@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from daicho.errors import Conflict
+from tests.processors.migration.driving import hashing, reaches
 from tests.support.clusters import await_shares, holder_of, identities_by_partition
 from tests.support.inspection import files_holding
 from tests.support.nodes import FakeClock, Served, eventually
@@ -89,7 +91,9 @@ def test_the_old_holder_serves_until_the_new_one_has_its_vectors_and_erasures_re
 
 @pytest.mark.parametrize("has_copy", [False, True])
 def test_the_partitions_of_a_dead_node_are_served_by_another_set_or_rebuilt(cluster, has_copy):
-    a, victim = cluster.start("a", **EAST), cluster.start("victim", Served, **EAST)
+    stuck = HashingEmbedder(refused=["The van is blue."])
+    a = cluster.start("a", embedder="hashing", embedders=lambda settings: stuck, **EAST)
+    victim = cluster.start("victim", Served, **EAST)
     if has_copy:
         cluster.start("copy")
     operator = a.client("root", "operator")
@@ -105,7 +109,9 @@ def test_the_partitions_of_a_dead_node_are_served_by_another_set_or_rebuilt(clus
     assert http.get("/readyz").is_success
     assert ("partitions" in operator.status().problems) != has_copy
     eventually(lambda: holder_of([a], name))
-    assert [hit.id for hit in owner.recall("blue van").hits] == [kept.id]
+    [hit] = (hit for hit in owner.recall("blue van").hits if hit.id == kept.id)
+    assert "vector" not in hit.channels and states(a)[a.node.id] == ["embedding", "serving"]
+    stuck.refused.clear()
 
     erasure = owner.erase(secret.id, now=True).erasure_id
     dead = operator.nodes().nodes[1]
@@ -144,6 +150,29 @@ def test_a_model_is_asked_once_for_an_identitys_background_work(cluster, sets):
         for node in nodes:
             node.services.lifecycle.sweep()
         assert len(model.calls_for("Summary")) == len(names)
+
+
+def test_one_of_two_nodes_may_begin_a_migration_and_the_set_follows_it_through_a_rebalance(cluster):
+    a, b = nodes = [cluster.start(name, embedder="first-32", embedders=hashing, **EAST) for name in "ab"]
+    await_shares(nodes)
+    names, operators = identities_by_partition(a), [node.client("root", "operator") for node in nodes]
+    for name in names:
+        a.client(name).remember("The van is blue.")
+    with ThreadPoolExecutor(2) as pool:
+        begun = [pool.submit(operator.migrate_generation, embedder="second-48") for operator in operators]
+    assert {type(each.exception()) for each in begun} == {type(None), Conflict}
+    (runner, other), operator = ((b, a), operators[1]) if begun[0].exception() else ((a, b), operators[0])
+
+    reaches(operator, "parallel-read")
+    other.stop()  # Both of the runner's generations must take its partition.
+    eventually(lambda: operator.status().idle)
+    operator.cut_over(force=True)
+    operator.retire_migration()
+    other.start()
+    await_shares(nodes)
+    eventually(lambda: all(each.status().idle and each.status().embedder == "second-48" for each in operators))
+    for name in names:
+        assert "vector" in runner.client(name).recall("The van is blue.").hits[0].channels
 
 
 def test_a_node_that_is_taken_out_of_its_set_reads_the_rest_before_it_serves(cluster):
