@@ -1,6 +1,7 @@
 """Looks behind the API: at the log, the files, and what the surviving keys can open."""
 
 import json
+import os
 import shutil
 import tempfile
 from contextlib import suppress
@@ -53,17 +54,23 @@ def files_holding(folder, *texts):
     def holds(path):
         return has_any(_read(path)) or (path.suffix == ".duckdb" and has_any(_tables(path).encode()))
 
-    return [path for path in Path(folder).rglob("*") if path.is_file() and holds(path)]
+    return [path for path in _files_in(folder) if holds(path)]
 
 
 def text_in_files(folder):
     """All that the files hold. A database that was caught being made or deleted is read only as bytes."""
     texts = []
-    for path in (path for path in Path(folder).rglob("*") if path.is_file()):
+    for path in _files_in(folder):
         texts.append(_read(path).decode(errors="replace"))
         with suppress(duckdb.Error):
             texts.append(_tables(path) if path.suffix == ".duckdb" else "")
     return "\n".join(texts)
+
+
+def _files_in(folder):
+    """Unlike `rglob`, this goes on when a running node deletes a folder."""
+    found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return [path for path in found if path.is_file()]
 
 
 def _read(path):
@@ -75,9 +82,10 @@ def _read(path):
 
 def _tables(path):
     with tempfile.TemporaryDirectory() as scratch:
-        for file in path.parent.glob(f"{path.name}*"):
-            if file.is_file():
-                shutil.copy(file, scratch)
+        for file in _files_in(path.parent):
+            with suppress(FileNotFoundError):
+                if file.parent == path.parent and file.name.startswith(path.name):
+                    shutil.copy(file, scratch)
         with duckdb.connect(str(Path(scratch) / path.name)) as db:
             tables = [name for (name,) in db.execute("SELECT table_name FROM duckdb_tables()").fetchall()]
             return json.dumps(
