@@ -227,6 +227,13 @@ class FeedbackGiven(Event):
         return self.item_ids
 
 
+class FeedbackWithdrawn(ItemEvent):
+    """The report at the position `report`, which gave this memory `outcome`, no longer counts for it."""
+
+    report: str
+    outcome: float
+
+
 class ErasureRequested(Event):
     """These items are gone from here on. With the scope `identity`, so is all else of the record's epoch."""
 

@@ -22,6 +22,7 @@ from daicho.schemas.wire.lifecycle import (
     PromotionRequest,
     Promotions,
     RecallUses,
+    WithdrawFeedbackRequest,
 )
 
 router = APIRouter(prefix="/v1", tags=["lifecycle"])
@@ -31,6 +32,14 @@ router = APIRouter(prefix="/v1", tags=["lifecycle"])
 def feedback(request: FeedbackRequest, caller: Who, node: Node) -> FeedbackTaken:
     """Report that a recall, or some memories, helped or were wrong."""
     return node.feedback.give(caller, request)
+
+
+@router.delete("/memories/{id}/feedback")
+def withdraw_feedback(
+    id: Name, request: Annotated[WithdrawFeedbackRequest, Query()], caller: Who, node: Node
+) -> Written:
+    """Take back what a report did to this memory's rating."""
+    return node.feedback.withdraw(caller, id, request.position)
 
 
 @router.get("/memories/{id}/recalls")

@@ -6,17 +6,20 @@ from dataclasses import replace
 from datetime import datetime
 
 from daicho.auth.callers import Caller
-from daicho.errors import NotFound
+from daicho.errors import Conflict, NotFound
 from daicho.producers.commands.ageing import change
 from daicho.producers.commands.recall_log import FLUSH_SECONDS, RecallLog, is_unrecorded
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Memory
-from daicho.projections.queries.recall_history import find_recall
+from daicho.projections.queries import views
+from daicho.projections.queries.recall_history import find_recall, reports_on
+from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.working_set import WorkingSet
-from daicho.schemas.events import FeedbackGiven, MemoryForgotten, RecallServed
+from daicho.schemas.events import FeedbackGiven, FeedbackWithdrawn, MemoryForgotten, RecallServed
 from daicho.schemas.ids import is_id
+from daicho.schemas.wire.fields import Written
 from daicho.schemas.wire.lifecycle import FeedbackRequest, FeedbackTaken
 
 _PATIENCE_WITH_OTHER_NODES = 4 * FLUSH_SECONDS
@@ -61,6 +64,23 @@ class Feedback:
         id = self._writer.command_id(caller, "feedback", recall_id, request.memory_ids, request.outcome)
         receipt = self._writer.run(caller, Command(id, decide, "free", frozenset()))
         return FeedbackTaken(position=str(receipt.position), memory_ids=list(shares), fading=fading)
+
+    def withdraw(self, caller: Caller, id: str, position: str) -> Written:
+        """A correction or a restore may have cleared the reports before it, so those can't be taken back again."""
+        caller.require("agent")
+        with self._read_models.current(caller.subject) as generation:
+            with generation.working_set(caller.subject).held() as working_set:
+                views.find(caller, working_set.state, working_set.state.memories, id, "memory")
+                epoch = working_set.state.epoch
+            resets = Selection(["MemoryUpdated", "MemoryRestored"], mentioning=id, epoch=epoch)
+            start = max((fact.position.offset for fact in generation.history.of(caller.subject, resets)), default=0)
+            report = reports_on(generation, caller.subject, id, start=start).get(position)
+        if report is None:
+            raise Conflict("position: the memory has no report there since it was last corrected or restored")
+        decision = Decision([FeedbackWithdrawn(item_id=id, report=position, outcome=report.outcome)])
+        once = f"feedback.withdrawn:{id}:{position}"  # two requests at the same moment take it back once
+        receipt = self._writer.run(caller, Command(once, lambda *_: decision, "free", frozenset()))
+        return Written(position=str(receipt.position))
 
     def _fades(self, memory: Memory, outcome: float, now: datetime) -> bool:
         """Whether the review that follows a bad report will forget it."""

@@ -118,6 +118,9 @@ def _mark(state: State, event: events.ItemEvent, fact: Fact) -> None:
                 memory.forgotten_at, memory.restored = None, True
                 memory.harmed = 0.0  # or it would fade again at once
                 _use(memory, fact.at)
+        case events.FeedbackWithdrawn() if memory:
+            memory.helped = max(0.0, memory.helped - max(event.outcome, 0))
+            memory.harmed = max(0.0, memory.harmed - max(-event.outcome, 0))
         case events.UseAssessed() if memory:
             memory.use = event.use
         case events.FileLineChanged() if memory:

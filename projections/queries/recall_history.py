@@ -1,7 +1,7 @@
 """The recorded recalls: one by its id, those that used a memory, and those within some domains."""
 
 from datetime import date, datetime
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 
 from daicho.auth.callers import Caller
@@ -10,7 +10,7 @@ from daicho.projections.queries import views
 from daicho.projections.store.generation import Generation
 from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
-from daicho.schemas.events import FeedbackGiven, RecallServed
+from daicho.schemas.events import FeedbackGiven, FeedbackWithdrawn, RecallServed
 from daicho.schemas.wire.lifecycle import RecallUse, RecallUses
 
 
@@ -20,20 +20,28 @@ def find_recall(generation: Generation, subject: str, id: str) -> RecallServed |
     return next((event for event in events if isinstance(event, RecallServed) and event.recall_id == id), None)
 
 
+def reports_on(generation: Generation, subject: str, id: str, *, start: int = 0) -> dict[str, FeedbackGiven]:
+    """The feedback on a memory that has not been withdrawn, by its position, from the offset `start` on."""
+    types, epoch = ["FeedbackGiven", "FeedbackWithdrawn"], generation.summary(subject).epoch
+    reports = {}
+    for fact in generation.history.of(subject, Selection(types, mentioning=id, epoch=epoch, start=start)):
+        for event in fact.events:
+            if isinstance(event, FeedbackGiven) and id in event.item_ids:
+                reports[str(fact.position)] = event
+            elif isinstance(event, FeedbackWithdrawn) and event.item_id == id:
+                reports.pop(event.report, None)
+    return reports
+
+
 def recalls_using(read_models: ReadModels, caller: Caller, id: str, limit: int) -> RecallUses:
     """The newest recalls that returned a memory."""
     with read_models.current(caller.subject) as generation:
         with generation.working_set(caller.subject).held() as working_set:
             state = working_set.state
             total = views.find(caller, state, state.memories, id, "memory").recalls
-            about = partial(Selection, mentioning=id, epoch=state.epoch)
-        served = list(islice(generation.history.of(caller.subject, about(["RecallServed"], newest_first=True)), limit))
-        outcomes = {
-            event.recall_id: event.outcome
-            for fact in generation.history.of(caller.subject, about(["FeedbackGiven"]))
-            for event in fact.events
-            if isinstance(event, FeedbackGiven) and id in event.item_ids
-        }
+            selection = Selection(["RecallServed"], mentioning=id, epoch=state.epoch, newest_first=True)
+        served = list(islice(generation.history.of(caller.subject, selection), limit))
+        outcomes = {report.recall_id: report.outcome for report in reports_on(generation, caller.subject, id).values()}
     uses = [
         RecallUse(
             recall_id=event.recall_id,

@@ -28,6 +28,10 @@ class FeedbackTaken(Written):
     fading: list[str] = Field([], description="Those whose score it takes so low that they are about to be forgotten")
 
 
+class WithdrawFeedbackRequest(Request):
+    position: Name = Field(description="From the reply to the report")
+
+
 class ListRecallsRequest(Request):
     limit: PageSize = 50
 

@@ -52,6 +52,7 @@ BODIES = {
 }
 QUERIES = {
     "GET /v1/tables/{name}": {"format": "arrow"},  # which is not compressed, so that her text would show
+    "DELETE /v1/memories/{id}/feedback": {"position": "0-1"},
     "DELETE /v1/sessions": {"session_id": "s"},
     "DELETE /v1/prefix-grants": {"holder": "carol", "prefix": "user:"},
     "DELETE /v1/grants": {"holder": "carol", "shares": "dave"},

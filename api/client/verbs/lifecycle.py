@@ -30,6 +30,11 @@ class LifecycleVerbs:
         return Call("POST", "/v1/feedback", FeedbackTaken, given(locals()), idempotency_key=idempotency_key)
 
     @verb
+    def withdraw_feedback(self, id: str, position: str) -> Call[Written]:
+        """Take back what a report did to this memory's rating. `position` is from the reply to the report."""
+        return Call("DELETE", f"/v1/memories/{segment(id)}/feedback", Written, given(locals(), "id"))
+
+    @verb
     def recalls(self, id: str, *, limit: int | None = None) -> Call[RecallUses]:
         """The recalls that returned a memory, newest first."""
         return Call("GET", f"/v1/memories/{segment(id)}/recalls", RecallUses, given(locals(), "id"))

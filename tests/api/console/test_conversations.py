@@ -31,7 +31,7 @@ def test_conversations_are_found_read_in_order_forgotten_and_erased(console, mem
     expect(texts).to_have_text(said[:100])
 
     press(page, "Forget the conversation")
-    expect(news(page)).to_contain_text("Forgotten: 104 messages.")
+    expect(news(page)).to_contain_text("Forgotten: 104 messages.Memories that someone wrote")
     go(page, "Conversations")
     press(page, "Clear the filters")
     expect(rows).to_have_text(["Is the lift working?"])

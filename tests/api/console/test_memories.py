@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.api.console.driving import days_ago, double_click, go, news, panel, press, turns, twice, visit
@@ -148,3 +149,17 @@ def test_wrong_counts_once_for_a_double_click_and_warns_before_it_forgets(consol
     press(news(page), "Undo")
     expect(news(page)).to_have_text("Restored.")
     assert memory.get(id).score >= 0.5
+
+
+@pytest.mark.parametrize("report", ["Wrong", "Helpful"])
+def test_a_report_names_its_memory_and_is_taken_back_with_undo(console, memory, report):
+    id = memory.remember("The retro is on Thursday").memory.id
+    memory.feedback(memory_ids=[id], outcome=-0.5)
+    before = memory.get(id).score
+    page = console(f"memories/{id}")
+    press(page, report)
+    expect(news(page)).to_contain_text("The retro is on Thursday")
+    assert memory.get(id).score != pytest.approx(before, abs=0.01)
+    press(news(page), "Undo")
+    expect(panel(page, "Timeline")).to_contain_text("was taken back")
+    assert memory.get(id).score == pytest.approx(before, abs=0.01)

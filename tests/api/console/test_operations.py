@@ -37,6 +37,9 @@ def test_an_operator_sees_the_quarantine_the_generations_and_what_a_migration_wo
     assert settled_diff(operator).compared == 2
     expect(panel(page, "Quarantine").get_by_role("row").last).to_contain_text(f"facts{position}")
     expect(panel(page, "Generations").locator(".badge")).to_have_text(["Live", "Candidate"])
+    page.set_viewport_size({"width": 1100, "height": 800})
+    expect(panel(page, "Generations").get_by_text("Pending vectors")).to_be_attached()
+    assert panel(page, "Generations").locator(".scrolls").evaluate("(box) => box.scrollWidth <= box.clientWidth")
     migration = panel(page, "Migration")
     expect(migration.locator("[aria-current]")).to_have_text("Parallel read")
     expect(migration.locator(".tile.bad b")).to_have_text("50%")

@@ -97,4 +97,5 @@ def test_the_profile_is_shown_with_its_possible_changes_to_confirm_or_dismiss(co
     expect(profile).not_to_contain_text("Postgres 14")
     expect(profile).to_contain_text("French")
     press(news(page), "Undo")
+    expect(news(page)).to_contain_text("It no longer counts as changed by the later memory.")
     expect(profile).to_contain_text("Postgres 14")

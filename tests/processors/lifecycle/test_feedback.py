@@ -3,7 +3,7 @@
 import pytest
 
 from daicho.api.tools import run_tool
-from daicho.errors import Forbidden, NotFound, Unavailable
+from daicho.errors import Conflict, Forbidden, NotFound, Unavailable
 from daicho.producers.commands.recall_log import RecallLog
 from daicho.projections.store.holders import Holders
 from daicho.schemas.ids import new_id
@@ -153,3 +153,28 @@ def test_a_full_queue_drops_and_counts_and_has_room_again_once_flushed(life):
             observe(log, life)
         log.flush()
     assert (recorded(life), log.dropped) == (4, 2)
+
+
+def test_a_report_is_withdrawn_once_and_the_others_stand(life):
+    id = life.store("Staging listens on 8443")
+    life.feedback(memory_ids=[id], outcome=-1)
+    before = life.get(id).score
+    report = life.feedback(life.recall("staging").recall_id, -1)
+    life.withdraw_feedback(id, report.position)
+    for position in (report.position, "nowhere"):
+        with pytest.raises(Conflict, match="position"):
+            life.withdraw_feedback(id, position)
+
+    assert life.get(id).score == before
+    assert [use.outcome for use in life.recalls(id).recalls] == [None]
+
+
+def test_a_report_that_a_correction_has_cleared_can_not_cancel_a_later_one(life):
+    id = life.store("Staging listens on 8443")
+    cleared = life.feedback(memory_ids=[id], outcome=-1)
+    life.update(id, content="Staging listens on 9443")
+    life.feedback(memory_ids=[id], outcome=-1)
+
+    with pytest.raises(Conflict, match="corrected"):
+        life.withdraw_feedback(id, cleared.position)
+    assert life.get(id).score == 0.25

@@ -1,19 +1,26 @@
 // Reporting a memory as helpful or wrong.
 
-import { post } from "../api.js";
+import { post, remove } from "../api.js";
 import { t } from "../words.js";
 import { acting, dialog, toast } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
-import { button, quotation } from "../ui/widgets.js";
+import { button, quotation, stored } from "../ui/widgets.js";
 import { forget } from "./forgetting.js";
 
 export function feedbackButtons({ id, content }, refresh) {
   async function report(outcome) {
-    const { fading } = await post("feedback", { memory_ids: [id], outcome });
+    const { fading, position } = await post("feedback", { memory_ids: [id], outcome });
     // The node would forget it at its next sweep. Doing so now lets the page show it, and offer to undo it.
     if (fading.length) return forget({ kind: "memory", id }, refresh, t("Reported as wrong"));
     await refresh();
-    toast(outcome > 0 ? t("Reported as helpful. Its score rises.") : t("Reported as wrong. Its score falls."));
+    const news = outcome > 0 ? t("Reported as helpful. Its score rises.") : t("Reported as wrong. Its score falls.");
+    // It is named, since its new score may have moved it out of sight.
+    toast([news, stored(content, "two-lines")], { undo: () => withdraw(position) });
+  }
+
+  async function withdraw(position) {
+    await remove(`memories/${id}/feedback`, { position }).finally(refresh);
+    toast(t("The report is taken back."));
   }
 
   async function wrong() {

@@ -50,14 +50,21 @@ export async function restore({ state = "forgotten", ...item }, refresh) {
     return toast([t("No longer forgotten."), caveat]);
   }
   const obstacle = NOT_RECALLED[(history.memory ?? history).state];
-  toast(obstacle ? [t("No longer forgotten, but still hidden."), obstacle] : [t("Restored."), replaced(superseded)]);
+  const [undone, beside] =
+    state === "forgotten"
+      ? [t("No longer forgotten, but still hidden.")]
+      : [t("No longer superseded, but still hidden."), t("It no longer counts as changed by the later memory.")];
+  if (obstacle) return toast([undone, obstacle]);
+  toast([t("Restored."), replaced(superseded) || beside]);
 }
 
 /** A conversation is a `session_id` and a `domain`. */
 export async function forgetConversation(conversation, refresh) {
   const changed = await remove("sessions", conversation);
   await refresh();
-  toast(t("Forgotten: {what}.", counted(changed)), { undo: () => restoreConversation(conversation, refresh) });
+  const staying = t("Memories that someone wrote, corrected or pinned stay as they are.");
+  const news = [t("Forgotten: {what}.", counted(changed)), staying];
+  toast(news, { undo: () => restoreConversation(conversation, refresh) });
 }
 
 export async function restoreConversation(conversation, refresh) {

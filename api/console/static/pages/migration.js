@@ -24,9 +24,9 @@ function generations(all) {
   const search = (each) => ui.code([each.tokenizer, each.fusion, each.reranker].filter(Boolean).join(", "));
   const table = ui.table(
     all,
-    [t("Generation"), (each) => [ui.code(each.name), " ", ui.badge(...ROLES[each.role])]],
-    [t("Embedder"), (each) => ui.code(each.embedder)],
-    [t("Search settings"), search],
+    [t("Generation"), (each) => [ui.code(each.name), " ", ui.badge(...ROLES[each.role])], "wraps"],
+    [t("Embedder"), (each) => ui.code(each.embedder), "wraps"],
+    [t("Search settings"), search, "wraps"],
     [t("Built"), (each) => ui.moment(each.created_at)],
     [t("Lag"), (each) => number(each.lag), "figure"],
     [t("Pending vectors"), (each) => number(each.pending_vectors), "figure"],

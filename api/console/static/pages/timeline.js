@@ -49,6 +49,7 @@ const TELLINGS = {
     t("Feedback of {outcome}", { outcome: signed(outcome) }),
     outcome < 0 ? "bad" : "good",
   ],
+  FeedbackWithdrawn: ({ outcome }) => [t("A report of {outcome} was taken back", { outcome: signed(outcome) })],
 };
 
 export function timeline({ memory, versions, events, links }) {
