@@ -10,7 +10,6 @@ from pathlib import Path
 
 from benchmarks.served import Caller, served
 
-_TARGET = 3.0
 _BASELINE = 'python -c "import httpx"'
 
 
@@ -29,7 +28,7 @@ def main() -> None:
         }
         # The commands take turns, so that other load on the machine falls on all alike.
         timings = [{name: _seconds(command, repository) for name, command in commands.items()} for _ in range(rounds)]
-    print(f"Medians of {rounds} rounds; the target is a ratio of at most {_TARGET:g}.\n")
+    print(f"Medians of {rounds} rounds.\n")
     print("| Command | Time | Ratio |\n|---|---|---|")
     for name in commands:
         ratio = statistics.median(each[name] / each[_BASELINE] for each in timings)
