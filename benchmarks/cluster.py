@@ -155,7 +155,7 @@ def _catch_up_row(shared: dict[str, str], folder: Path, records: int) -> str:
     bare, node = (total / median(seconds) for seconds in zip(*rounds, strict=True))
     return (
         f"| Catching up on {total:,} records | {node:,.0f} a second | {bare:,.0f} for the bare loop "
-        f"| {node / bare:.2f} | 0.2 or more |"
+        f"| {node / bare:.2f} |"
     )
 
 
@@ -163,12 +163,12 @@ def _serving_rows(shared: dict[str, str]) -> None:
     with served() as embedded, served(**shared) as a:
         key = a.key("reader")
         local, remote = recall_milliseconds([Caller(embedded, embedded.key("reader")), Caller(a, key)])
-        print(f"| Recall p50 | {remote:.1f} ms | {local:.1f} ms embedded | {remote / local:.2f} | 1.5 or less |")
+        print(f"| Recall p50 | {remote:.1f} ms | {local:.1f} ms embedded | {remote / local:.2f} |")
         with served(**shared) as b:
             (reader := Caller(b, key)).wait_until_idle()
             timings = visible_milliseconds(Caller(a, key), reader)
     for label, times in zip(("Write until acknowledged", "Write until read on another node"), timings, strict=True):
-        print("| {}, p50 and p95 | {:.1f} and {:.1f} ms | | | |".format(label, *np.percentile(times, [50, 95])))
+        print("| {}, p50 and p95 | {:.1f} and {:.1f} ms | | |".format(label, *np.percentile(times, [50, 95])))
 
 
 def new_ledger(name: str, kafka: Kafka, postgres: Postgres) -> dict[str, str]:
@@ -189,7 +189,7 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         kafka, postgres = stack.enter_context(Kafka(folder / "kafka")), stack.enter_context(Postgres())
-        print("| Measure | On Kafka | Against | Ratio | Target |\n|---|---|---|---|---|")
+        print("| Measure | On Kafka | Against | Ratio |\n|---|---|---|---|")
         print(_catch_up_row(new_ledger("replayed", kafka, postgres), folder, options.records), flush=True)
         _serving_rows(new_ledger("served", kafka, postgres))
 

@@ -59,7 +59,8 @@ def first_recall_seconds(data: Path, program: Program, keys: tuple[str, str], it
 
 def ingest_seconds(program: Program) -> float:
     """A turn and its reply, with all that they cause, less what the node uses when it is left alone for as long."""
-    turns = [turn.message() for history in load_everyday(SHIPPED / "everyday", "en") for turn in history.turns]
+    said = (turn for history in load_everyday(SHIPPED / "everyday", "en") for turn in history.turns)
+    turns = [turn.message() | {"id": str(n)} for n, turn in enumerate(said)]  # an id used twice would be an edit
     with served(None, program, embedder="none") as server:
         caller = Caller(server, server.key("talker"))
 

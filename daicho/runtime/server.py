@@ -25,6 +25,7 @@ from daicho.runtime.host import Host
 from daicho.runtime.logs import configure_logging
 from daicho.runtime.node import Node
 from daicho.settings.all import Settings
+from daicho.text.regex import compile_all
 
 logger = logging.getLogger("daicho")
 
@@ -57,6 +58,7 @@ def serve_until_stopped(settings: Settings, embedders: LoadEmbedder | None = Non
         try:
             running.node.storage.generations.warm_up()
             logger.info("serving %s at %s", directory.path, running.address.url)
+            compile_all()
             while True:  # A signal that reaches another thread, as after a suspension, wakes no endless wait here.
                 time.sleep(0.5)
         finally:

@@ -32,7 +32,7 @@ class Sensitivity:
 
     def __init__(self, terms: Iterable[str] = ()) -> None:
         listed = [_term_pattern(term) for term in map(_plain, terms) if term.strip()]
-        self._listed = regex("|".join(listed)) if listed else None
+        self._listed = re.compile("|".join(listed)) if listed else None
 
     def scores(self, text: str) -> dict[str, float]:
         """The score, from 0 to 1, of each category that the text touches."""
