@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from itertools import islice
 
+from daicho.producers.extraction.rules.orders import may_be_order
 from daicho.producers.extraction.rules.reading import Reading, classified
 from daicho.text.regex import regex
 
@@ -71,7 +72,6 @@ _POINTS_ELSEWHERE = _pattern(
     r"|^(?:that|here|the user|user)\b|\b(?:like|love|hate|prefer|enjoy) (?:that|how|what)\b"
 )
 _RULE_IN_PASSING = _pattern(r"(?:,? but|, and|;) (?=(?:please )?(?:don't|do not|never|always) \S+ \S)")
-_OF_THE_SPEAKER = _pattern(r"(?:I|we|my|our)\b(?!.*\b(?:you|your|never want)\b)")
 _HAS_A_SUBJECT = _pattern(r"\b(?:I|we|my|our|is|are|was|were|has|have)\b")
 _SECOND_CLAUSE = _pattern(r"(?:,|,? (?:and|but|so)) (?=(?:I|we|it|he|she|they|the|my|that|which|\w+ly|now|still)\b)")
 _OWN_CLAUSE = _pattern(r"(?:,| ?[–—]| -|,? (?:and|but|so|because)) (?=(?:I|we|my|our)\b)")
@@ -128,7 +128,7 @@ def _kind(text: str, requested: bool) -> Reading | None:
         reading: Reading | None = Reading(text, "fact", _topic(topic))
     else:
         second = _SECOND_CLAUSE.search(text, 12)
-        reading = classified(text, requested, not _OF_THE_SPEAKER.match(text), second and text[: second.start()])
+        reading = classified(text, requested, may_be_order(text), second and text[: second.start()])
     if reading is None:
         return None
     if _OPENS_WITH_PRONOUN.match(text):

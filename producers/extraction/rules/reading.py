@@ -48,7 +48,8 @@ def classified(text: str, requested: bool, may_order: bool, opening: str | None)
     if may_order and kinds.instruction > max(told, kinds.task):
         least = _MARKED_INSTRUCTION if requested or found & RULE_MARKS else _BARE_INSTRUCTION
         if kinds.instruction > (_STANDING_ORDER if found & STANDING_ORDER else least):
-            return Reading(text, "instruction", doubt=doubt)
+            is_marked = requested or found & (RULE_MARKS | STANDING_ORDER)
+            return Reading(text, "instruction", doubt=doubt if is_marked else 1 - kinds.instruction)
     elif kinds.task > max(told, _TASK):
         return Reading(text, "task", doubt=doubt)
     elif kinds.none < _DOUBT * (told + kinds.none) and told > kinds.task:

@@ -133,6 +133,21 @@ def test_nothing_is_made_of_questions_guesses_courtesies_or_other_peoples_words(
     assert extract(said) == []
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "However, I'm not sure how to configure these variables in my deployment.",
+        "If I run into more problems, I'll definitely ask.",
+        "When I try to open the app, it just shows a blank page.",
+        "The worked example really helped clarify how to use the chain rule.",
+        "Let me know when you're ready to book, and I can help with that.",
+        "Please give me some examples of words with nine letters.",
+    ],
+)
+def test_talk_about_the_task_in_hand_is_no_standing_instruction(said):
+    assert "instruction" not in [each.type for each in extract(said)]
+
+
 @pytest.mark.parametrize("role", ["assistant", "system", "developer", "tool", "function"])
 def test_only_a_user_is_listened_to(role):
     assert extract("I prefer tabs. Always use tabs.", role=role) == []
