@@ -27,7 +27,7 @@ _JAPANESE_GRAMMAR = regex(
 _CAMEL_PART = regex(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _OKURIGANA = regex(f"([{_HAN}])[いきぎしちびみりえけせねべめれっ](?=([{_HAN}]))")
 _HASH = regex(r"(?=.*\d)(?:[0-9a-f]{7}|(?=.*[a-f])[0-9a-f]{8,64})")
-_SHORT_HASH = 7
+SHORT_HASH = 7
 _LONGEST_WORD = 80
 _stemmers = threading.local()  # a stemmer holds state, so threads cannot share one
 
@@ -88,7 +88,7 @@ def _word_terms(word: str, stem: bool) -> tuple[str, ...]:
     if word.endswith("'s"):
         return _word_terms(word[:-2], stem)
     if _HASH.fullmatch(lower):  # a commit is known by any start of its hash, of seven digits or more
-        return tuple(dict.fromkeys((lower, lower[:_SHORT_HASH])))
+        return tuple(dict.fromkeys((lower, lower[:SHORT_HASH])))
     forms = [lower]
     if not word[1:].islower() and word.isalpha() and len(parts := _CAMEL_PART.findall(word)) > 1:
         forms += [part.lower() for part in parts]

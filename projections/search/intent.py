@@ -8,9 +8,10 @@ from daicho.projections.search.corpus.rows import RowNumbers
 from daicho.projections.search.query import Query
 from daicho.text.dates import DateSpan, find_dates
 from daicho.text.english import FUNCTION_WORDS
-from daicho.text.tokens import telling_terms, terms, words
+from daicho.text.tokens import SHORT_HASH, telling_terms, terms, words
 
 _MAX_TERMS = 64
+_MOST_HASHES = 8
 _SHORTEST_REQUEST = 3  # terms; fewer are a look-up
 _FRAMING_WEIGHT = 0.2
 # Words that frame a request to a memory, and rarely say what it is about.
@@ -77,9 +78,22 @@ def as_spoken(corpus: Corpus, text: str) -> str:
     return reworded if reworded != text and telling_terms(terms(reworded)) else text
 
 
+def _as_held(corpus: Corpus, term: str) -> str:
+    """The start of a hash may have no letter. It then reads as a number, unless a stored hash starts with it."""
+    if len(term) <= SHORT_HASH or not term.isdigit() or corpus.words.count(term):
+        return term
+    start = term[:SHORT_HASH]
+    return (
+        start if any(term in corpus.passage(row) for row in corpus.words.rows(start)[-_MOST_HASHES:].tolist()) else term
+    )
+
+
 def read_intent(corpus: Corpus, query: Query) -> Intent:
+    def searched(text: str) -> list[str]:
+        return [_as_held(corpus, term) for term in terms(text, corpus.stem)]
+
     text = query.text
-    every = list(dict.fromkeys(terms(text, corpus.stem)))
+    every = list(dict.fromkeys(searched(text)))
     content = [term for term in every if term not in FUNCTION_WORDS] or every
     speakers: dict[str, list[str]] = {}
     for term in content:
@@ -87,7 +101,7 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
             speakers.setdefault(speaker, []).append(term)
     light = _FRAMING.union(*speakers.values())
     telling = telling_terms(every)
-    unframed = telling.intersection(terms(_FRAMING_PHRASE.sub(" ", text), corpus.stem)) - _FRAMING
+    unframed = telling.intersection(searched(_FRAMING_PHRASE.sub(" ", text))) - _FRAMING
     telling = unframed or telling or frozenset(every)
     held = {term: places for term in content if len(places := corpus.words.places(term))}
     rarest = set(sorted(held, key=lambda term: len(held[term]))[:_MAX_TERMS])

@@ -17,7 +17,8 @@ WORDINGS = {
         | 覚えていることを全部教えてください | このプロジェクトについて教えて | 私について知ってることをまとめて
         | わたしのこと覚えてる？ | What have I told you so far? | List all my memories | What are my preferences?
         | I'd like to know what you remember about me. | このプロジェクトの概要を教えて | 私がどんな人か説明して
-        | Be honest, what have you figured out about me? | これまでに私について学んだことは？""",
+        | Be honest, what have you figured out about me? | これまでに私について学んだことは？
+        | Can you sum me up? | What info do you have stored? | 保存されている記憶を見せて""",
     "session": """
         What did we discuss last time? | What did we talk about in our last conversation?
         | Where did we leave off? | Recap our previous chat. | Where were we? | What were we working on?
@@ -27,7 +28,7 @@ WORDINGS = {
         | この前何の話したっけ？ | 前回の会話をまとめて | どこまで話したっけ | 最後に話した内容を教えて
         | 前回の続きからお願いします | こないだ何を相談した？ | What was I working on? | Where did we get to?
         | What did you suggest last time? | Refresh my memory on our last chat | 前回の作業内容をおさらいして
-        | Morning! Where'd we leave off?""",
+        | Morning! Where'd we leave off? | What came up when we last spoke? | Where had we got to?""",
     "tasks": """
         What's on my to-do list? | What do I need to do? | Any open tasks? | Show my todos
         | What's still pending? | What do I have to do this week? | What's left to do?
@@ -35,7 +36,8 @@ WORDINGS = {
         | Is there anything I still need to take care of? | my to do list | やることリストを見せて
         | 残っているタスクは？ | 何かやらなきゃいけないことあったっけ？ | ＴＯＤＯを教えて | 未完了のタスク一覧
         | やり残したことはある？ | 今週やるべきことは何ですか | What haven't I finished yet? | What's overdue?
-        | What was I supposed to do? | まだ終わってないタスクは？ | 次に何をすればいい？""",
+        | What was I supposed to do? | まだ終わってないタスクは？ | 次に何をすればいい？
+        | What's in my backlog? | Any unfinished business? | 何かやり忘れてない？ | 残りの作業は？""",
     None: """
         What do you know about my cat? | What did we discuss last time about the budget? | Who is my dentist?
         | What did I cook in September? | What happened to the car in September? | Where did I go in September?
@@ -50,7 +52,8 @@ WORDINGS = {
         | What is a task? | What is open on Sunday? | When did I last work? | What did I pick last time?
         | What should I get for May? | That's all about me. | I have a few tasks today | 今日は用事がある
         | 週末はいつも何をしてる？ | 私の好みのコーヒーは？ | 私について母は何と言った？
-        | What did my boss tell you about me? | Where did we leave off with the migration?""",
+        | What did my boss tell you about me? | Where did we leave off with the migration?
+        | Who is waiting on me? | What's in the backlog grooming doc? | What picture did I paint? | 残りの予算は？""",
 }
 
 

@@ -209,11 +209,16 @@ def test_a_memory_is_found_by_the_questions_that_it_answers():
         ("申込みは金曜日まで", "申し込み"),
         ("Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8.", "9fceb02"),
         ("Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8.", "what did 9fceb02d0a change?"),
+        ("Fixed in 482910375ae598e95dc970b74767f19372d61af8.", "what did 48291037 change?"),
         ("Fixed in 9fceb02.", "9fceb02d0ae598e95dc970b74767f19372d61af8"),
     ],
 )
 def test_another_way_to_write_a_word_or_a_hash_finds_it(stored, query):
     assert ids(index_of(memory("a", stored), memory("b", "Fixed in 9fcea71.")), query) == ["a"]
+
+
+def test_a_number_does_not_find_another_that_starts_alike():
+    assert ids(index_of(memory("a", "Order 4829103"), memory("b", "Order 48291038")), "48291037") == []
 
 
 def test_a_rule_applies_to_a_request_that_says_in_order_to():
