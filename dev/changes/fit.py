@@ -24,7 +24,7 @@ from daicho.text.languages import EVERY_LANGUAGE, Languages, can_read
 EXAMPLES = Path(__file__).with_name("examples")
 REPLACES, BOTH, UNRELATED = range(3)
 
-_KERNEL = {"features": 1.5, "words": 0.02, "change": 0.3, "vectors": 0.15}
+_KERNEL = {"features": 3.0, "words": 0.02, "change": 0.1, "vectors": 0.15, "product": 2.0}
 """What each kind of input counts for, against a ridge of 1."""
 _FEWEST_USES = 2
 _NEAREST = 2
@@ -121,6 +121,7 @@ def _kernel_ridge(inputs: Sequence[Inputs], known_words: int, replaces: Mask) ->
     weighted = _KERNEL["vectors"] * vectors + _KERNEL["change"] * np.hstack([older - newer, newer - older])
     kernel = _KERNEL["features"] * np.exp(2 * points @ points.T - squares - squares[:, None])
     kernel += _KERNEL["words"] * present @ present.T + vectors @ weighted.T + 1
+    kernel += _KERNEL["product"] * (older @ older.T) * (newer @ newer.T)
     inverse, wanted = np.linalg.inv(kernel + np.eye(len(inputs))), 2.0 * replaces - 1
     dual = inverse @ wanted
     # What each example would score had it been left out says how a score maps to log-odds.
@@ -133,6 +134,7 @@ def _kernel_ridge(inputs: Sequence[Inputs], known_words: int, replaces: Mask) ->
         "by_example": _KERNEL["features"] * dual,
         "by_word": _KERNEL["words"] * dual @ present,
         "by_vector": dual @ weighted,
+        "by_product": _KERNEL["product"] * (older.T * dual @ newer).astype(np.float16),  # which halves its file
         "bias": dual.sum() + bias,
     }
 

@@ -18,7 +18,9 @@ from daicho.projections.search.ranking import DOUBTED
 from daicho.projections.search.scope import Scope
 from daicho.text.regex import regex
 
-_PAST_TENSE = regex(r"\b(?:did|was|were|had|ever)\b|た(?:[のか]|ん|[?？。]|$)", re.IGNORECASE)
+_PAST_TENSE = regex(
+    r"\b(?:did|was|were|had|ever)\b|\bha(?:ve|s)\b.*\bbefore\W*$|た(?:[のか]|ん|[?？。]|$)", re.IGNORECASE
+)
 
 _HITS = 10
 _POOL = 64  # the rows nearest to the query, among which later items are looked for

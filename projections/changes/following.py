@@ -19,12 +19,12 @@ from daicho.projections.store.working_set import WorkingSet
 from daicho.text.tokens import words
 
 # What the wording adds to a candidate's log-odds, and the log-odds at which it is acted on.
-_SAME_SUBJECT, _REPLACES, _QUESTION = 0.8, 0.3, -0.6
+_SAME_SUBJECT, _REPLACES, _QUESTION = 0.6, 0.3, -0.6
 _TO_LIFT = -4.0
 _TO_BRING_IN = -3.0  # which costs the last hit its place
-_TO_MARK = -1.0  # whatever the earlier one's rank
+_TO_MARK = 0.0  # whatever the earlier one's rank
 _BOTH_FOUND = 1.0  # added to the log-odds of one subject, when the search found both
-_LESS_RELEVANT, _SLACK = -4.0, 0.3  # for going above the best hit, by how much less of the query the later item meets
+_LESS_RELEVANT, _SLACK = -4.0, 0.4  # for going above the best hit, by how much less of the query the later item meets
 _MOST_GUESSES = 4
 _LONGEST_QUESTION = 12  # in words
 _MOST_ABOVE_ONE = 3
@@ -71,8 +71,8 @@ def _linked(comparer: Comparer, query: Query, matches: Sequence[Match], accept: 
     is_long = len(words(query.text)) > _LONGEST_QUESTION
     guesses = 0 if is_long or is_in_past_tense(query.text) else _MOST_GUESSES
     pairs = candidates(comparer, query, hits, plain_only=not guesses)
-    # Of the many things that a long query finds, only the best is worth giving up a hit to correct.
-    pairs = [pair for pair in pairs if not is_long or pair.newer in found or pair.older == hits[0]]
+    # Of the many things that such a query finds, only the best is worth giving up a hit to correct.
+    pairs = [pair for pair in pairs if guesses or pair.newer in found or pair.older == hits[0]]
     links = list(_judged(comparer, read(query.text), found, pairs))
     above: defaultdict[int, list[_Link]] = defaultdict(list)
     for link in sorted(links, key=lambda link: (link.is_change, link.odds), reverse=True):

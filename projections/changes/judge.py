@@ -24,7 +24,7 @@ Vector = NDArray[np.float32]
 
 _SAME_SUBJECT = -1.0
 _WORTH_ASKING, _POSSIBLY = -2.2, -1.8
-_REPLACES = 0.6
+_REPLACES = 0.5
 _PLAINLY = 0.5  # what a turn of chat needs
 _SURELY, _FAR = 1.0, 2.5
 
@@ -81,7 +81,8 @@ class Inputs(NamedTuple):
 class Model:
     """`same_subject` is a logistic regression, and `replaces` a kernel ridge regression scaled to give log-odds.
 
-    Its kernel is Gaussian over the features, and linear in the words and the vectors.
+    Its kernel is Gaussian over the features, and linear in the words, the vectors and their outer product. The product
+    lets a sequel count by what it follows: "sold" ends "owns", and not "likes".
     """
 
     features: dict[str, int]
@@ -119,6 +120,8 @@ class Model:
         distances = weights["squares"] - 2 * point[used] @ weights["examples"][used] + np.vecdot(point, point)
         replaces = np.vecdot(np.exp(-distances), weights["by_example"]) + weights["by_word"][given.words].sum()
         replaces += np.vecdot(given.vectors, weights["by_vector"]) + weights["bias"][1]
+        first, second = given.vectors.reshape(2, -1)
+        replaces += np.vecdot(first, np.vecdot(weights["by_product"], second))
         same_subject = np.vecdot(given.features, weights["by_feature"]) + weights["bias"][0]
         return Odds(float(same_subject), float(replaces))
 

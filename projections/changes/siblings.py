@@ -39,6 +39,6 @@ def _blanks(ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[Blank]:
     if max(len(ours), len(theirs)) > _LONGEST or abs(len(ours) - len(theirs)) >= _WIDEST_BLANK:
         return []
     matcher = SequenceMatcher(None, ours, theirs)
-    blanks = [Blank(ours[a:b], theirs[c:d]) for how, a, b, c, d in matcher.get_opcodes() if how == "replace"]
-    is_form = matcher.ratio() >= _KEPT and all(len(filling) <= _WIDEST_BLANK for blank in blanks for filling in blank)
+    blanks = [Blank(ours[a:b], theirs[c:d]) for how, a, b, c, d in matcher.get_opcodes() if how != "equal"]
+    is_form = matcher.ratio() >= _KEPT and all(0 < len(each) <= _WIDEST_BLANK for blank in blanks for each in blank)
     return blanks if is_form else []
