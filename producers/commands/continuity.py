@@ -59,7 +59,7 @@ class Continuity:
             request = request.model_copy(update={"key": older.key})
         document = self._document(caller, DECISIONS, request)
         document.renames, document.dry_run = request.supersedes, request.dry_run
-        put = self._documents.put(caller, document, once=True)
+        put = self._documents.put(caller, document, once=True, scrutiny="close")
         return wire.DecisionRecorded(**_verdict(put), decision=_kept(wire.Decision, put))
 
     def verify(self, caller: Caller, request: wire.VerificationRequest) -> wire.VerificationRecorded:
@@ -72,7 +72,7 @@ class Continuity:
             document.name = runs[0].name
         elif runs:
             document.name += f"-{self._documents.token(caller, runs[0].id)}"
-        put = self._documents.put(caller, document, once=True)
+        put = self._documents.put(caller, document, once=True, scrutiny="close")
         return wire.VerificationRecorded(**_verdict(put), verification=_kept(wire.Verification, put))
 
     def handoffs(self, caller: Caller, request: wire.RecordsRequest) -> wire.HandoffPage:
@@ -107,7 +107,7 @@ class Continuity:
         document = self._document(caller, HANDOFFS, with_issues_carried(request, last, handoffs))
         document.renames = last.id if last and name not in by_name else None
         document.if_version = last.version if last else 0
-        return self._documents.put(caller, document, once=True, said=request.model_dump(mode="json"))
+        return self._documents.put(caller, document, once=True, scrutiny="close", said=request.model_dump(mode="json"))
 
     def _handoffs(self, caller: Caller, domain: str | list[str]) -> list[Document]:
         """The most recently written first."""

@@ -8,6 +8,7 @@ from daicho.errors import Conflict, NotFound
 from daicho.ledger.keys.vault import Vault
 from daicho.producers.gate import withholding
 from daicho.producers.gate.answers import Answer, answer_of, screened_text
+from daicho.producers.gate.classifier.weighing import Scrutiny
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_depth, check_size, json_bytes
 from daicho.producers.gate.submission import Submission
@@ -38,7 +39,13 @@ class Documents:
         self._limits = limits
 
     def put(
-        self, caller: Caller, request: PutDocumentRequest, *, once: bool = False, said: object = None
+        self,
+        caller: Caller,
+        request: PutDocumentRequest,
+        *,
+        once: bool = False,
+        said: object = None,
+        scrutiny: Scrutiny = "bulk",
     ) -> DocumentPut:
         """Write a document, or a new version of the one that has its name.
 
@@ -52,7 +59,9 @@ class Documents:
         check_size("content and attributes", size, self._limits, "max_message_bytes")
         fields = request.model_dump(include={"content", "domain", "collection", "name", "expires_at", "searchable"})
         payload = DocumentPayload(**fields, attributes=attributes, author=caller.author)
-        submission = self._gate.submit(payload, WriteProposed(item_id=new_id("doc"), kind="document"))
+        submission = self._gate.submit(
+            payload, WriteProposed(item_id=new_id("doc"), kind="document"), scrutiny=scrutiny
+        )
         submission = replace(submission, by_sentence=True)
 
         repeated: Answer | None = None

@@ -13,7 +13,7 @@ from daicho.producers.gate.classifier.weighing import Scrutiny, Weighing
 from daicho.producers.gate.guesses import is_guess
 from daicho.producers.gate.masking import Field, Masking
 from daicho.producers.gate.prompts import Prompt
-from daicho.producers.gate.sensitivity.rules import PERSONAL, Sensitivity
+from daicho.producers.gate.sensitivity.rules import Sensitivity
 from daicho.producers.gate.submission import Contacts
 from daicho.producers.gate.withholding import forms
 from daicho.schemas.words import CATEGORIES
@@ -100,7 +100,7 @@ class Screen:
         whole = "\n".join([text, *(f"{each.label}{each.value}" for each in fields)])
         touched = self._sensitivity.scores(whole) if weighing.sensitive else {}
         is_hedged = weighing.guesses and is_guess(text)
-        has_cause = self._classifier and (is_hedged or (touched and weighing.clears) or weighing.cause(whole) >= 0)
+        has_cause = self._classifier and (is_hedged or touched or weighing.cause(whole) >= 0)
         if not (touched or has_cause or prompt or (weighing.sensitive and self._judge and not raw)):
             return _Meaning(is_hedged)
         parts = _parts(text, fields)
@@ -112,9 +112,8 @@ class Screen:
         hedged = {each for each in said if is_guess(each)} if is_hedged else set()
         readings = {}
         if self._classifier and has_cause:
-            personal = {read for read, scores in by_rules.items() if PERSONAL in scores.values()}
             readable = [*said, *(part.read for part in parts if part.sentence)]
-            readings = self._classifier.read(weighing.worth_reading(readable, hedged, personal))
+            readings = self._classifier.read(weighing.worth_reading(readable, hedged, by_rules))
         if readings:
             is_hedged = any(
                 weighing.is_guess(each in hedged, readings.get(each), alone=len(said) == 1) for each in said

@@ -9,8 +9,8 @@ from daicho.producers.gate.sensitivity.rules import MENTIONED, PERSONAL
 from daicho.text.regex import regex
 
 Scrutiny = Literal["close", "bulk", "again"]
-"""close: one statement that its writer wants remembered, which is read on the slightest cause.
-bulk: messages, documents and what is imported or extracted, where time and false alarms add up.
+"""close: a statement, handoff or decision that its writer wants remembered, which is read on the slightest cause.
+bulk: messages, files and what is imported or extracted, where time and false alarms add up.
 again: what has passed a gate before. The classifier may clear what the rules find, and adds nothing.
 """
 
@@ -29,7 +29,7 @@ _BARS: dict[Scrutiny, _Bar] = {
 _MARGIN_AMONG_OTHERS = 0.08  # each sentence of a longer text is another chance of a false alarm
 _MOST_READ = 8
 _LONGEST_READ = 400
-_GUESS = 0.55
+_GUESS = 0.5
 _TO_THRESHOLD = 0.08  # puts the fitted bar at the default of DAICHO_SENSITIVE_THRESHOLD
 _GUESS_CLEARED_BELOW, _SENSITIVE_CLEARED_BELOW = 0.45, 0.3
 _MASKED_SECRET = regex(r"\[(?!EMAIL|PHONE|WITHHELD)[A-Z_]{3,}\]")
@@ -47,18 +47,23 @@ class Weighing(NamedTuple):
         """Whether it may clear what the rules call sensitive. In chat, the rules are the better judge."""
         return self.scrutiny != "bulk"
 
-    def cause(self, text: str) -> float:
-        """0 or more if the text is worth reading."""
-        found, bar = cause_in(text, personal=self.scrutiny == "bulk" and not self.guesses), _BARS[self.scrutiny].cause
+    def cause(self, text: str, *, on_topic: bool = False) -> float:
+        """0 or more if the text is worth reading. `on_topic` says that the rules found a sensitive topic's word."""
+        needs_pronoun = self.scrutiny == "bulk" and not (self.guesses or on_topic)
+        found, bar = cause_in(text, personal=needs_pronoun), _BARS[self.scrutiny].cause
         guess = found.guess - bar.guess if self.guesses else -1
         return max(guess, found.sensitive - bar.sensitive) if self.sensitive else guess
 
-    def worth_reading(self, sentences: Iterable[str], hedged: Set[str], personal: Set[str]) -> list[str]:
+    def worth_reading(
+        self, sentences: Iterable[str], hedged: Set[str], by_rules: Mapping[str, Mapping[str, float]]
+    ) -> list[str]:
         """Those with the most cause, and then those that the rules find, whose verdict stands if they go unread."""
+        personal = {each for each, scores in by_rules.items() if PERSONAL in scores.values()}
         ruled, disputed = hedged | personal, hedged | personal if self.clears else hedged
         short = [each for each in dict.fromkeys(sentences) if len(each) <= _LONGEST_READ]
-        causes = {each: cause for each in short if each not in ruled and (cause := self.cause(each)) >= 0}
-        return [*sorted(causes, key=lambda each: -causes[each]), *filter(disputed.__contains__, short)][:_MOST_READ]
+        causes = {each: self.cause(each, on_topic=bool(by_rules.get(each))) for each in short if each not in ruled}
+        suspects = sorted((each for each in causes if causes[each] >= 0), key=lambda each: -causes[each])
+        return [*suspects, *filter(disputed.__contains__, short)][:_MOST_READ]
 
     def is_guess(self, by_rules: bool, reading: Reading | None, *, alone: bool) -> bool:
         if reading is None:

@@ -111,6 +111,16 @@ def test_a_node_screens_with_its_own_embedder_from_the_first_write_and_an_export
     assert [each.status for each in owner.import_lines(list(plain.export())).lines] == ["stored"]
 
 
+def test_a_colleagues_illness_is_held_though_no_pronoun_names_them(start_node, with_multilingual):
+    owner = start_node(**with_multilingual).client()
+    steps = ["Aldo has shingles.", "Aldo has the release checklist."]
+
+    assert owner.handoff("Moved the parser.", next_steps=steps).handoff.next_steps == ["[WITHHELD]", steps[1]]
+    assert owner.record_decision("Delay the launch.", steps[0]).decision.why == "[WITHHELD]"
+    owner.ingest("s", [{"role": "user", "content": "The demo moves. Ken is out with pneumonia until Friday."}])
+    assert [each.content for each in owner.messages(session_id="s").messages] == ["The demo moves. [WITHHELD]"]
+
+
 def test_a_vector_that_screening_made_is_not_made_again(embedder, monkeypatch):
     [early], runs = embedder.embed_early([UNLISTED]), []
     run = embedder._model.run
