@@ -21,7 +21,7 @@ CRASHES += ["kill_broker", "pause_broker", "lose_a_disk", "crash_postgres"]
 BATCH = [*REBALANCES, *CUTS, *CRASHES, "erase_during_a_rebalance", "strand_node_with_broker"]
 
 
-def survive(site, faults, seed, pace, lull=0):
+def survive(site, faults, seed, pace, lull):
     site.enrol()
     with Load(site.urls, site.keys, site.publishers, seed, pace, lull) as load:
         site.load = load
@@ -33,6 +33,7 @@ def survive(site, faults, seed, pace, lull=0):
             load.hurry(2)
             await_progress(load, 2)
             print(f"{fault}: {len(load.acknowledged(began))} answers in {time.monotonic() - began:.0f} s", flush=True)
+        load.hurry(RECOVERY_SECONDS)
         eventually(lambda: load.purged and {op.kind for op in load.acknowledged()} == set(MIX), RECOVERY_SECONDS)
     eventually(site.is_settled, RECOVERY_SECONDS)
     eventually(site.is_quiet, RECOVERY_SECONDS)
@@ -51,7 +52,7 @@ def survive(site, faults, seed, pace, lull=0):
 @pytest.mark.timeout(1200)
 def test_a_set_on_one_broker_survives_a_rebalance_and_a_cut(tmp_path):
     with own_network() as network, closing(ReplicaSite(tmp_path, network, 1, 1, random.Random(0), False)) as site:
-        survive(site, ["erase_during_a_rebalance", "cut_during_a_rebalance"], seed=0, pace=0.3)
+        survive(site, ["erase_during_a_rebalance", "cut_during_a_rebalance"], seed=0, pace=0.5, lull=3)
 
 
 @pytest.mark.faults
