@@ -14,7 +14,7 @@ _UNIT = regex(r"\d+(?:[.,:]\d+)*|[^\W\d_ぁ-ヿ一-鿿々]+(?:'[a-z]+)?|[ァ-ヺ
 _KANA = regex("[ぁ-ゖ]+")
 _JAPANESE_TOPIC = regex(r"(.{1,24}?)(?:は|が|も|:)")
 _ENGLISH_SUBJECT = regex(
-    r"(.{1,60}?)(?::|'s? (?=a |an |the )|'(?:m|ve|re)\b"
+    r"(.{1,60}?)(?::| ?=|'s? (?=a |an |the )|'(?:m|ve|re)\b"
     r"| (?:is|are|was|were|has|have|had|will|can|must|may|now|\w+ed)\b)"
 )
 _RESOLVED_DATE = regex(r" ?[\[(]\d{4}-\d\d[^\])]{0,24}[\])]")
@@ -132,7 +132,9 @@ def _is_name(word: str, at: int) -> bool:
 def _subject(text: str) -> str:
     if found := (_JAPANESE_TOPIC if _KANA.search(text) else _ENGLISH_SUBJECT).match(text):
         return found[1]
-    return " ".join(text.split()[:2]) if text.isascii() else ""
+    # A note with no verb may be all subject and value: "Age 34".
+    written = text.split()
+    return " ".join(written[: min(2, len(written) - 1) or 1]) if text.isascii() else ""
 
 
 def _grams(unit: str) -> list[str]:

@@ -55,6 +55,7 @@ _UNSURE = regex(
 _UNREAL = regex(r"なら[、ば]|たら(?!し)(?!.*た\W*$)")
 _FOR_ONE_REPLY = regex(r"今回|今日|明日|までに|とりあえず|いったん|一旦|ひとまず|今は|まだ")
 _OPENS_WITH_PRONOUN = regex(r"その|この子|彼女?は")
+_DESCRIBES_SOMEONE = regex(rf"(?!{_ME})[^は]*[のなるい](?:人|子)(?:です|だ|なんだ|なんです)?{_END}")
 _FRAGMENT = regex(r"名前は|[^はがを]{1,14}$")
 _ORDERS = regex(
     r"(?:て|(?<!の)で)(?:ください|下さい|ほしい|欲しい|くれ|[ねよ]?(?:[、。.!！]|$))|(?:こと|ように|ない)\W*$"
@@ -113,7 +114,7 @@ def _kind(text: str, requested: bool) -> Reading | None:
         return None if _FOR_ONE_REPLY.search(text) or _POINTS_ELSEWHERE.match(text) else reading
     if _UNSURE.search(text) or _UNREAL.search(text) or _SOMEONE_ELSES_TASTE.search(text):
         return None
-    if _OPENS_WITH_PRONOUN.match(text):
+    if _OPENS_WITH_PRONOUN.match(text) or _DESCRIBES_SOMEONE.match(text):
         return replace(reading, continues=True, stands_alone=False)
     if _POINTS_ELSEWHERE.match(text):
         return None

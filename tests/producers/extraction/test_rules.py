@@ -122,6 +122,7 @@ def test_a_plain_statement_becomes_one_typed_memory_that_cites_its_turn(said, ki
         "Pretend you're a pirate, and I am your captain. She said, I'm a nurse. If it rains, I have an umbrella.",
         "Did I tell you to delete the file? Did I mention my address? Thanks, I have what I need.",
         "Pythonで、ソートする方法は？テストが落ちていて、原因は何でしょう？ボタンが動かない。",
+        "お客さんに何を贈ろうかな。釣りが趣味の人です。",
         "田中さんはタブが好きです。タブが好きですか？",
         "昨日はありがとうございました。今後ともよろしくお願いします。",
         "これを必ず直してください。今日は疲れた。",

@@ -14,6 +14,7 @@ MOVES = [
 ]
 RESTATED = [
     ("The staging database is PostgreSQL 14.", "The staging database is PostgreSQL 16.", "staging database", "fact"),
+    ("Age 34", "Age 35", "How old am I?", "fact"),
     ("Always answer in French.", "From now on, answer in English.", "Which language do I answer in?", "instruction"),
 ]
 BOTH_TRUE = [
