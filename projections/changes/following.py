@@ -14,6 +14,7 @@ from daicho.projections.changes.comparer import Comparer
 from daicho.projections.changes.siblings import asked_apart
 from daicho.projections.changes.wording import Wording, read
 from daicho.projections.search.corpus.corpus import Corpus
+from daicho.projections.search.intent import asks_for_all
 from daicho.projections.search.query import Match, Query
 from daicho.projections.store.working_set import WorkingSet
 from daicho.text.tokens import words
@@ -67,9 +68,9 @@ def _linked(comparer: Comparer, query: Query, matches: Sequence[Match], accept: 
     corpus = comparer.corpus
     found = {_row_of(corpus, match): match for match in matches}
     hits = list(found)
-    # What happened stays so, whatever came after it. A long query is a task or an account, and asks for no one value.
+    # What happened stays so, whatever came after it. A long query or a list asks for no one value.
     is_long = len(words(query.text)) > _LONGEST_QUESTION
-    guesses = 0 if is_long or is_in_past_tense(query.text) else _MOST_GUESSES
+    guesses = 0 if is_long or is_in_past_tense(query.text) or asks_for_all(query.text) else _MOST_GUESSES
     pairs = candidates(comparer, query, hits, plain_only=not guesses)
     # Of the many things that such a query finds, only the best is worth giving up a hit to correct.
     pairs = [pair for pair in pairs if guesses or pair.newer in found or pair.older == hits[0]]

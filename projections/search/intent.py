@@ -34,6 +34,12 @@ _ASSISTANT = re.compile(
 )
 _CAPITALISED = re.compile(r"\b([A-Z][a-z]+)\b(['’]s\b)?")
 _PAST = re.compile(r"\b(did|was|were|had|have (I|we)|how many|summar\w+)\b|ました|でした", re.I)
+_ALL = re.compile(
+    r"\b(?:total|altogether|order (?:of|in which)|(?<!\bmy )(?<!\bthe )list|all (?:the|my|of)|summar\w+)\b"
+    r"|全部|すべて|全て|一覧|合計|順番|挙げて|要約",
+    re.I,
+)
+_COUNT = re.compile(r"\bhow many\b|いくつ|何[回件個冊]", re.I)
 _QUESTION = re.compile(
     r"[?？]|^\W*(wh(at|o|en|ere|y|ich)|how|list|tell me|summari[sz]e)\b"
     r"|(?:[かのは]|っけ)[。\s]*$|教えて|挙げて|知りたい|確認したい",
@@ -58,6 +64,7 @@ class Intent:
     speakers: dict[str, list[str]]  # those named, in the query's order, with the terms that name them
     dates: list[DateSpan]
     wants_time: bool
+    wants_many: bool  # a count, a list or a summary
     is_request: bool  # it asks for something to be done, not for something to be remembered
     about_assistant: bool
     about_past: bool
@@ -76,6 +83,11 @@ def as_spoken(corpus: Corpus, text: str) -> str:
 
     reworded = _CAPITALISED.sub(spoken, text) if corpus.speakers else text
     return reworded if reworded != text and telling_terms(terms(reworded)) else text
+
+
+def asks_for_all(text: str) -> bool:
+    """Whether every instance of a thing is wanted, and not its present value."""
+    return _ALL.search(text) is not None
 
 
 def _as_held(corpus: Corpus, term: str) -> str:
@@ -117,6 +129,7 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
         speakers=speakers,
         dates=find_dates(text, query.as_of or query.now, lean="past"),
         wants_time=bool(_TIME.search(text)),
+        wants_many=asks_for_all(text) or bool(_COUNT.search(text)),
         is_request=is_request and not about_past,
         about_assistant=bool(_ASSISTANT.search(text)),
         about_past=about_past,

@@ -1,5 +1,6 @@
 """Scores the rows that the channels find, as a weighted sum of signals."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import reduce
 
@@ -30,6 +31,7 @@ _ONLY_ONE = 2.5  # what it adds to be the only row with all of a query's terms; 
 _LIFTED_TO = 4  # the place
 _LIFTED_FOR_REQUEST = 3
 _FAIR_BEARING = 0.4  # of the most that any has
+_SPREAD_AMONG, _TURNS_OF_ONE = 100, 4
 _STEP = 1e-4
 _NEAR_TIE = 6  # decimal places: summing in another order must not break a tie
 _DIRECT = ("keyword", "neighbour", "all_terms", "phrase", "key", "vector", "hyde")
@@ -95,6 +97,8 @@ def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
         contrast, related = second_look(scope, rows, ranking.scores, query.vector, query.any_question)
         ranking.add("contrast", contrast * trusted)
         ranking.add("related", related * trusted)
+    if intent.wants_many and ranking.weights["spread"]:
+        ranking.add("spread", _spread(ranking, corpus) * trusted)
     if intent.is_request or not (intent.about_past or intent.speakers):
         # A plain question is governed by a rule only if the rule is clearly on its subject.
         most, bears = (_LIFTED_FOR_REQUEST, trusted) if intent.is_request else (1, trusted & (ranking.relevance >= 0.5))
@@ -198,6 +202,20 @@ def _standing(ranking: Ranking, scope: Scope) -> Scores:
             if place.any() and covers(corpus, ranking.asked, memory.text, corpus.passage(row)):
                 standing[place] = np.minimum(standing[place], memory.weight)
     return standing
+
+
+def _spread(ranking: Ranking, corpus: Corpus) -> Scores:
+    """1 for the best turn of each conversation, and less for each next one, which often says the same again."""
+    places, _ = ranking.best(corpus, _SPREAD_AMONG, 0.0)
+    best = ranking.rows[places]
+    ids = [corpus.rows.ids[row] for row in best.tolist()]
+    drawn_from = {memory: id for id in ids for memory in corpus.citers.get(id, ())}
+    turns: defaultdict[int, dict[str, int]] = defaultdict(dict)
+    spread = np.zeros(len(ranking.rows))
+    for place, id, thread in zip(places.tolist(), ids, corpus.rows.thread[best].tolist(), strict=True):
+        above = turns[thread].setdefault(drawn_from.get(id, id), len(turns[thread])) if thread else 0
+        spread[place] = max(1 - above / _TURNS_OF_ONE, 0)
+    return spread
 
 
 def _lift(ranking: Ranking, scope: Scope, name: str, liftable: Mask, bearing: Scores, count: int) -> None:

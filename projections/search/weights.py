@@ -4,7 +4,7 @@ import math
 
 WEIGHTS = {
     "keyword": (0.45, 1.25),
-    "neighbour": (0.15, 1.0),
+    "neighbour": (0.15, 0.7),
     "all_terms": (0.6, 0.7),
     "phrase": (0.25, 0.7),
     "session": (0.0, 0.9),
@@ -12,6 +12,7 @@ WEIGHTS = {
     "contrast": (1.7, 1.1),
     "neighbour_vector": (0.95, 1.35),
     "related": (2.5, 1.3),
+    "spread": (0.0, 0.7),
     "speaker": (1.45, 1.4),
     "user": (0.75, 2.0),
     "date": (1.85, 2.0),
@@ -32,7 +33,8 @@ related. Among many, chance resemblances multiply, and a shared rare word is the
 
 _FEW, _MANY = 120, 480
 # With less evidence of a match in the sum, a turn's form must count for less too.
-_BY_WORDS = {name: among_many for name, (_, among_many) in WEIGHTS.items()} | {"substance": 0.4, "specifics": 0.2}
+_BY_WORDS = {name: among_many for name, (_, among_many) in WEIGHTS.items()}
+_BY_WORDS |= {"substance": 0.4, "specifics": 0.2, "neighbour": 1.0}
 
 
 def weights_for(rows: int, by_meaning: bool) -> dict[str, float]:

@@ -271,3 +271,13 @@ def test_among_very_many_matches_those_with_the_rarest_words_and_the_newest_are_
     monkeypatch.setattr("daicho.projections.search.channels.keywords._MOST_ROWS", 3)
     index = index_of(memory("rare", "Port of the gateway"), *(memory(str(n), "Port is open") for n in range(9)))
     assert ids(index, "gateway port") == ["rare", "8", "7"]
+
+
+def test_a_count_gives_each_conversation_a_place_before_one_has_many():
+    others = [message(f"other{n}", "The weather is fine", session_id=f"other{n}") for n in range(500)]
+    again = [message(f"again{n}", f"I saw the museum, room {n}", session_id="first") for n in range(6)]
+    once = message("once", "I saw the big old museum, room 9", session_id="second")
+    index = index_of(*others, *again, once)
+
+    assert "once" in ids(index, "How many museums have I seen?", limit=4)
+    assert "once" not in ids(index, "Which museum have I seen?", limit=4)
