@@ -21,7 +21,7 @@ KeyId = Annotated[str, typer.Argument(help="An API key's id, or the key itself."
 @node.command("list")
 @with_session
 def list_nodes(session: Session) -> None:
-    """List the nodes, their partitions, and the erasures that wait for each."""
+    """List the nodes, their partitions and their waiting erasures."""
     reply = session.operator.nodes()
     lines = [line for each in reply.nodes for line in _lines(each)]
     session.show(reply, *lines or ["The ledger is embedded, so it has no cluster."])

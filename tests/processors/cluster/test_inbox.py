@@ -139,7 +139,7 @@ def test_a_crash_between_a_write_and_its_outcome_doubles_nothing(node, monkeypat
     event = inbox.FeedbackProposed(command_id="f", outcome=1, memory_ids=(id.memory.id,))
     record = InboxRecord(caller.actor, Position(0, 0), inbox.encode_event(event))
     with monkeypatch.context() as crashing, pytest.raises(ZeroDivisionError):
-        crashing.setattr(handler.writer, "record", lambda *_, **__: 1 / 0)
+        crashing.setattr(node.services.writer, "record", lambda *_, **__: 1 / 0)
         handler.handle(record)
     handler.handle(record)
     assert handler.outcome(caller, "f").status == "done"

@@ -178,7 +178,8 @@ def test_a_start_with_another_embedder_is_noticed_and_rebuilds_with_no_llm_call_
         node.settle()
         hit = alice.recall(memory.content).hits[0]
         assert (hit.id, "vector" in hit.channels, contents(alice)) == (memory.id, True, [memory.content])
-        assert (len(llm.calls), len(folders(node))) == (calls, 1)
+        assert len(llm.calls) == calls
+        eventually(lambda: len(folders(node)) == 1)
 
 
 def test_a_start_with_the_same_embedder_keeps_the_generation(start_node):

@@ -21,7 +21,7 @@ def test_a_record_that_is_too_large_fails_alone(node, mode):
 
     subject, tickets = node.caller().subject, [ticket("first"), ticket("x" * MAX_RECORD_BYTES), ticket("last")]
 
-    node.services.writer._commit(subject, tickets)
+    node.services.writer._commit(subject, None, tickets)
 
     assert [type(each.error) for each in tickets] == [type(None), TooLarge, type(None)]
     assert isinstance(tickets[2].result.position, Position)
