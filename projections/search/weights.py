@@ -34,7 +34,7 @@ related. Among many, chance resemblances multiply, and a shared rare word is the
 _FEW, _MANY = 120, 480
 # With less evidence of a match in the sum, a turn's form must count for less too.
 _BY_WORDS = {name: among_many for name, (_, among_many) in WEIGHTS.items()}
-_BY_WORDS |= {"substance": 0.4, "specifics": 0.2, "neighbour": 1.0}
+_BY_WORDS |= {"substance": 0.4, "specifics": 0.2, "neighbour": 1.0, "neighbour_vector": 0.7}
 
 
 def weights_for(rows: int, by_meaning: bool) -> dict[str, float]:

@@ -263,6 +263,12 @@ def test_a_statement_comes_before_stored_questions_and_a_rare_word_before_all(as
     assert word in ask(query)[0]
 
 
+def test_in_a_short_conversation_a_turn_comes_before_the_one_beside_it(multilingual):
+    turns = message("cats", "猫を二匹飼っています。"), message("meeting", "打ち合わせは水曜日です")
+    vectors = {"vector": multilingual.embed_query("ペットは？"), "languages": multilingual.languages}
+    assert ids(index_of(*turns, embedder=multilingual), "ペットは？", **vectors)[0] == "cats"
+
+
 def test_a_request_finds_the_preference_that_bears_on_it_with_no_word_in_common(ask):
     assert "I never eat anything with gluten in it." in ask("Suggest a birthday cake recipe")
 
