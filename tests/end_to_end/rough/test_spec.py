@@ -2,7 +2,7 @@
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
@@ -33,6 +33,7 @@ def statuses_of(operation, key):
             if isinstance(part, dict):
                 part.pop("identity", None)  # or nearly every request would end at the 403
                 part.pop("wait", None)  # or a long poll would take up to a minute
+        assume(len(str(case.query).encode()) < 20_000)  # the HTTP server itself refuses a URL of over 64 KiB
         response = case.call(headers={"Authorization": f"Bearer {key}"}, timeout=60)
         statuses.add(response.status_code)
         assert response.status_code < 500, case.as_curl_command()

@@ -138,6 +138,7 @@ def test_what_is_served_through_it_all_is_what_a_replay_serves(start_node, tiny_
             finally:
                 done.set()
             meddling.result()
+    node.services.lifecycle.recall_log.flush()  # or the last recalls would raise some scores later on
     node.settle()
     eventually(lambda: all(each.completed_at for user in users for each in user.client.erasures().erasures))
 
