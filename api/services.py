@@ -27,13 +27,13 @@ from daicho.producers.commands.tables import Tables
 from daicho.producers.extraction.extractor import Extractor
 from daicho.producers.importing.intake.lines import Imports
 from daicho.producers.writer.writer import Writer
-from daicho.projections.queries.briefing import Briefings
-from daicho.projections.queries.change_feed import ChangeFeed
+from daicho.projections.queries.audit.change_feed import ChangeFeed
 from daicho.projections.queries.changes import PossibleChanges
 from daicho.projections.queries.export import Exporter
 from daicho.projections.queries.identities import Identities
 from daicho.projections.queries.lists import Queries
-from daicho.projections.queries.profile import Profiles
+from daicho.projections.queries.prompts.briefing import Briefings
+from daicho.projections.queries.prompts.profile import Profiles
 from daicho.projections.queries.sessions import Conversations
 from daicho.projections.store.read_models import ReadModels
 from daicho.settings.all import Settings

@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from daicho.api.dependencies import Node, WhoByQuery
 from daicho.errors import Invalid
-from daicho.projections.queries.audit_formats import FORMATS
+from daicho.projections.queries.audit.formats import FORMATS
 from daicho.schemas.wire.audit import AuditRequest, Provenance, SigningKey
 from daicho.schemas.wire.fields import Name, PageSize
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from daicho.api.dependencies import Node, Who, WhoByQuery
 from daicho.projections.queries.domains import domains_of
-from daicho.projections.queries.moments import moments_of
+from daicho.projections.queries.recall.moments import moments_of
 from daicho.schemas.wire.domains import DomainSummaries, Moments, MomentsRequest
 
 router = APIRouter(prefix="/v1", tags=["memories"])

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from daicho.api.dependencies import Node, Who, WhoByQuery, WhoHere
-from daicho.projections.queries.promotion import promotions
-from daicho.projections.queries.recall_history import recalls_using
+from daicho.projections.queries.audit.recall_history import recalls_using
+from daicho.projections.queries.prompts.promotion import promotions
 from daicho.schemas.wire.fields import Name, Written
 from daicho.schemas.wire.lifecycle import (
     Consolidated,

@@ -52,7 +52,7 @@ def handoff(
 
     If you give no progress, the branch's last summary and lists are kept, but not its tests and lint.
     """
-    from daicho.projections.queries.handoffs import handoff_for, issue_named, open_issues
+    from daicho.projections.queries.prompts.handoffs import handoff_for, issue_named, open_issues
 
     repository = Repository.holding(repo)
     domain = _domain(domain, repository)

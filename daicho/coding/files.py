@@ -8,8 +8,8 @@ from typing import Any
 from daicho.api.client import Client
 from daicho.coding.replacing import replace_text
 from daicho.errors import Conflict
-from daicho.projections.queries.continuity import latest_checks
-from daicho.projections.queries.handoffs import handoff_for, open_issues
+from daicho.projections.queries.prompts.continuity import latest_checks
+from daicho.projections.queries.prompts.handoffs import handoff_for, open_issues
 from daicho.schemas.words import ALL_DOMAINS, DEFAULT_DOMAIN
 from daicho.text.progress_files import MARK, decisions_text, progress_text
 

@@ -9,7 +9,7 @@ from daicho.producers.commands import erasure_scope
 from daicho.producers.commands.erasures import Erasures
 from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.settings.all import Settings
 
 _BATCH = 2000

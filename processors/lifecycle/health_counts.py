@@ -11,8 +11,8 @@ from daicho.auth.callers import Caller
 from daicho.ledger.keys.store import KeyStore
 from daicho.projections.fold.usage import UNUSED_AFTER
 from daicho.projections.queries import health
+from daicho.projections.queries.audit.recall_history import traffic_within
 from daicho.projections.queries.health import DayTotal, Tally
-from daicho.projections.queries.recall_history import traffic_within
 from daicho.projections.store.feed import Feed
 from daicho.projections.store.holders import Elsewhere, Holders
 from daicho.projections.store.read_models import ReadModels

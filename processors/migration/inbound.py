@@ -24,7 +24,7 @@ from daicho.producers.gate.repeats import repeated_memory
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from daicho.auth.callers import Caller
-from daicho.projections.queries.recall import recall_from
+from daicho.projections.queries.recall.single import recall_from
 from daicho.projections.store.generation import Generation
 from daicho.schemas.wire.migration import Kind, Stage
 from daicho.schemas.wire.recall import RecallRequest

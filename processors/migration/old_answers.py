@@ -10,7 +10,7 @@ from daicho.processors.migration.dual_write import DualWrite
 from daicho.processors.migration.move import Answer
 from daicho.processors.migration.pairing import is_withdrawn
 from daicho.projections.fold.state import Memory, State
-from daicho.projections.queries.recall import match_of
+from daicho.projections.queries.recall.single import match_of
 from daicho.projections.queries.withheld import notice
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match

@@ -9,14 +9,14 @@ from daicho.errors import DaichoError
 from daicho.processors.projector.indexer import Indexer
 from daicho.processors.projector.projector import Projector
 from daicho.processors.worker import Worker
-from daicho.projections.store.adoption import adopt
 from daicho.projections.store.files.vector_store import load_lancedb
-from daicho.projections.store.format_1 import vectors_of_format_1
 from daicho.projections.store.generation import Generation, Sources
 from daicho.projections.store.generation_models import FINGERPRINT
 from daicho.projections.store.manifest import Manifest
-from daicho.projections.store.moving import Mover
-from daicho.projections.store.rewriting import Rewriter
+from daicho.projections.store.upkeep.adoption import adopt
+from daicho.projections.store.upkeep.format_1 import vectors_of_format_1
+from daicho.projections.store.upkeep.moving import Mover
+from daicho.projections.store.upkeep.rewriting import Rewriter
 from daicho.projections.store.vectors import Vectors
 
 _TIDY_SECONDS = 5.0

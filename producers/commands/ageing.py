@@ -12,7 +12,7 @@ from daicho.projections.fold.score import assess_use, fewest_idle_days, score
 from daicho.projections.fold.state import Memory
 from daicho.projections.store.files.shard_file import Where
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import Event, MemoryForgotten, UseAssessed
 from daicho.settings.lifecycle import LifecycleSettings
 

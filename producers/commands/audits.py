@@ -15,9 +15,9 @@ from daicho.producers.commands.keys import record_action
 from daicho.producers.commands.long_requests import LongRequests
 from daicho.producers.commands.recall_log import RecallLog
 from daicho.producers.writer.writer import Writer
-from daicho.projections.queries.audit import Pages, Trail
-from daicho.projections.queries.audit_formats import FORMATS, Sink, in_batches
-from daicho.projections.queries.provenance import provenance
+from daicho.projections.queries.audit.formats import FORMATS, Sink, in_batches
+from daicho.projections.queries.audit.provenance import provenance
+from daicho.projections.queries.audit.trail import Pages, Trail
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.audit import AuditEvent, AuditRequest, Provenance, SigningKey
 from daicho.schemas.wire.signed import AuditManifest

@@ -19,7 +19,7 @@ from daicho.projections.fold.state import Proposal, State
 from daicho.projections.queries import views
 from daicho.projections.store.jobs import is_searchable
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import ConsentGiven, MemorySuperseded, StandingConsentChanged
 from daicho.schemas.payloads import DocumentPayload, Item, Statement
 from daicho.schemas.wire.privacy import Consented, ConsentRequest, StandingConsent, StandingConsentRequest

@@ -12,9 +12,9 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ra
 from daicho.auth.callers import Caller
 from daicho.errors import Conflict, Invalid, NotFound
 from daicho.producers.commands.documents import Documents
-from daicho.projections.queries.continuity import record_of
-from daicho.projections.queries.handoffs import open_issues, with_issues_carried
 from daicho.projections.queries.lists import Queries
+from daicho.projections.queries.prompts.continuity import record_of
+from daicho.projections.queries.prompts.handoffs import open_issues, with_issues_carried
 from daicho.schemas.wire import continuity as wire
 from daicho.schemas.wire.continuity import DECISIONS, HANDOFFS, VERIFICATIONS
 from daicho.schemas.wire.documents import Document, DocumentPut, ListDocumentsRequest, PutDocumentRequest

@@ -17,7 +17,7 @@ from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Document
 from daicho.projections.queries import views
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import DocumentDeleted, VerdictReached, WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import DocumentPayload

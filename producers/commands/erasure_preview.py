@@ -8,7 +8,7 @@ from typing import Any
 from daicho.auth.callers import Caller
 from daicho.producers.commands.erasure_scope import Scope, staying
 from daicho.projections.fold.state import State
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.privacy import Erased, ErasedItem, ErasedKind, StayingItem
 
 _EXCERPT = 80

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from daicho.auth.callers import Caller
 from daicho.projections.fold.state import Memory, State
 from daicho.projections.queries.copies import Candidates, Said, reply_to, said_by
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.payloads import DocumentPayload, Item
 from daicho.schemas.wire.privacy import WhyStaying, WhyTaken
 from daicho.text.copies import statements_in

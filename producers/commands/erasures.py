@@ -18,7 +18,7 @@ from daicho.projections.fold.state import Erasure
 from daicho.projections.queries import views
 from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import AccessRefused, ErasureRequested, MemoryRestored
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Note

@@ -13,10 +13,10 @@ from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Memory
 from daicho.projections.queries import views
-from daicho.projections.queries.recall_history import find_recall, reports_on
+from daicho.projections.queries.audit.recall_history import find_recall, reports_on
 from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import FeedbackGiven, FeedbackWithdrawn, MemoryForgotten, RecallServed
 from daicho.schemas.ids import is_id
 from daicho.schemas.wire.fields import Written

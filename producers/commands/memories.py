@@ -23,7 +23,7 @@ from daicho.projections.fold.fact import Receipt
 from daicho.projections.fold.state import Memory, Message, State
 from daicho.projections.queries import views
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import is_id, new_id
 from daicho.schemas.payloads import Note, Statement

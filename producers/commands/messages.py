@@ -20,7 +20,7 @@ from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.fact import Receipt
 from daicho.projections.fold.state import Message, State
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Item, MessagePayload

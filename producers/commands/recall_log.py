@@ -16,7 +16,7 @@ from daicho.errors import DaichoError, Unavailable
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.store.holders import Holders
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import RecallServed
 from daicho.schemas.ids import new_id
 from daicho.schemas.wire.recall import Recalled, RecallRequest

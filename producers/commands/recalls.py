@@ -13,8 +13,8 @@ from daicho.producers.commands.recall_log import unrecorded_id
 from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.limits import check_attributes, check_size
 from daicho.producers.gate.screen import Screened
-from daicho.projections.queries.merged_recall import Part, merged, part_of, share_of
-from daicho.projections.queries.recall import recall_from
+from daicho.projections.queries.recall.merged import Part, merged, part_of, share_of
+from daicho.projections.queries.recall.single import recall_from
 from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.recall import Recalled, RecallRequest

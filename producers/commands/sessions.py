@@ -11,7 +11,7 @@ from daicho.producers.writer.command import Command, Decision, Mode
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.state import Memory, Message
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import Event, MemoryForgotten, MemoryRestored
 from daicho.schemas.wire.sessions import SessionChanged, SessionRequest
 

@@ -15,7 +15,7 @@ from daicho.auth.callers import Caller
 from daicho.auth.grants import reachable
 from daicho.ledger.keys.store import KeyStore
 from daicho.producers.commands.recall_log import RecallLog
-from daicho.projections.queries.audit_formats import Sink
+from daicho.projections.queries.audit.formats import Sink
 from daicho.projections.store.holders import Holders
 from daicho.projections.store.read_models import ReadModels
 from daicho.projections.store.state_tables import empty, read_page

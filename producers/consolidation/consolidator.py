@@ -26,7 +26,7 @@ from daicho.projections.fold.state import Memory, State
 from daicho.projections.queries import views
 from daicho.projections.queries.health import Tally, figures
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement

@@ -8,7 +8,7 @@ from itertools import accumulate, islice
 from daicho.producers.extraction.recording import drawn_from, has_moved_on
 from daicho.projections.fold.state import Message
 from daicho.projections.store.jobs import Job
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 
 Session = tuple[str, str]
 """A domain and a session id."""

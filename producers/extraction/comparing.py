@@ -15,7 +15,7 @@ from daicho.projections.changes.related import related_to
 from daicho.projections.fold.state import Memory
 from daicho.projections.store.jobs import Job
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import new_id
 

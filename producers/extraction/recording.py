@@ -10,7 +10,7 @@ from daicho.producers.gate.submission import Submission
 from daicho.producers.writer.command import Command, Decision
 from daicho.projections.fold.state import Memory, Message, State
 from daicho.projections.store.jobs import Job
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import Statement

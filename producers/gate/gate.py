@@ -15,7 +15,7 @@ from daicho.producers.gate.stated_changes import is_news, replacements_of
 from daicho.producers.gate.submission import Contacts, Findings, Submission
 from daicho.producers.gate.verdicts import judge
 from daicho.producers.writer.command import Command, Decision
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import ComparisonRequested, MemoryStored, WriteProposed
 from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement
 from daicho.settings.privacy import PrivacySettings

@@ -5,7 +5,7 @@ from datetime import datetime
 from daicho.producers.gate.contacts import same_contacts
 from daicho.producers.gate.succession import takes_turns
 from daicho.projections.fold.state import Memory
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.payloads import Statement
 from daicho.text.similarity import is_duplicate, signature
 

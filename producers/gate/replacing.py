@@ -8,7 +8,7 @@ from daicho.producers.consolidation.undoing import dissolving
 from daicho.producers.gate import succession
 from daicho.producers.gate.repeats import unkeyed_copies
 from daicho.projections.fold.state import Memory
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import ChangeDismissed, Event, MemorySuperseded, SupersessionUndone
 
 

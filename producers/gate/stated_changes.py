@@ -6,7 +6,7 @@ from datetime import datetime
 from daicho.projections.changes.comparer import Comparer, are_kept_apart
 from daicho.projections.changes.stated import Replacement, replacements_in
 from daicho.projections.fold.state import State
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.payloads import Statement
 
 _CANDIDATES = 5

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from daicho.errors import Conflict, NotFound
 from daicho.projections.fold.state import Memory, Succession
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import Event, MemorySuperseded, SupersessionUndone
 from daicho.schemas.payloads import Statement
 

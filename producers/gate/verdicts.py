@@ -12,7 +12,7 @@ from daicho.producers.gate.stated_changes import said_to_be_replaced
 from daicho.producers.gate.submission import Submission
 from daicho.producers.writer.command import Decision
 from daicho.projections.fold.state import State
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import DocumentPayload, Item, MessagePayload, Statement

@@ -16,7 +16,7 @@ from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.writer import Writer
 from daicho.projections.fold.fact import Receipt
 from daicho.projections.fold.state import Proposal
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.payloads import Item, MessagePayload, attributes_of
 from daicho.text.masks import GAP, Attributes, gap, map_texts, texts_in, with_tokens, without_tokens
 from daicho.text.regex import regex

@@ -9,7 +9,7 @@ from daicho.ledger.log import Position
 from daicho.producers.writer.command import Command, Decision
 from daicho.producers.writer.queue import Ticket
 from daicho.projections.fold.fact import Receipt
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 
 _MOST_ATTEMPTS = 100
 _MOST_CHARACTERS = 256_000  # in one batch, for which other identities' records wait in the fold

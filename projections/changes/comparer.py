@@ -13,7 +13,7 @@ from daicho.projections.changes.wording import read
 from daicho.projections.search.corpus.entry import Kind
 from daicho.projections.search.corpus.rows import Mask, RowNumbers, Scores
 from daicho.projections.search.query import Query
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.payloads import Statement
 from daicho.text.languages import can_read
 from daicho.text.masks import unmasked

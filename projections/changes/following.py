@@ -16,7 +16,7 @@ from daicho.projections.changes.wording import Wording, read
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.intent import asks_for_all
 from daicho.projections.search.query import Match, Query
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.text.tokens import words
 
 # What the wording adds to a candidate's log-odds, and the log-odds at which it is acted on.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from daicho.projections.changes.following import following_match
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.scope import Scope
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.text.regex import regex
 
 _FORMER = regex(

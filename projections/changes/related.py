@@ -11,7 +11,7 @@ from itertools import islice
 from daicho.projections.changes.comparer import Comparer, are_kept_apart
 from daicho.projections.fold.state import Memory
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.memories import RelatedMemory
 from daicho.text.masks import unmasked
 from daicho.text.tokens import telling_terms, terms

@@ -13,7 +13,7 @@ from daicho.projections.overview.questions import Overview, may_be_overview, rea
 from daicho.projections.search.corpus.rows import Mask, RowNumbers
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.scope import Scope
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.continuity import HANDOFFS
 from daicho.text.dates import find_dates
 from daicho.text.similarity import normalise

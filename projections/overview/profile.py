@@ -9,7 +9,7 @@ import numpy as np
 from daicho.projections.fold.state import Memory
 from daicho.projections.queries.changes import changes_among
 from daicho.projections.search.corpus.rows import Mask
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.text.regex import regex
 
 Part = Literal["fact", "instruction", "task", "event"]

@@ -10,7 +10,7 @@ from daicho.projections.changes.comparer import Comparer
 from daicho.projections.fold.state import Memory
 from daicho.projections.queries import views
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.cursors import from_cursor, to_cursor
 from daicho.schemas.wire.possible_changes import ListPossibleChangesRequest, PossibleChange, PossibleChangePage
 

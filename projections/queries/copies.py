@@ -11,7 +11,7 @@ import numpy as np
 
 from daicho.projections.fold.state import Memory
 from daicho.projections.search.corpus.entry import Entry
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.payloads import Item, attributes_of
 from daicho.text.copies import is_copy, mentions, statements_in
 from daicho.text.masks import comparable, count_masks, texts_in

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from daicho.auth.callers import Caller
-from daicho.projections.queries.moments import time_of
+from daicho.projections.queries.recall.moments import time_of
 from daicho.projections.queries.sessions import first_rows
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.domains import DomainSummaries, DomainSummary
 
 

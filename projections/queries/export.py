@@ -12,10 +12,10 @@ from daicho.projections.fold.fact import Fact
 from daicho.projections.fold.state import Document, Memory, Message
 from daicho.projections.queries.lists import history_events
 from daicho.projections.store.history import Selection
-from daicho.projections.store.holdings import Holding
 from daicho.projections.store.jobs import is_stored
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.holdings import Holding
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.payloads import DocumentPayload, Item, Note, Statement
 from daicho.schemas.wire.transfer import (

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from daicho.projections.fold.usage import UNUSED_AFTER, Traffic, day_of
 from daicho.projections.store.files.shard_file import Where
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.lifecycle import Figures, HealthDay
 
 _NEVER = float("inf")

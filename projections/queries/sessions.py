@@ -15,7 +15,7 @@ from daicho.projections.queries import views
 from daicho.projections.queries.words import Words
 from daicho.projections.search.corpus.rows import Mask, Rows
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.sessions import (
     Conversation,
     ConversationRequest,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.words import CATEGORIES
 
 

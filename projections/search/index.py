@@ -1,20 +1,15 @@
 """The search index of one identity."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
-import numpy as np
-from numpy.typing import NDArray
-
-from daicho.projections.search.corpus.analysis import analyse
 from daicho.projections.search.corpus.corpus import Corpus, Entries
-from daicho.projections.search.corpus.entry import Entry, Listing
 from daicho.projections.search.intent import as_spoken
 from daicho.projections.search.query import Match, Query
 from daicho.projections.search.ranking import rank
 from daicho.projections.search.selection import select
 from daicho.settings.recall import RecallSettings
 
-__all__ = ["Match", "MemoryIndex", "Query", "SearchIndex"]
+__all__ = ["Match", "Query", "SearchIndex"]
 
 
 class SearchIndex:
@@ -36,33 +31,3 @@ class SearchIndex:
     def search(self, query: Query, accept: Callable[[Match], bool] | None = None) -> list[Match]:
         """The best matches that `accept` does not veto, best first, and the newer first in a tie."""
         return select(self.corpus, rank(self.corpus, query, self._settings), query, accept)
-
-
-class MemoryIndex(SearchIndex):
-    """An index that holds its own entries, for trying the ranking without a shard."""
-
-    def __init__(self, settings: RecallSettings) -> None:
-        super().__init__(settings, self)
-        self._entries: dict[str, Entry] = {}
-
-    def add(self, entry: Entry) -> None:
-        """Adds or replaces an entry. A replacement keeps its place, and needs its vectors again."""
-        span = self.corpus.spans.get(entry.id)
-        arrival = self.corpus.arrival(span.start) if span else len(self.corpus.rows)
-        self.corpus.remove(entry.id)
-        self._entries[entry.id] = entry
-        self.corpus.extend([Listing.of(entry)], [arrival], [analyse(entry, self.corpus.stem)])
-
-    def remove(self, id: str) -> None:
-        self.corpus.remove(id)
-
-    def set_vectors(self, id: str, matrix: NDArray[np.float32]) -> None:
-        """Gives an entry the vectors of its `texts_to_embed`. Those of an entry that has gone are ignored."""
-        if span := self.corpus.spans.get(id):
-            self.corpus.vectors.put(np.array(span), matrix, len(self.corpus.rows))
-
-    def entry(self, id: str) -> Entry:
-        return self._entries[id]
-
-    def prefetch(self, ids: Collection[str]) -> None:
-        """They are all at hand."""

@@ -26,10 +26,10 @@ from daicho.projections.store.files.versions import (
     item_version,
     standing_of,
 )
-from daicho.projections.store.lookup import labels_of
 from daicho.projections.store.own_writes import OwnWrite, OwnWrites
 from daicho.projections.store.shard import Shard
 from daicho.projections.store.staging import Change, Folded
+from daicho.projections.store.working.lookup import labels_of
 from daicho.schemas.codec import decode_record
 from daicho.schemas.events import ErasureRequested
 from daicho.schemas.payloads import Payload

@@ -19,7 +19,6 @@ from daicho.models.slots import Models
 from daicho.projections.fold.fact import Fact, Receipt
 from daicho.projections.fold.state import Summary
 from daicho.projections.store import folding
-from daicho.projections.store.cache import Cache
 from daicho.projections.store.catalogue import SPILL, Catalogue, Cursor
 from daicho.projections.store.checks.quarantine import WHOLE_STORE, Notice, Quarantine
 from daicho.projections.store.feed import Feed
@@ -34,7 +33,8 @@ from daicho.projections.store.own_writes import OwnWrites
 from daicho.projections.store.shard import Shard, Surroundings
 from daicho.projections.store.staging import Folded
 from daicho.projections.store.vectors import Vectors
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.cache import Cache
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.codec import decode_record
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.schemas.wire.operations import Store

@@ -17,7 +17,7 @@ from daicho.projections.fold.state import Summary
 from daicho.projections.store.generation import Generation, ends_of
 from daicho.projections.store.history import Selection
 from daicho.projections.store.holders import Elsewhere
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.record import SYSTEM_SUBJECT
 from daicho.settings.node import NodeSettings
 

@@ -172,7 +172,7 @@ def test_a_follower_misses_nothing_while_many_users_write(shared):
 
 
 def test_a_long_run_of_others_changes_gives_short_pages_and_no_gap(shared, monkeypatch):
-    monkeypatch.setattr("daicho.projections.queries.change_feed._MOST_EXAMINED", 100)
+    monkeypatch.setattr("daicho.projections.queries.audit.change_feed._MOST_EXAMINED", 100)
     shared.client("ops", "operator").grant_prefix("rare", "rare:")
     app = shared.client("rare")
     cursor = app.changes("now", prefix="rare:").cursor

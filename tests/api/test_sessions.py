@@ -3,8 +3,8 @@ from itertools import count
 import pytest
 
 from daicho.errors import Forbidden, Invalid, NotFound
-from daicho.projections.store import holdings
 from daicho.projections.store.shard import Shard
+from daicho.projections.store.working import holdings
 from tests.support.nodes import Running, run_cli
 
 NAMES = count()

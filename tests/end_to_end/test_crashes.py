@@ -30,7 +30,7 @@ WRITE_STEPS = [
 ERASURE_STEPS = [
     ("daicho.ledger.log.sqlite:SqliteLog", "append"),
     ("daicho.ledger.keys.sqlite:SqliteKeyStore", "destroy"),
-    ("daicho.projections.store.copying", "copy_survivors"),
+    ("daicho.projections.store.upkeep.copying", "copy_survivors"),
     ("daicho.projections.store.catalogue:Catalogue", "put"),
     ("daicho.processors.erasure.eraser:Eraser", "_record"),
 ]

@@ -6,7 +6,7 @@ from daicho.errors import Invalid
 from daicho.producers.gate.screen import CATEGORIES
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate
 from daicho.producers.writer.command import Decision
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import StandingConsentChanged
 from daicho.schemas.wire.transfer import ConsentLine, LineVerdict
 

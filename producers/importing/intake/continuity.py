@@ -9,7 +9,7 @@ from daicho.producers.commands.documents import name_token
 from daicho.producers.gate.limits import check_size, json_bytes
 from daicho.producers.gate.withholding import PartlyHeld
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, by_sentence, duplicate, holds
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.ids import new_id
 from daicho.schemas.payloads import DocumentPayload

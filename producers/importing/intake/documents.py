@@ -7,7 +7,7 @@ from daicho.producers.gate.limits import check_depth, check_size, json_bytes
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate, holds, with_events
 from daicho.producers.writer.command import Decision
 from daicho.projections.fold.state import Document
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import DocumentDeleted, WriteProposed
 from daicho.schemas.payloads import DocumentPayload
 from daicho.schemas.wire.transfer import DocumentLine, LineVerdict

@@ -13,7 +13,7 @@ from daicho.producers.importing.intake.pairing import moves, rewordings
 from daicho.producers.importing.intake.steps import Context, Outcome, Step
 from daicho.producers.writer.command import Decision
 from daicho.projections.fold.state import Memory
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.ids import is_id
 from daicho.schemas.payloads import Note

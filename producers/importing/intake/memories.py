@@ -14,7 +14,7 @@ from daicho.producers.gate.submission import Submission
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate, holds
 from daicho.producers.writer.command import Decision
 from daicho.projections.fold.state import Memory, State
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas import events
 from daicho.schemas.payloads import Statement
 from daicho.schemas.wire.transfer import LineVerdict, MemoryLine, Wording

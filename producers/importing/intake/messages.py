@@ -7,7 +7,7 @@ from daicho.producers.commands.messages import message_id, own_id
 from daicho.producers.gate.limits import check_size
 from daicho.producers.gate.submission import Submission
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, duplicate, holds, with_events
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import WriteProposed
 from daicho.schemas.payloads import MessagePayload
 from daicho.schemas.wire.transfer import MessageLine

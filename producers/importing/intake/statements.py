@@ -11,7 +11,7 @@ from daicho.producers.importing.intake import edits
 from daicho.producers.importing.intake.steps import Context, Outcome, Step, by_sentence, duplicate, holds, with_events
 from daicho.producers.writer.command import Decision
 from daicho.projections.fold.state import State
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import MemoryRestored, SupersessionUndone, TaskStateChanged, WriteProposed
 from daicho.schemas.payloads import Statement
 from daicho.schemas.wire.transfer import LineVerdict, StatementLine

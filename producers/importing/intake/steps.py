@@ -13,7 +13,7 @@ from daicho.producers.gate.gate import Gate
 from daicho.producers.gate.submission import Submission
 from daicho.producers.writer.command import Command, Decision, Mode
 from daicho.projections.fold.state import State
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.events import ConsentGiven, Event, MemoryForgotten
 from daicho.schemas.payloads import Item, Note
 from daicho.schemas.wire.transfer import Forgetting, LineVerdict

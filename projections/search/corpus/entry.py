@@ -61,5 +61,5 @@ class Listing(NamedTuple):
 
 
 def texts_to_embed(text: str, speaker: str | None, questions: Sequence[str]) -> list[str]:
-    """One text for each passage, then one for each question: the rows that `set_vectors` expects."""
+    """One text for each passage, then one for each question, in the order of its rows."""
     return [f"{speaker}: {passage}" if speaker else passage for passage in passages(text)] + list(questions)

@@ -8,11 +8,11 @@ import numpy as np
 
 from daicho.ledger.log.scan import Counted
 from daicho.projections.store import folding
-from daicho.projections.store.copying import CURRENT_ROWS
 from daicho.projections.store.files.shard_file import Where
 from daicho.projections.store.files.versions import Version
 from daicho.projections.store.generation import Generation
 from daicho.projections.store.shard import Shard
+from daicho.projections.store.upkeep.copying import CURRENT_ROWS
 
 _MOST_STAGED = 16 << 20
 _COMPARED = ", ".join(name for name in Version._fields if name not in ("log_offset", "checksum"))

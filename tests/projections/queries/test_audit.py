@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from daicho.errors import Damaged, Forbidden, Invalid, NotFound
-from daicho.projections.queries import audit_formats
+from daicho.projections.queries.audit import formats as audit_formats
 from daicho.projections.store.files import shard_file
 from tests.support.harm import NOTES, events_in, fill, operator_of
 from tests.support.nodes import FakeClock, Running, run_cli

@@ -2,7 +2,7 @@
 
 import pytest
 
-from daicho.projections.queries.recall import recall_from
+from daicho.projections.queries.recall.single import recall_from
 from daicho.schemas.wire.recall import RecallRequest
 
 

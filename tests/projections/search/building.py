@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 
 from daicho.projections.search.corpus.entry import Entry, texts_to_embed
-from daicho.projections.search.index import MemoryIndex, Query
+from daicho.projections.search.index import Query
 from daicho.settings.recall import RecallSettings
+from tests.projections.search.memory_index import MemoryIndex
 
 NOW = datetime(2025, 6, 20, tzinfo=UTC)
 

@@ -7,11 +7,12 @@ import weakref
 import pytest
 
 from daicho.errors import Unavailable
-from daicho.projections.store import copying, rewriting, working_set
 from daicho.projections.store.backlog import Backlog
 from daicho.projections.store.files.database import Database
 from daicho.projections.store.files.shard_file import ShardFile
 from daicho.projections.store.generation import ends_of
+from daicho.projections.store.upkeep import copying, rewriting
+from daicho.projections.store.working import working_set
 from daicho.schemas.codec import encode_record
 from daicho.schemas.events import MemoryForgotten
 from daicho.schemas.record import Record

@@ -5,8 +5,8 @@ import threading
 
 import daicho
 from daicho.ledger.log import Position
-from daicho.projections.store import copying, rewriting
 from daicho.projections.store.files import vector_store
+from daicho.projections.store.upkeep import copying, rewriting
 from tests.projections.store.test_isolation import long_text
 from tests.support.harm import NOTES, WITH_VECTORS, contents, fill, operator_of, shard_files
 from tests.support.inspection import files_holding

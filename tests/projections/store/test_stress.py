@@ -11,8 +11,9 @@ from functools import partial
 
 import pytest
 
-from daicho.projections.store import catalogue, copying, rewriting
+from daicho.projections.store import catalogue
 from daicho.projections.store.files import vector_store
+from daicho.projections.store.upkeep import copying, rewriting
 from tests.conftest import EXAMPLES
 from tests.support.harm import WITH_VECTORS, operator_of
 from tests.support.inspection import files_holding

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from daicho.projections.queries.outdated import Outdated
+from daicho.projections.queries.recall.outdated import Outdated
 from daicho.projections.search.context import count_tokens, source_of
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.corpus.entry import Entry

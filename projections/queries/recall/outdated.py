@@ -12,7 +12,7 @@ from daicho.projections.fold.state import Memory
 from daicho.projections.queries.copies import Said, prompt_of, said_by
 from daicho.projections.search.corpus.entry import Entry
 from daicho.projections.search.query import Match
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.text.copies import is_copy, says_little, statements_in
 from daicho.text.sentences import closest, sentences, without_sentences
 from daicho.text.similarity import is_duplicate, signature

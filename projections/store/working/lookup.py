@@ -11,8 +11,8 @@ from xxhash import xxh3_64_intdigest
 
 from daicho.projections.fold.state import Document, Memory, Message, Proposal
 from daicho.projections.search.corpus.analysis import hashed
-from daicho.projections.store.holdings import Holding
 from daicho.projections.store.jobs import is_searchable
+from daicho.projections.store.working.holdings import Holding
 from daicho.schemas.payloads import DocumentPayload, Statement
 from daicho.schemas.words import ALL_DOMAINS
 from daicho.text.copies import anchors, statements_in

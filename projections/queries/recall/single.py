@@ -15,8 +15,8 @@ from daicho.projections.changes.following import corrections_first, follow_forwa
 from daicho.projections.changes.history import asks_about_the_past, search_with_history
 from daicho.projections.fold.state import State
 from daicho.projections.overview.answers import overview
-from daicho.projections.queries.outdated import Outdated
-from daicho.projections.queries.replies import with_turns_answered
+from daicho.projections.queries.recall.outdated import Outdated
+from daicho.projections.queries.recall.replies import with_turns_answered
 from daicho.projections.queries.withheld import notice, withheld_in
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.corpus.entry import Entry

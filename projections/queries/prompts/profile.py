@@ -5,13 +5,13 @@ from datetime import datetime
 from daicho.auth.callers import Caller
 from daicho.projections.overview.profile import Line, Part, profile_lines
 from daicho.projections.queries import views
-from daicho.projections.queries.budget import Section, fill
-from daicho.projections.queries.continuity import record_of
+from daicho.projections.queries.prompts.budget import Section, fill
+from daicho.projections.queries.prompts.continuity import record_of
 from daicho.projections.queries.withheld import notice, withheld_in
 from daicho.projections.search.context import count_tokens
 from daicho.projections.search.query import Query
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.continuity import DECISIONS, Decision
 from daicho.schemas.wire.profile import Profile, ProfileRequest
 from daicho.text.bullets import bullet

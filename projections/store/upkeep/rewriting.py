@@ -8,13 +8,14 @@ from contextlib import contextmanager, nullcontext
 from daicho.errors import Damaged, Unavailable
 from daicho.ledger.checkpoints import WAY_OUT
 from daicho.ledger.log.scan import scan
-from daicho.projections.store import copying, folding
-from daicho.projections.store.adoption import adopt
+from daicho.projections.store import folding
 from daicho.projections.store.catalogue import Cursor
 from daicho.projections.store.files.database import UnreadableStore
 from daicho.projections.store.files.shard_file import Where
 from daicho.projections.store.generation import Generation
 from daicho.projections.store.shard import Key, Shard
+from daicho.projections.store.upkeep import copying
+from daicho.projections.store.upkeep.adoption import adopt
 
 _PATIENCE_WITH_READERS = 30.0
 _ROWS_BETWEEN_LOOKS = 5000

@@ -4,7 +4,7 @@ from daicho.errors import Unavailable
 from daicho.ledger.log.scan import Progress, scan
 from daicho.projections.store.catalogue import Cursor
 from daicho.projections.store.generation import Generation
-from daicho.projections.store.rewriting import Rewriter
+from daicho.projections.store.upkeep.rewriting import Rewriter
 
 _NEAR = 2000  # records from the end, which the projector can fold without keeping a write waiting
 _MOST_STAGED = 16 << 20

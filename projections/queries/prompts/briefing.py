@@ -9,15 +9,15 @@ from daicho.auth.callers import Caller
 from daicho.projections.changes.decisions import replaced_among
 from daicho.projections.fold.state import Document, Memory
 from daicho.projections.queries import views
-from daicho.projections.queries.budget import Section, fill
 from daicho.projections.queries.changes import changes_among
-from daicho.projections.queries.continuity import latest_checks, record_of
-from daicho.projections.queries.handoffs import handoff_for, open_issues
-from daicho.projections.queries.instructions import Instructions, is_imported
+from daicho.projections.queries.prompts.budget import Section, fill
+from daicho.projections.queries.prompts.continuity import latest_checks, record_of
+from daicho.projections.queries.prompts.handoffs import handoff_for, open_issues
+from daicho.projections.queries.prompts.instructions import Instructions, is_imported
 from daicho.projections.queries.withheld import notice, withheld_in
 from daicho.projections.search.context import count_tokens
 from daicho.projections.store.read_models import ReadModels
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 from daicho.schemas.wire.continuity import (
     DECISIONS,
     HANDOFFS,

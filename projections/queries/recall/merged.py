@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from daicho.auth.callers import Caller
-from daicho.projections.queries.recall import match_of
+from daicho.projections.queries.recall.single import match_of
 from daicho.projections.queries.withheld import notice
 from daicho.projections.search.context import build_context, count_tokens
 from daicho.projections.search.query import Match

@@ -15,7 +15,7 @@ from daicho.ledger.keys.store import KeyStore
 from daicho.ledger.keys.vault import Vault
 from daicho.ledger.log import Position
 from daicho.projections.fold.fact import Fact
-from daicho.projections.queries.feed_cursors import Place, cursor_of, not_in_the_ledger, places_in
+from daicho.projections.queries.audit.feed_cursors import Place, cursor_of, not_in_the_ledger, places_in
 from daicho.projections.store.generation import Generation
 from daicho.projections.store.history import Selection
 from daicho.projections.store.holders import Holders

@@ -14,10 +14,10 @@ from daicho.projections.search.corpus.entry import Entry, Listing
 from daicho.projections.search.index import SearchIndex
 from daicho.projections.store.entries import entry_of
 from daicho.projections.store.files.shard_file import Where, among
-from daicho.projections.store.holdings import Holding
 from daicho.projections.store.shard import Shard
 from daicho.projections.store.staging import Change
 from daicho.projections.store.vectors import Vectors
+from daicho.projections.store.working.holdings import Holding
 from daicho.settings.recall import RecallSettings
 
 SEARCHED = ("memory", "message", "document")

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
-from daicho.projections.store.working_set import WorkingSet
+from daicho.projections.store.working.working_set import WorkingSet
 
 
 class Cache:

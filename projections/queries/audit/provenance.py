@@ -2,8 +2,8 @@
 
 from daicho.auth.callers import Caller
 from daicho.projections.queries import views
-from daicho.projections.queries.audit import audit_event
-from daicho.projections.queries.recall_history import recalls_using
+from daicho.projections.queries.audit.recall_history import recalls_using
+from daicho.projections.queries.audit.trail import audit_event
 from daicho.projections.store.history import Selection
 from daicho.projections.store.read_models import ReadModels
 from daicho.schemas.wire.audit import Provenance

@@ -19,12 +19,12 @@ from daicho.projections.search.index import Match, Query, SearchIndex
 from daicho.projections.store.catalogue import Catalogue
 from daicho.projections.store.files.shard_file import Where
 from daicho.projections.store.files.versions import KINDS, LASTING, Held
-from daicho.projections.store.holdings import COLUMNS, Holding, ItemCache
-from daicho.projections.store.lookup import Lookup
 from daicho.projections.store.shard import Shard
 from daicho.projections.store.staging import Change, Folded
-from daicho.projections.store.stored_index import StoredIndex
 from daicho.projections.store.vectors import Vectors
+from daicho.projections.store.working.holdings import COLUMNS, Holding, ItemCache
+from daicho.projections.store.working.lookup import Lookup
+from daicho.projections.store.working.stored_index import StoredIndex
 from daicho.settings.all import Settings
 
 _BYTES_WHEN_EMPTY = 30_000

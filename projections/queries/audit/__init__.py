@@ -1,0 +1,1 @@
+"""The audit trail, and what else is read off the ledger's records."""

@@ -1,0 +1,1 @@
+"""Text for the start of a prompt: the briefing, the profile and promoted memories."""

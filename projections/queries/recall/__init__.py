@@ -1,0 +1,1 @@
+"""Recall, from a request to its hits and their context."""

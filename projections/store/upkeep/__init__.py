@@ -1,0 +1,1 @@
+"""What replaces, moves or upgrades a generation's shards while it serves."""

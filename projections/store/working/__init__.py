@@ -1,0 +1,1 @@
+"""What is held in memory for one identity."""
