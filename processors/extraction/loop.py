@@ -19,7 +19,9 @@ from daicho.schemas.events import ComparisonRequested, ExtractionRequested, Mess
 logger = logging.getLogger(__name__)
 
 _LINGER = 0.05  # seconds for a burst of messages to gather into one batch
+_LINGER_IN_BULK, _BULK = 0.2, 8  # a request with that many messages takes longer than `_LINGER`
 _LONGEST_LINGER = 3.0
+_LARGE_BACKLOG, _LONGEST_DEFERRAL = 100, 30.0  # messages, and seconds
 _IDLE = 5.0
 _RETRYING = Retrying(wait=wait_exponential(multiplier=0.5, max=300))
 
@@ -34,7 +36,7 @@ class _Setback:
 
 
 class ExtractionLoop(Worker):
-    """Works on up to `lanes` identities at once, each in its turn.
+    """Works on up to `lanes` identities at once, each in its turn. The rules wait for nothing, so they get one lane.
 
     In a cluster `share` says which are this node's, unless there are replica sets: it knows nothing of partitions.
     """
@@ -55,7 +57,9 @@ class ExtractionLoop(Worker):
         self._read_models = read_models
         self._holders = holders
         self._share = share
-        self._lanes = ThreadPoolExecutor(lanes, "daicho-extraction")
+        self._by_rules = extractor.name == "rules"
+        self._lanes = ThreadPoolExecutor(1 if self._by_rules else lanes, "daicho-extraction")
+        self._deferred_until = time.monotonic() + _LONGEST_DEFERRAL
         self._running: dict[str, Future[bool]] = {}
 
     @property
@@ -78,17 +82,18 @@ class ExtractionLoop(Worker):
     def _dispatch(self) -> float:
         for subject in [subject for subject, work in self._running.items() if work.done()]:
             self._conclude(subject, self._running.pop(subject).exception())
-        # Whoever is ingesting waits for the same interpreter, so a burst goes first.
-        deadline = time.monotonic() + _LONGEST_LINGER
-        while self._arrivals.take().facts and time.monotonic() < deadline and not self.stopping.wait(_LINGER):
-            pass
+        is_bulk = self._linger()
         if self.stopping.is_set():
             return 0
         with self._read_models.live() as generation:
             backlog = generation.backlog("extract")
         self._setbacks = {subject: setback for subject, setback in self._setbacks.items() if subject in backlog}
-        pause = _IDLE
-        for subject in self._choose(backlog) - self._running.keys():
+        pause, chosen = _IDLE, self._choose(backlog) - self._running.keys()
+        if is_bulk and self._by_rules and time.monotonic() < self._deferred_until:
+            pause, chosen = _LINGER_IN_BULK, {subject for subject in chosen if backlog[subject] < _LARGE_BACKLOG}
+        else:
+            self._deferred_until = time.monotonic() + _LONGEST_DEFERRAL
+        for subject in chosen:
             setback = self._setbacks.get(subject)
             if setback and (wait := setback.retry_at - time.monotonic()) > 0:
                 pause = min(pause, wait)
@@ -96,6 +101,15 @@ class ExtractionLoop(Worker):
                 self._running[subject] = self._lanes.submit(self._extract, subject)
                 self._running[subject].add_done_callback(lambda _: self.wake())
         return pause
+
+    def _linger(self) -> bool:
+        """Whoever is ingesting waits for the same interpreter, so a burst goes first. True if a bulk load goes on."""
+        deadline = time.monotonic() + _LONGEST_LINGER
+        while arrived := len(self._arrivals.take().facts):
+            is_bulk = arrived >= _BULK
+            if self.stopping.wait(_LINGER_IN_BULK if is_bulk else _LINGER) or time.monotonic() >= deadline:
+                return is_bulk
+        return False
 
     def _choose(self, backlog: dict[str, int]) -> set[str]:
         if self._share and not self._holders.are_in_sets:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from daicho.errors import DaichoError, Unavailable
-from daicho.models.embedders.embedder import Embedder, Yielding
+from daicho.models.embedders.embedder import Embedder
 from daicho.processors.worker import Worker
 from daicho.projections.store.entries import embedding_texts
 from daicho.projections.store.generation import Generation
@@ -60,7 +60,6 @@ class Indexer:
         self._generation = generation
         self._queues: dict[str, _Queue] = {}
         self._refusal: str | None = None
-        self._cursors = generation.cursors
 
     @property
     def problem(self) -> str | None:
@@ -71,9 +70,6 @@ class Indexer:
         self._queues = {subject: queue for subject, queue in self._queues.items() if subject in backlog}
         if backlog or self._models.wanted_at:
             embedder = self._models.load_embedder(self.worker.stopping)
-            if self._cursors is not (cursors := self._generation.cursors) and isinstance(embedder, Yielding):
-                self._cursors = cursors
-                embedder.give_way()
             turn = self._next_turn(backlog)
             try:
                 self._embed(embedder, turn)

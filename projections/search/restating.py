@@ -8,11 +8,15 @@ _SAME_SHARE = 0.5
 
 def restates(corpus: Corpus, memory: str, message: str) -> bool:
     """Whether the memory is mostly in the message's words."""
-    stated = telling_terms(terms(memory, corpus.stem))
-    return len(stated.intersection(terms(message, corpus.stem))) >= _SAME_SHARE * len(stated)
+    return _is_mostly_in(terms(memory, corpus.stem), terms(message, corpus.stem))
 
 
 def covers(corpus: Corpus, asked: frozenset[str], memory: str, message: str) -> bool:
     """Whether the memory restates the message, and has all that it has of the terms `asked`."""
-    met = asked.intersection(terms(message, corpus.stem))
-    return met.issubset(terms(memory, corpus.stem)) and restates(corpus, memory, message)
+    stated, said = terms(memory, corpus.stem), terms(message, corpus.stem)
+    return asked.intersection(said).issubset(stated) and _is_mostly_in(stated, said)
+
+
+def _is_mostly_in(stated: list[str], said: list[str]) -> bool:
+    telling = telling_terms(stated)
+    return len(telling.intersection(said)) >= _SAME_SHARE * len(telling)

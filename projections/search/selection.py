@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.query import Match, Query
@@ -18,13 +19,13 @@ def select(corpus: Corpus, ranking: Ranking, query: Query, accept: Callable[[Mat
     taken: dict[str, Match] = {}
     for place, score in _in_order(corpus, ranking, query) if query.limit > 0 else ():
         row, relevance = ranking.rows.item(place), ranking.relevance.item(place)
-        if corpus.entry(row).id in taken:
+        if (entry := corpus.entry(row)).id in taken:
             continue
         channels = _channels(ranking, row)
         parts = {name: value for name, part in ranking.parts.items() if (value := part.item(place))}
         weak = relevance < _SLIGHT and _BY_LIKENESS.issuperset(channels)
-        found = Match(corpus.entry(row), corpus.passage(row), score, channels, parts, relevance=relevance, weak=weak)
-        for match in (*_stand_ins(corpus, ranking, found), found):
+        found = Match(entry, corpus.passage(row), score, channels, parts, relevance=relevance, weak=weak)
+        for match in chain(_stand_ins(corpus, ranking, found), [found]):
             if _is_told(corpus, ranking, match, taken):
                 break
             if accept is None or accept(match):

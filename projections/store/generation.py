@@ -123,7 +123,7 @@ class Generation:
         for subscriber in subscribers:
             subscriber.set()
         if self.models.embedder_slot and any(fact.payload for fact in facts):
-            self.models.work.set()
+            self.models.note_new_text()
 
     def load(self, entries: Sequence[Entry], cursor: Cursor) -> Cursor:
         """Fold the next entries of the partition that is loading. Nobody is told of them."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from daicho.errors import DaichoError, Unavailable
-from daicho.models.embedders.embedder import Embedder, Remote
+from daicho.models.embedders.embedder import Embedder, Remote, Yielding
 from daicho.models.reranker import Reranker
 from daicho.models.slots import Slot
 from daicho.projections.store.manifest import write_whole
@@ -44,6 +44,7 @@ class GenerationModels:
         """The subjects whose vectors are not worth waiting for. None stands for all, while the embedder fails."""
         self._folder = folder
         self._failed = False
+        self._give_way: Callable[[], None] = lambda: None
         self._changed = threading.Condition()
 
     @property
@@ -71,6 +72,11 @@ class GenerationModels:
         slots = filter(None, [embedder, reranker]) if self.wanted_at else ()
         return {slot.name: str(slot.progress or f"loading {slot.name}") for slot in slots}
 
+    def note_new_text(self) -> None:
+        """Wake the indexer. Its model leaves a core free for now, since whoever wrote may be about to write more."""
+        self._give_way()
+        self.work.set()
+
     def want(self) -> None:
         if self.wanted_at is None:
             self.wanted_at = time.monotonic()
@@ -86,6 +92,8 @@ class GenerationModels:
                     self.outdated = True
                     raise Unavailable("the model behind its name has changed, so a new generation is being built")
                 self.embedder = embedder
+                if isinstance(embedder, Yielding):
+                    self._give_way = embedder.give_way
             except DaichoError as error:
                 self._failed = True
                 raise Unavailable(f"recall is by keyword only until the embedder loads: {error}") from None

@@ -18,7 +18,7 @@ from daicho.errors import Unavailable
 from daicho.models.onnx.preparation import Prepared
 
 _MAX_THREADS = 8
-_GIVE_WAY = 0.04  # seconds
+_GIVE_WAY = 0.08  # seconds
 _CHARACTERS_A_TOKEN = 16  # at most, in practice; a longer text is cut before it is tokenised
 
 
