@@ -23,6 +23,7 @@ _PAGE_JOBS = 512
 _PAGE_CHARACTERS = 1 << 20  # these two are shared among the identities that wait
 _FRESH = 8
 _IDLE = 5.0
+_GATHER = 0.1  # seconds; a turn for each of many single writes would cost more than their vectors
 _RETRY_ONE = 5.0
 _FAILURES_IN_A_ROW = 3  # after this many, it is the embedder that is failing and not the texts
 _LONGEST_ASKED_WAIT = 300.0
@@ -60,12 +61,15 @@ class Indexer:
         self._generation = generation
         self._queues: dict[str, _Queue] = {}
         self._refusal: str | None = None
+        self._gather_until = 0.0
 
     @property
     def problem(self) -> str | None:
         return self.worker.problem or self._refusal
 
     def _step(self) -> float:
+        self._models.awaited.wait(self._gather_until - time.monotonic())
+        self._models.awaited.clear()
         backlog = self._generation.backlog("embed")
         self._queues = {subject: queue for subject, queue in self._queues.items() if subject in backlog}
         if backlog or self._models.wanted_at:
@@ -76,6 +80,8 @@ class Indexer:
             finally:
                 self._models.announce()
             if turn:
+                if len(turn) == sum(backlog.values()) and not any(item.texts for _, item, _ in turn):
+                    self._gather_until = time.monotonic() + _GATHER
                 return 0
         if not any(queue.retry_at for queue in self._queues.values()):
             self._refusal = None

@@ -38,6 +38,8 @@ class GenerationModels:
         self.wanted_at: float | None = None
         self.work = threading.Event()
         """Wakes the indexer."""
+        self.awaited = threading.Event()
+        """Tells the indexer not to wait for more work, since a request needs its vectors."""
         self.wanted = threading.Event()
         """Wakes whoever loads the reranker."""
         self.slow: frozenset[str] | None = frozenset()
@@ -119,6 +121,7 @@ class GenerationModels:
         """Give a subject's last few writes a moment to get their vectors. A bulk load or an outage is not awaited."""
         self.await_models()
         if self.embedder and pending():
+            self.awaited.set()
             with self._changed:
                 self._changed.wait_for(
                     lambda: self.slow is None or subject in self.slow or not 0 < pending() <= _FEW, _WAIT_FOR_FEW
