@@ -55,16 +55,14 @@ class Memories:
 
     def remember(self, caller: Caller, request: RememberRequest) -> Remembered:
         with self._relations.writing():
-            reply = self._propose(caller, request)
-            if reply.memory and request.related:
-                reply.related = self._relations.of(caller.subject, reply.memory.id)
-        return reply
+            return self._propose(caller, request)
 
     def _propose(self, caller: Caller, request: RememberRequest) -> Remembered:
         submission = self._submit(caller, request)
         command = self._gate.command(self._writer.command_id(caller, "remember"), submission)
         outcome = withholding.carry_out(self._writer, caller, command, submission.findings, request.dry_run)
         answer = answer_of(outcome)
+        by_meaning = bool(request.related and answer.item_id) and self._relations.prepare(caller.subject)
         with self._read_models.as_folded(caller.subject) as working_set:
             state = working_set.state
             if outcome.item_id not in (None, submission.asked.item_id) and _differs(state, outcome, submission.item):
@@ -72,7 +70,10 @@ class Memories:
             memory = state.memories.get(answer.item_id or "")
             view = views.memory_view(memory, self._read_models.now(state)) if memory else None
             superseded = _superseded(working_set, outcome, outcome.item_id or "")
-        return Remembered(**answer._asdict(), memory=view, screened=screened_text(outcome), superseded=superseded)
+            related = self._relations.of(working_set, memory, by_meaning) if memory and request.related else []
+        return Remembered(
+            **answer._asdict(), memory=view, screened=screened_text(outcome), superseded=superseded, related=related
+        )
 
     def update(self, caller: Caller, id: str, request: UpdateRequest) -> Updated:
         """Correct a memory. Only what changes is screened, so its owner is not asked again about the rest."""

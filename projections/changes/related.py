@@ -41,8 +41,9 @@ def sharing_words(working_set: WorkingSet, memory: Memory, now: datetime) -> lis
     statement, corpus = memory.statement, working_set.index.corpus
     if memory.state(now) != "current" or statement.type == "task" or len(statement.content) > _LONGEST:
         return []
-    holders = sorted(map(corpus.words.rows, telling_terms(terms(unmasked(statement.content), corpus.stem))), key=len)
-    rarest = [rows[-_RECENT:].tolist() for rows in holders if len(rows) > 1][:_RAREST]
+    telling = telling_terms(terms(unmasked(statement.content), corpus.stem))
+    holders = sorted(corpus.words.latest(term, _RECENT) for term in telling)
+    rarest = [rows for _, rows in holders if len(rows) > 1][:_RAREST]
     shared = Counter(row for rows in rarest for row in dict.fromkeys(reversed(rows)))
     ids = [corpus.rows.ids[row] for row, count in shared.most_common(_RECENT) if 2 * count > len(rarest) > 1]
     others = (each for id in ids if id != memory.id and (each := working_set.state.memories.get(id)))
@@ -78,18 +79,22 @@ class Relations:
         finally:
             self._count(-1)
 
-    def of(self, subject: str, id: str) -> list[RelatedMemory]:
-        find = related_to if time.monotonic() >= self._busy_until else sharing_words
-        if find is related_to:
-            with self._read_models.live() as generation:
-                if generation.embedder and not generation.models.unready():
-                    generation.await_vectors(subject)
-        with self._read_models.as_folded(subject) as working_set:
-            state = working_set.state
-            is_quick = working_set.has_index or len(state.memories) + len(state.messages) <= _QUICK_TO_LOAD
-            memory = state.memories.get(id) if is_quick and len(state.memories) > 1 else None
-            found = find(working_set, memory, self._read_models.now(state)) if memory else []
-            return [RelatedMemory(id=each.id, content=each.statement.content) for each in found]
+    def prepare(self, subject: str) -> bool:
+        """Wait for the subject's last vectors, unless the node is busy. True if it is not, and can compare meanings."""
+        if time.monotonic() < self._busy_until:
+            return False
+        with self._read_models.live() as generation:
+            if generation.embedder and not generation.models.unready():
+                generation.await_vectors(subject)
+        return True
+
+    def of(self, working_set: WorkingSet, memory: Memory, by_meaning: bool) -> list[RelatedMemory]:
+        state = working_set.state
+        is_quick = working_set.has_index or len(state.memories) + len(state.messages) <= _QUICK_TO_LOAD
+        if not is_quick or len(state.memories) < 2:
+            return []
+        found = (related_to if by_meaning else sharing_words)(working_set, memory, self._read_models.now(state))
+        return [RelatedMemory(id=each.id, content=each.statement.content) for each in found]
 
     def _count(self, change: int) -> None:
         with self._lock:

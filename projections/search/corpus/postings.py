@@ -1,6 +1,7 @@
 """Where each term occurs. Terms are known by 40 bits of their hashes."""
 
 from array import array
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,18 +63,29 @@ class Postings:
         return len(self.places(term))
 
     def places(self, term: str) -> Places:
-        key, found = xxh3_64_intdigest(term.encode()) >> _INDEX_BITS, []
-        for terms, starts, places in self._segments:
-            if (at := terms.searchsorted(np.uint64(key))) < len(terms) and terms[at] == key:
-                found.append(places[starts[at] : starts[at + 1]])
-        if not found or key in self._recent:
-            found.append(np.array(self._recent.get(key, ()), np.int64))
+        stored, recent = self._held(term)
+        found = [*stored, np.array(recent, np.int64)] if recent or not stored else stored
         places = found[0] if len(found) == 1 else np.concatenate(found)
         return places if self.alive is None else places[self.alive[places >> ROW_SHIFT]]
+
+    def latest(self, term: str, most: int) -> tuple[int, list[int]]:
+        """How often a term has been filed, and the rows of its last occurrences, at no cost for the others."""
+        stored, recent = self._held(term)
+        last = [place for part in stored for place in part[-most:].tolist()] + list(recent[-most:])
+        rows = (place >> ROW_SHIFT for place in last[-most:])
+        return sum(map(len, stored)) + len(recent), [row for row in rows if self.alive is None or self.alive[row]]
 
     def rows(self, term: str) -> Places:
         """The row of each occurrence."""
         return self.places(term) >> ROW_SHIFT
+
+    def _held(self, term: str) -> tuple[list[Places], Sequence[int]]:
+        """A term's places in each segment that has it, and those that came later."""
+        key, stored = xxh3_64_intdigest(term.encode()) >> _INDEX_BITS, []
+        for terms, starts, places in self._segments:
+            if (at := terms.searchsorted(np.uint64(key))) < len(terms) and terms[at] == key:
+                stored.append(places[starts[at] : starts[at + 1]])
+        return stored, self._recent.get(key, ())
 
 
 def _sorted(terms: NDArray[np.uint64], places: Places) -> _Segment:
