@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from daicho.schemas.events import Event
 
-FORMAT = 1
+FORMAT = 2
 SYSTEM_SUBJECT = "system"
 """The subject of the events that belong to no identity."""
 

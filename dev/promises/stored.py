@@ -13,6 +13,8 @@ from daicho.schemas.record import FORMAT
 from dev.promises import FOLDER
 
 IDENTITY = "support"
+USER = "user:1"
+_NOTES = ["- The wheel turns clockwise.\n", "- The slip bucket is under the sink.\n"]
 _TURNS = [
     {
         "id": "1",
@@ -47,6 +49,14 @@ def _make(folder: Path) -> None:
             departed.remember("The erased identity liked quinces.")
             departed.erase(everything=True, now=True)
         _fill(owner)
+        operator.grant_prefix(IDENTITY, "user:", role="owner")
+        with daicho.open(data, USER) as user:
+            _fill_user(user)
+    for lines in (_NOTES, _NOTES[:1]):
+        (folder / "notes.md").write_text("".join(lines))
+        _run(folder, "import", "notes.md", "--identity", USER)
+    (folder / "notes.md").unlink()
+    _run(folder, "export", "user.jsonl", "--identity", USER)
     for command in (["export", "export.jsonl", "--identity", IDENTITY], ["backup", "backup.daicho"]):
         _run(folder, *command)
     _run(folder, "journal", "journal.jsonl")
@@ -69,6 +79,15 @@ def _fill(owner: Client) -> None:
     owner.standing_consent(["health"])
     owner.feedback(owner.recall("Where does staging listen?").recall_id, 1)
     owner.erase(_stored(owner, "The erased code name is Quince."), now=True)
+
+
+def _fill_user(user: Client) -> None:
+    """What format 2 added: tokens, withheld sentences, dismissed changes and forgotten conversations."""
+    user.remember("The clay supplier is at orders@clay.example.")
+    user.remember("The studio opens at nine. I have asthma.")
+    user.dismiss_change(_stored(user, "The class is on Monday."), _stored(user, "The class is on Thursday."))
+    user.ingest("chat", [{"role": "user", "content": "How hot is a raku firing?"}])
+    user.forget_session("chat")
 
 
 def _stored(owner: Client, content: str) -> str:

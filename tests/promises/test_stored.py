@@ -20,8 +20,8 @@ def sample(request, tmp_path):
     return tmp_path
 
 
-def exported(sample):
-    return [json.loads(line) for line in (sample / "export.jsonl").read_text(encoding="utf-8").splitlines()]
+def exported(sample, name="export.jsonl"):
+    return [json.loads(line) for line in (sample / name).read_text(encoding="utf-8").splitlines()]
 
 
 def check_whole(start_node, sample, name, **options):
@@ -58,6 +58,25 @@ def test_a_data_directory_opens_whole_with_its_read_models(start_node, sample, w
 
     node.settle()
     assert "vector" in node.client("support").recall("Which port does the test server use?").hits[0].channels
+
+
+@pytest.mark.parametrize("sample", range(2, FORMAT + 1), ids="format-{}".format, indirect=True)
+def test_what_format_2_added_still_works(start_node, sample):
+    node = check_whole(start_node, sample, "data")
+    key = json.loads((sample / "keys.json").read_text())["owner"]
+    lines = exported(sample, "user.jsonl")
+
+    with daicho.connect(node.url, key, identity="user:1") as user:
+        assert cut_to(list(user.export()), lines) == lines
+        assert user.recall("orders@clay.example").hits[0].content == "The clay supplier is at [EMAIL]."
+        assert user.possible_changes().changes == []
+        [held] = user.proposals().proposals
+        assert user.consent(held.id).memory.content == "The studio opens at nine. I have asthma."
+        user.restore_session("chat")
+        assert [message.content for message in user.messages("chat").messages] == ["How hot is a raku firing?"]
+        current = [memory.content for memory in user.list().memories]
+        assert "The wheel turns clockwise." in current
+        assert "The slip bucket is under the sink." not in current
 
 
 def test_a_backup_restores_whole_with_its_journal(start_node, sample):
