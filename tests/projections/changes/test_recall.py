@@ -5,7 +5,6 @@ from contextlib import ExitStack
 import pytest
 
 from daicho.errors import Unavailable
-from daicho.projections.changes.related import Relations
 from tests.support.nodes import Running
 
 MOVES = [
@@ -158,15 +157,15 @@ def test_a_question_about_the_past_finds_what_was_superseded_below_what_replaced
 
 
 def test_while_many_write_at_once_a_writer_is_still_told_of_memories_that_share_its_words(node):
-    memory, relations = node.client(), Relations(node.services.read_models)
+    memory, relations = node.client(), node.services.memories._relations
     for text, options in ((OLD, {"domain": "other"}), ("Lunch is at noon.", {}), (OLD, {"type": "task"})):
         memory.remember(text, **options)
-    old, new = (memory.remember(text).memory.id for text in (OLD, NEW))
+    old = memory.remember(OLD).memory.id
 
     with ExitStack() as writes:
         for _ in range(16):
             writes.enter_context(relations.writing())
-        assert [each.id for each in relations.of(node.caller().subject, new)] == [old]
+        assert [each.id for each in memory.remember(NEW).related] == [old]
 
 
 def test_remember_answers_by_words_while_the_embedder_cannot_be_loaded(start_node):
