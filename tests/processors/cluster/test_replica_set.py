@@ -95,7 +95,9 @@ def use_memories(owner):
     assert len(owner.history(new).versions) == 2
     assert {each.id for each in owner.list().memories} == {new, newest}
     recalled = owner.recall("lorry")
-    assert owner.feedback(recalled.recall_id, 1).memory_ids == [new]
+    report = owner.feedback(recalled.recall_id, 1)
+    assert report.memory_ids == [new]
+    owner.withdraw_feedback(new, report.position)
     assert owner.recalls(new).recalls and owner.provenance(new).recalls
     assert owner.domains().domains and owner.health().memories == 2 and owner.promotions() and owner.moments()
     owner.remember("I live in Porto.")

@@ -35,6 +35,7 @@ const PARTS = {
   answer_type: ["cues", t("Has the kind of answer asked for")],
   instruction: ["cues", t("A standing instruction")],
   preference: ["cues", t("A stated preference")],
+  spread: ["cues", t("Among the best of its conversation")],
   standing: ["standing", t("Feedback and use")],
   user: ["form", t("Not said by the assistant")],
   specifics: ["form", t("Gives a time or a name")],
