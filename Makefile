@@ -18,7 +18,7 @@ install: $(INSTALLED) ## Install Daicho and the tools for working on it
 
 test: $(INSTALLED) ## Run the tests; those that lack Java, PostgreSQL or Chromium say that they were skipped
 	@$(BIN)/python -m compileall -q api daicho dev processors producers projections schemas  # tests start many processes
-	$(BIN)/pytest -q -n 3 --dist loadfile --durations 10
+	$(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: $(INSTALLED) ## Run ruff on all the code, and strict mypy on the source
 	$(BIN)/ruff check .

@@ -11,6 +11,7 @@ from typing import Any
 
 import anyio.to_thread
 from fastapi import APIRouter, FastAPI
+from fastapi.routing import APIRoute
 
 from daicho.api import routes
 from daicho.api.mcp.endpoint import McpEndpoint
@@ -69,14 +70,16 @@ def create_app(services: Services) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # it could send requests' text to a collector
-        generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
     app.state.throttle = Throttle(services.settings)
     app.state.looks = SharedLooks()
     app.state.stopping = threading.Event()  # set before the server stops, which would wait for the long polls
     for router in routers():
-        app.include_router(router)
+        for route in router.routes:
+            assert isinstance(route, APIRoute)
+            route.operation_id = route.name
+            app.router.routes.append(route)  # `include_router` would build each again, and add a layer to every request
     answer_failures(app, services)
     app.add_middleware(McpEndpoint, services=services)
     app.add_middleware(AccessMiddleware, services=services, throttle=app.state.throttle)

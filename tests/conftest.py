@@ -14,8 +14,15 @@ pytest_plugins = [
 EXAMPLES = int(os.environ.get("DAICHO_TEST_EXAMPLES", "50"))
 """`make fuzz` asks for more."""
 
+_FIRST = ("tests/end_to_end/", "tests/processors/cluster/", "tests/runtime/", "tests/clients/")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=EXAMPLES)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Tests that start servers spend long waiting for them. Left to the end, they would leave the cores idle."""
+    items.sort(key=lambda item: not item.nodeid.startswith(_FIRST))
 
 
 @pytest.fixture(autouse=True, scope="session")

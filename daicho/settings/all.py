@@ -3,7 +3,7 @@
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from daicho.errors import Misconfigured
 from daicho.settings.integrity import IntegritySettings
@@ -34,6 +34,18 @@ class Settings(
     MigrationSettings,
 ):
     model_config = SettingsConfigDict(env_prefix="DAICHO_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """No file is read, and looking through the fields for one would take as long again."""
+        return init_settings, env_settings
 
 
 def load_settings(**given: Any) -> Settings:

@@ -17,11 +17,11 @@ _MANIFEST = "generation.json"
 _DEFAULT = RecallSettings()
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Replace a small file, so that a crash leaves either the old text or the new."""
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Replace a small file, so that a crash leaves either the old content or the new."""
     draft = path.with_name(f"{path.name}.new")
-    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

@@ -1,11 +1,13 @@
 """The statements that read and write one shard's DuckDB file. What is read back is not checked here."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from daicho.errors import Unavailable
 from daicho.projections.store.files.database import Connection, Database, UnreadableStore
 from daicho.projections.store.files.records import Row
 from daicho.projections.store.files.versions import Version
+from daicho.projections.store.manifest import write_whole
 
 FILE_NAME = "shard.duckdb"
 
@@ -94,10 +97,9 @@ class ShardFile:
         if not self.exists:
             try:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(self.path, _empty_file())
             except OSError as error:
                 raise Unavailable(f"the read models can't be written: {error.strerror}") from None
-            with self.connected() as db:
-                db.execute(f"BEGIN; {_TABLES.read_text()} COMMIT")
             self.exists = True
 
     def close(self) -> None:
@@ -178,6 +180,16 @@ class ShardFile:
         newest = f"SELECT arg_max(rowid, log_offset) FROM versions WHERE {where.sql} GROUP BY id_hash, kind"
         rows = [row for (row,) in self.query(newest, where.values)] if id_hashes else []
         return self.versions(among("rowid", rows)) if rows else []
+
+
+@cache
+def _empty_file() -> bytes:
+    """Copying it takes a tenth of the time that defining the views does."""
+    with TemporaryDirectory() as folder, closing(Database(Path(folder, "scratch"))) as database:
+        with database.connected(path := Path(folder, FILE_NAME)) as db:
+            db.execute(f"BEGIN; {_TABLES.read_text()} COMMIT; CHECKPOINT")
+        database.detach(path)
+        return path.read_bytes()
 
 
 def _execute_on(db: Connection, sql: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
