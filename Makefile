@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/.installed
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --prefer-binary --constraint requirements.lock
 
 .DEFAULT_GOAL := help
-.PHONY: help demo install test lint fuzz promises schemas lock
+.PHONY: help demo install test test-slow lint fuzz promises schemas lock
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 20
@@ -19,6 +19,9 @@ install: $(INSTALLED) ## Install Daicho and the tools for working on it
 test: $(INSTALLED) ## Run the tests; those that lack Java, PostgreSQL or Chromium say that they were skipped
 	@$(BIN)/python -m compileall -q api daicho dev processors producers projections schemas  # tests start many processes
 	$(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder --durations 10
+
+test-slow: $(INSTALLED) ## Run the tests that start or harm several servers, which `make test` leaves out
+	$(BIN)/pytest -q -n 3 --dist loadfile -m slow
 
 lint: $(INSTALLED) ## Run ruff on all the code, and strict mypy on the source
 	$(BIN)/ruff check .

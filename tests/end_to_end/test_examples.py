@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests import ROOT
 from tests.support.nodes import environment
 
@@ -12,6 +14,7 @@ def output_of(example, folder):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_triage_finds_the_duplicate_on_a_later_connection(tmp_path):
     output = output_of("support_triage.py", tmp_path)
     assert all(part in output for part in ("4130: new", "4133: a duplicate of 4127", "4127 and 4133 are the same bug"))

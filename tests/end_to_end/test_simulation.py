@@ -90,7 +90,7 @@ def state_of(node, subject):
         return replace(state, **holdings)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 def test_live_state_equals_replayed_state(start_node, tmp_path, seed):
     def on_the_same_ledger(name):
         (tmp_path / name).mkdir()

@@ -46,6 +46,7 @@ def test_a_node_waits_for_postgres_says_why_and_is_ready_only_while_it_is_there(
     assert (tmp_path / "log").read_text().count("waiting to start: cannot use the key store") >= 1
 
 
+@pytest.mark.slow
 def test_a_node_waits_for_kafka_and_in_an_outage_gives_stale_reads_only_if_they_are_allowed(tmp_path, start_node):
     """The lenient node would wait for Kafka for longer than the test may take, so its answers can't have waited."""
     readiness, cluster = partial(readiness_at, port := free_port()), own_kafka(tmp_path / "kafka")

@@ -67,9 +67,11 @@ def check(site, load, replay):
 
 
 @pytest.mark.timeout(1200)
+@pytest.mark.slow
 def test_nothing_acknowledged_is_lost_with_one_broker(tmp_path):
     with closing(Site(tmp_path, brokers=1, outage=0.5)) as site:
-        survive(site, [site.kill_broker, site.kill_node, site.crash_postgres], answers=2)
+        faults = [site.kill_broker, site.kill_node, site.pause_broker, site.pause_node, site.crash_postgres]
+        survive(site, faults, answers=4)
 
 
 @pytest.mark.faults

@@ -12,6 +12,7 @@ def servers(kafka, postgres_url):
     return {"127.0.0.1:9092": kafka.bootstrap, "postgresql://USER:PASSWORD@HOST:PORT/DATABASE": postgres_url}
 
 
+@pytest.mark.slow
 def test_two_nodes_start_together_share_a_write_and_one_is_retired(servers, kafka_topic, tmp_path):
     printed = run(CLUSTER, tmp_path, servers, kafka_topic=kafka_topic)
 

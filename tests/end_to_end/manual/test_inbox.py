@@ -1,5 +1,7 @@
 """Runs the snippets of docs/inbox.md."""
 
+import pytest
+
 from tests.end_to_end.manual.snippets import ROOT, commands_of, not_printed, run
 from tests.support.nodes import eventually
 
@@ -7,6 +9,7 @@ from tests.support.nodes import eventually
 NOTHING_OF_DAICHO = ("python", "import sys\nassert not any(name.startswith('daicho') for name in sys.modules)\n")
 
 
+@pytest.mark.slow
 def test_the_publisher_and_a_client_that_imports_nothing_of_daicho_both_publish(
     kafka, kafka_topic, start_node, tmp_path
 ):

@@ -38,6 +38,7 @@ def test_a_generation_moves_through_its_stages(start_node, tmp_path):
     assert [each.tokenizer for each in node.client("admin", "operator").migration().generations] == ["plain"]
 
 
+@pytest.mark.slow
 def test_a_table_moves_in(table, with_vectors, start_node, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", HF_HUB_CACHE)  # the snippets have a home directory of their own
     source = {"postgresql://USER:PASSWORD@HOST:PORT/DATABASE": table}

@@ -3,6 +3,7 @@
 import threading
 from types import SimpleNamespace
 
+import pytest
 from confluent_kafka import Producer
 
 from daicho.processors.cluster.agents import Agents
@@ -41,6 +42,7 @@ def places(node):
     return agents.places if agents else frozenset()
 
 
+@pytest.mark.slow
 def test_killing_the_node_in_the_middle_of_a_batch_loses_and_doubles_nothing(cluster):
     survivor = cluster.start("survivor")
     group = survivor.services.cluster.group

@@ -90,6 +90,7 @@ def test_the_old_holder_serves_until_the_new_one_has_its_vectors_and_erasures_re
 
 
 @pytest.mark.parametrize("has_copy", [False, True])
+@pytest.mark.slow
 def test_the_partitions_of_a_dead_node_are_served_by_another_set_or_rebuilt(cluster, has_copy):
     stuck = HashingEmbedder(refused=["The van is blue."])
     a = cluster.start("a", embedder="hashing", embedders=lambda settings: stuck, **EAST)
@@ -152,6 +153,7 @@ def test_a_model_is_asked_once_for_an_identitys_background_work(cluster, sets):
         assert len(model.calls_for("Summary")) == len(names)
 
 
+@pytest.mark.slow
 def test_one_of_two_nodes_may_begin_a_migration_and_the_set_follows_it_through_a_rebalance(cluster):
     a, b = nodes = [cluster.start(name, embedder="first-32", embedders=hashing, **EAST) for name in "ab"]
     await_shares(nodes)

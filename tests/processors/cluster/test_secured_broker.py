@@ -204,6 +204,7 @@ def test_a_fatal_producer_error_does_not_wedge_the_log(broker, settings, caplog)
 
 
 @pytest.mark.parametrize(("fault", "cure"), [("kill", "start"), ("pause", "resume")])
+@pytest.mark.slow
 def test_calls_fail_during_an_outage_and_everything_carries_on_after_it(broker, settings, capfd, fault, cure):
     settings.kafka_timeout = 1
     with closing(eventually(lambda: KafkaLog(settings))) as log, closing(log.reader({})) as reader:
