@@ -57,7 +57,7 @@ def application(command: str | None = None) -> "typer.Typer":
 
 def main() -> None:
     """Exit 0 is success, 1 a failure and 2 a usage error."""
-    gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    gc.set_threshold(300_000)  # starting a node makes nearly that many objects, and little garbage
     atexit.register(gc.freeze)  # and the interpreter would search them all once more as it exits
     try:
         application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="daicho")

@@ -50,6 +50,9 @@ class Projector:
 
     def close(self) -> None:
         for worker in self.workers:
+            worker.stopping.set()
+        self._reader.interrupt()
+        for worker in self.workers:
             worker.stop()
         self._reader.close()
 

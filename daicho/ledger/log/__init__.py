@@ -43,6 +43,9 @@ class LogReader(Protocol):
         Raises Damaged if the log no longer holds the offset to be read, or holds it in a corrupt form.
         """
 
+    def interrupt(self) -> None:
+        """Ask, from any thread, that reads wait no longer. It is a hint: one under way may wait out its time-out."""
+
     def close(self) -> None: ...
 
 

@@ -100,6 +100,7 @@ class _Reader:
         self._next = offset
         self._seen = -1
         self._poll_at = 0.0
+        self._interrupted = False
 
     def read(self, limit: int, timeout: float) -> list[Entry]:
         deadline = time.monotonic() + timeout
@@ -116,9 +117,13 @@ class _Reader:
                 if entries:
                     return entries
                 self._poll_at = time.monotonic() + POLL_SECONDS
-            if (now := time.monotonic()) >= deadline:
+            if (now := time.monotonic()) >= deadline or self._interrupted:
                 return []
             self._appends.wait_past(self._seen, min(deadline, self._poll_at) - now)
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        self._appends.announce()
 
     def close(self) -> None:
         """A reader holds nothing between reads."""

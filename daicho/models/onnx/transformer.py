@@ -35,11 +35,14 @@ class Transformer:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
+        self._threads = min(_cores(), _MAX_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="model")
+        session = self._pool.submit(onnxruntime.InferenceSession, model.graph, options, ["CPUExecutionProvider"])
         try:
             tokenizer = Tokenizer.from_file(str(model.tokenizer))
             tokenizer.padding, tokenizer.truncation = None, Truncation(self._max_tokens)
             self._tokenizer = tokenizer.compile()
-            self._session = onnxruntime.InferenceSession(model.graph, options, providers=["CPUExecutionProvider"])
+            self._session = session.result()
         except Exception as error:  # both libraries raise bare exceptions
             raise Unavailable(
                 f"The files of the model {name} in {model.graph.parent} cannot be read ({type(error).__name__})."
@@ -50,8 +53,6 @@ class Transformer:
         self.vocabulary_size: int = self._tokenizer.get_vocab_size()
         self._inputs = [argument.name for argument in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
-        self._threads = min(_cores(), _MAX_THREADS)
-        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="model")
         self._spared_until = 0.0
 
     def run(self, text: str, first: str | None = None) -> NDArray[np.float32]:

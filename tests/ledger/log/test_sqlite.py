@@ -120,3 +120,9 @@ def test_a_log_of_a_newer_format_is_refused(path):
     execute(path, "PRAGMA user_version = 2")
     with pytest.raises(Misconfigured, match="upgrade"):
         SqliteLog(path)
+
+
+def test_an_interrupted_reader_stops_waiting(path):
+    with closing(SqliteLog(path)) as log, closing(log.reader({})) as reader:
+        threading.Timer(0.1, reader.interrupt).start()
+        assert reader.read(10, 3600) == []  # waiting out an hour would trip the suite's time-out

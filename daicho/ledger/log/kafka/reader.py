@@ -54,6 +54,9 @@ class KafkaReader:
             if entries or time.monotonic() >= deadline:
                 return entries
 
+    def interrupt(self) -> None:
+        """librdkafka can't be woken from another thread."""
+
     def close(self) -> None:
         self._closed = True
         self._disconnect()
