@@ -80,7 +80,7 @@ class KafkaLog:
 
     def reader(self, offsets: Mapping[int, int], only: Collection[int] | None = None) -> LogReader:
         starts = {each: offsets.get(each, 0) for each in only or range(self._partitions)}
-        return KafkaReader(self._settings, starts, self._known_ends if self._replicas else ())
+        return KafkaReader(self._settings, starts, self._known_ends)
 
     def close(self) -> None:
         self._writer.close()

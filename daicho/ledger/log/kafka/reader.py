@@ -32,7 +32,7 @@ class KafkaReader:
     """A cursor that keeps its own offsets. After any error it reconnects there, as librdkafka would move on.
 
     It also reconnects when records before the partitions' `known_ends` do not come: a broker that is cut off from its
-    peers says that there are none, and never that it has been replaced.
+    peers says that there are none, and never that it has been replaced. librdkafka can also stall after an election.
     """
 
     def __init__(self, settings: KafkaSettings, offsets: Mapping[int, int], known_ends: Sequence[int] = ()) -> None:
