@@ -1,5 +1,6 @@
 """The commands on memories."""
 
+import json
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -85,7 +86,9 @@ def list_memories(
 def get(session: Session, id: Id) -> None:
     """Show one memory."""
     memory = session.client.get(id)
-    session.show(memory, *(f"{name}: {value}" for name, value in memory.model_dump(mode="json").items() if value))
+    fields = memory.model_dump(mode="json", exclude_none=True)
+    fields["source"] = {name: value for name, value in fields["source"].items() if value}
+    session.show(memory, *(f"{name}: {_shown(value)}" for name, value in fields.items() if value))
 
 
 @app.command()
@@ -158,10 +161,15 @@ def undo(session: Session, id: Id, reason: Reason = None) -> None:
 def status(session: Session) -> None:
     """Show whether the node has caught up, and what fails."""
     reply = session.operator.status()
-    apart = {"problems", "partitions"} | (set() if reply.replica_set else {"replica_set"})
-    figures = [f"{name.replace('_', ' ')}: {value}" for name, value in reply.model_dump(exclude=apart).items()]
+    fields = reply.model_dump(exclude={"problems", "partitions", "loading"}) | {"embedder": reply.embedder or "none"}
+    figures = [f"{name.replace('_', ' ')}: {_shown(value)}" for name, value in fields.items() if value is not None]
+    figures += [f"loading: {progress}" for progress in reply.loading.values()]
     figures += [f"{partition_line(each)}  {each.node_id or ''}" for each in reply.partitions if reply.replica_set]
     session.show(reply, *figures, *(f"problem with {part}: {cause}" for part, cause in reply.problems.items()))
+
+
+def _shown(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else str(value)
 
 
 def _standard_input() -> str:

@@ -56,6 +56,15 @@ def test_a_memorys_life(daicho):
         daicho("get", id)
 
 
+def test_get_and_status_print_no_empty_fields_and_give_attributes_as_json(daicho):
+    attributes = {"担当": "経理", "paid": True, "note": None}
+    id = daicho("remember", "The invoice is out", "--attributes", json.dumps(attributes), "--json")["memory"]["id"]
+    shown = dict(line.split(": ", 1) for line in daicho("get", id).splitlines())
+    assert json.loads(shown["attributes"]) == attributes
+    assert all(json.loads(shown["source"]).values())
+    assert [line for line in daicho("status").splitlines() if line.endswith(("None", "{}"))] == []
+
+
 def test_refusals_and_consent(daicho):
     assert "uncertain" in daicho("remember", "Maybe it is DNS", exit_code=1)
     held = daicho("remember", "I was diagnosed with diabetes", "--json")["proposal_id"]
