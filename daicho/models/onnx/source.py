@@ -1,5 +1,8 @@
 """Finds a model's published files: in a folder, in the hub's cache, or on the hub."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +35,8 @@ class Source:
         from huggingface_hub import errors, hf_hub_download
 
         try:
-            return Path(hf_hub_download(self.name, file, tqdm_class=self._bar()))
+            with _without_notices():
+                return Path(hf_hub_download(self.name, file, tqdm_class=self._bar()))
         except errors.RemoteEntryNotFoundError:
             return None
         except Exception as error:  # the hub's client lets its HTTP library's errors through
@@ -63,3 +67,18 @@ class Source:
                 on_progress(Progress(name, "fetching", int(self.n), self.total))
 
         return Bar
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """The hub's client prints the server's notices, such as advice to get a token, on standard error."""
+
+    def is_wanted(record: logging.LogRecord) -> bool:
+        return record.funcName != "_warn_on_warning_headers"
+
+    logger = logging.getLogger("huggingface_hub.utils._http")
+    logger.addFilter(is_wanted)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_wanted)
