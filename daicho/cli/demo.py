@@ -107,6 +107,10 @@ def _erase_a_chat(memory: "Client") -> None:
 
 def _settled(memory: "Client") -> str:
     """Waits for the vectors and the extraction, unless something is failing. Returns the client's identity."""
+    has_told = False
     while not ((status := memory.status()).idle or status.problems):
+        if not has_told and any(step.startswith("fetching") for step in status.loading.values()):
+            print("  (Downloading the model. This happens only once.)")
+            has_told = True
         time.sleep(0.1)
     return status.identity

@@ -1,7 +1,10 @@
 """`daicho demo`, with the default embedder."""
 
 import re
+from types import SimpleNamespace
 
+from daicho.cli.demo import _settled
+from daicho.models.progress import Progress
 from daicho.settings.recall import RecallSettings
 from tests.support.nodes import run_cli
 
@@ -24,6 +27,13 @@ def test_the_demo_shows_what_each_of_its_steps_says(multilingual, tmp_path):
     assert re.search(r"receipt +era_\w+, completed \d", erasure)
     assert "superseded CI runs on Jenkins." in table and "Figo" not in table
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_demo_says_once_that_it_is_waiting_for_a_download(capsys):
+    steps = [{"model": str(Progress("model", "fetching", done))} for done in (1, 2)]
+    statuses = (SimpleNamespace(idle=not each, problems={}, loading=each, identity="me") for each in [*steps, {}])
+    _settled(SimpleNamespace(status=lambda: next(statuses)))
+    assert capsys.readouterr().out.count("Downloading the model") == 1
 
 
 def answers(step):
