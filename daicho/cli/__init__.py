@@ -14,28 +14,28 @@ if TYPE_CHECKING:
 
 MODULES = {
     "demo": ["demo"],
-    "serve": ["serve"],
-    "extraction": ["reextract"],
-    "keys": ["key", "grant", "identities"],
-    "cluster": ["node", "inbox"],
-    "migrate": ["migrate"],
     "memories": ["remember", "list", "get", "history", "update", "forget", "undo", "status"],
-    "possible_changes": ["possible-changes"],
     "recall": ["recall", "profile"],
+    "possible_changes": ["possible-changes"],
     "sessions": ["sessions", "messages", "forget-session", "restore-session"],
-    "brief": ["brief"],
-    "continuity": ["handoff", "decide", "checks"],
+    "transfer": ["ingest", "import", "export"],
+    "serve": ["serve"],
+    "keys": ["key", "grant", "identities"],
     "mcp": ["mcp"],
     "hook": ["claude-code", "hook"],
-    "transfer": ["ingest", "import", "export"],
+    "brief": ["brief"],
+    "continuity": ["handoff", "decide", "checks"],
     "lifecycle": ["feedback", "recalls", "health", "consolidate", "promote"],
+    "extraction": ["reextract"],
     "privacy": ["erase", "erasures", "proposals", "consent"],
-    "operations": ["verify", "replay", "backup", "restore", "journal", "checkpoint", "quarantine"],
     "tables": ["sql"],
     "changes": ["changes"],
     "audit": ["audit", "provenance"],
+    "operations": ["verify", "replay", "backup", "restore", "journal", "checkpoint", "quarantine"],
+    "migrate": ["migrate"],
+    "cluster": ["node", "inbox"],
 }
-"""Each module of this package, whose `app` has these commands."""
+"""Each module of this package, whose `app` has these commands. `--help` lists them in this order."""
 
 
 def application(command: str | None = None) -> "typer.Typer":
