@@ -3,11 +3,13 @@
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 import pytest
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from daicho.errors import Unavailable
+from daicho.errors import Damaged, Unavailable
 from daicho.ledger.log.kafka.log import KafkaLog
 from daicho.settings.kafka import KafkaSettings
 from tests.support.nodes import eventually
@@ -17,6 +19,12 @@ from tests.support.servers import own_kafka, own_network
 def try_append(log):
     with suppress(Unavailable):
         return log.append([("a", b"x")])[0]
+    return None
+
+
+def try_read(reader):
+    with suppress(Unavailable):
+        return reader.read(1, 1)
     return None
 
 
@@ -59,12 +67,23 @@ def test_a_node_that_still_reaches_a_leader_which_is_cut_off_from_its_peers_is_n
         peers = [broker.machine for broker in kafka.brokers if broker is not leader]
 
         network.cut(leader.machine, *peers)
-        last = eventually(lambda: try_append(writer), 180)
+        last = [eventually(lambda: try_append(writer), 180) for _ in range(50)][-1]
         assert [log.end(0) for log in readers[:2]] == [last.offset + 1] * 2
-        eventually(lambda: last in [entry.position for entry in cursor.read(10, 1)])
+        eventually(lambda: last in [entry.position for entry in cursor.read(100, 1)])
 
         network.cut(network.hub, *peers)  # Now the old leader is all that the nodes can reach.
         with pytest.raises(Unavailable, match="replicas"):
             readers[2].end(0)
+        ahead = stack.enter_context(closing(readers[2].reader({0: last.offset})))
+        with pytest.raises(Unavailable, match="replicas"):  # It lacks the record, which does not mean that it is lost.
+            ahead.read(1, 120)
         network.heal()
         assert eventually(lambda: try_append(readers[3]), 180).offset > last.offset
+        assert eventually(lambda: try_read(ahead), 180)[0].position == last
+
+        admin = AdminClient({"bootstrap.servers": kafka.bootstrap})
+        (deletion,) = admin.delete_records([TopicPartition(settings.kafka_topic, *last)]).values()
+        deletion.result()
+        for missing in (first.offset, last.offset + 1000):
+            with closing(writer.reader({0: missing})) as reader, pytest.raises(Damaged, match=f"position 0-{missing}"):
+                eventually(partial(try_read, reader), 120)

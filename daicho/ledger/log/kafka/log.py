@@ -2,7 +2,9 @@
 
 import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING
 
 from confluent_kafka import KafkaError, KafkaException, murmur2
@@ -10,7 +12,7 @@ from confluent_kafka import KafkaError, KafkaException, murmur2
 from daicho.errors import Unavailable
 from daicho.ledger.log import LogReader, Position
 from daicho.ledger.log.kafka.client import failure
-from daicho.ledger.log.kafka.offsets import LATEST, OffsetReader, Place
+from daicho.ledger.log.kafka.offsets import EARLIEST, LATEST, OffsetReader, Place
 from daicho.ledger.log.kafka.reader import KafkaReader
 from daicho.ledger.log.kafka.topic import prepare_topic
 from daicho.ledger.log.kafka.writer import KafkaWriter
@@ -68,19 +70,11 @@ class KafkaLog:
         """Asks the leader every time. An answer that may be a deposed leader's is not used."""
         if not 0 <= partition < self._partitions:
             return 0
-        deadline = time.monotonic() + self._settings.kafka_timeout
-        while True:
-            try:
-                return self._credible_end(partition, self._slice(deadline))
-            except KafkaException as error:
-                problem = failure(self._settings, "find the ledger's end", error.args[0])
-                if not isinstance(problem, Unavailable) or time.monotonic() >= deadline:
-                    raise problem from error
-            time.sleep(0.02)
+        return self._insist(partial(self._credible_end, partition))
 
     def reader(self, offsets: Mapping[int, int], only: Collection[int] | None = None) -> LogReader:
         starts = {each: offsets.get(each, 0) for each in only or range(self._partitions)}
-        return KafkaReader(self._settings, starts, self._known_ends)
+        return KafkaReader(self._settings, starts, self._known_ends, self._can_read_from)
 
     def close(self) -> None:
         self._writer.close()
@@ -88,6 +82,26 @@ class KafkaLog:
             self._replicas.close()
         for offset_reader in self._offset_readers:
             offset_reader.close()
+
+    def _can_read_from(self, position: Position) -> bool:
+        """Asks the other replicas too. A lone broker has already said that it can't."""
+        if not self._replicas or position.offset > self._insist(partial(self._ask, position.partition)):
+            return False
+        place = Place(self._settings.kafka_topic, position.partition)
+        with closing(OffsetReader(self._settings, f"{place.topic}.readers", {})) as starts:
+            return position.offset >= self._insist(lambda timeout: starts.offsets([place], EARLIEST, timeout)[place])
+
+    def _insist(self, ask: Callable[[float], int]) -> int:
+        """Tries until the time-out, and gives `ask` the seconds for each try."""
+        deadline = time.monotonic() + self._settings.kafka_timeout
+        while True:
+            try:
+                return ask(max(0.01, min(deadline - time.monotonic(), self._try_seconds)))
+            except KafkaException as error:
+                problem = failure(self._settings, "find the ledger's end", error.args[0])
+                if not isinstance(problem, Unavailable) or time.monotonic() >= deadline:
+                    raise problem from error
+            time.sleep(0.02)
 
     def _ask(self, partition: int, timeout: float) -> int:
         if self._replicas:
@@ -107,6 +121,3 @@ class KafkaLog:
     def _note_end(self, partition: int, end: int) -> None:
         with self._known_ends_lock:
             self._known_ends[partition] = max(self._known_ends[partition], end)
-
-    def _slice(self, deadline: float) -> float:
-        return max(0.01, min(deadline - time.monotonic(), self._try_seconds))

@@ -1,7 +1,7 @@
 """Reads the ledger's topic from given offsets, outside any consumer group's sharing, and never skips a record."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
@@ -24,7 +24,8 @@ CONFIG = {
 }
 _LEAST_PATIENCE = 2.0
 MAX_BATCH = 1_000_000  # The most that `consume` accepts.
-LOST = (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE, KafkaError._LOG_TRUNCATION)
+_OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE)
+_LOST = (*_OUT_OF_RANGE, KafkaError._LOG_TRUNCATION)
 CORRUPT = (KafkaError._BAD_MSG, KafkaError.INVALID_MSG, KafkaError._BAD_COMPRESSION)
 
 
@@ -33,9 +34,17 @@ class KafkaReader:
 
     It also reconnects when records before the partitions' `known_ends` do not come: a broker that is cut off from its
     peers says that there are none, and never that it has been replaced. librdkafka can also stall after an election.
+    Such a broker also calls newer offsets out of range, so that is damage only if `can_read_from` agrees.
     """
 
-    def __init__(self, settings: KafkaSettings, offsets: Mapping[int, int], known_ends: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        settings: KafkaSettings,
+        offsets: Mapping[int, int],
+        known_ends: Sequence[int] = (),
+        can_read_from: Callable[[Position], bool] = lambda position: False,
+    ) -> None:
+        self._can_read_from = can_read_from
         self._known_ends = known_ends
         self._stuck: dict[tuple[int, int], float] = {}
         self._settings = settings
@@ -82,10 +91,16 @@ class KafkaReader:
                 self._next[partition] = offset + 1
             elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:  # The group is never used.
                 self._disconnect()
-                if entries:
+                if entries or self._is_outdated(error, message.partition()):
                     break
                 raise self._failure(error, message.partition())
         return entries
+
+    def _is_outdated(self, error: KafkaError, partition: int | None) -> bool:
+        """Whether it is the word of a leader that has been replaced."""
+        if error.code() not in _OUT_OF_RANGE or partition not in self._next:
+            return False
+        return self._can_read_from(Position(partition, self._next[partition]))
 
     def _consume(self, limit: int, timeout: float) -> list[Message]:
         if self._consumer is None:
@@ -116,7 +131,7 @@ class KafkaReader:
     def _failure(self, error: KafkaError, partition: int | None) -> DaichoError:
         topic = self._settings.kafka_topic
         place = f"position {Position(partition, self._next[partition])}" if partition in self._next else "a record"
-        if error.code() in LOST:
+        if error.code() in _LOST:
             return Damaged(f"topic {topic} no longer holds {place}: records were deleted, or the topic was replaced")
         if error.code() in CORRUPT:
             return Damaged(f"topic {topic} is corrupt at {place}: restore it from another replica or a backup")
