@@ -28,6 +28,7 @@ bench-data:
 
 test-torch: $(TORCH_ENV)/ready ## Test the models that run on torch, in an environment of their own
 	$(TORCH_ENV)/bin/python -m pytest -m torch $(shell grep -rl --include='*.py' 'mark\.torch' tests)
+	$(TORCH_ENV)/bin/python -m pytest -q tests/models/onnx  # with the older tokenizers that torch brings
 
 # conda-forge has spaCy's model, which PyPI lacks, and a torch without gigabytes of CUDA.
 $(MEM0_ENV)/ready:

@@ -8,11 +8,13 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
+import tokenizers
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, Truncation
 
 from daicho.errors import Unavailable
 from daicho.models.onnx.preparation import Prepared
@@ -39,15 +41,12 @@ class Transformer:
         self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="model")
         session = self._pool.submit(onnxruntime.InferenceSession, model.graph, options, ["CPUExecutionProvider"])
         try:
-            tokenizer = Tokenizer.from_file(str(model.tokenizer))
-            tokenizer.padding, tokenizer.truncation = None, Truncation(self._max_tokens)
-            self._tokenizer = tokenizer.compile()
+            self._tokenizer = _read_tokenizer(model.tokenizer, self._max_tokens)
             self._session = session.result()
         except Exception as error:  # both libraries raise bare exceptions
             raise Unavailable(
                 f"The files of the model {name} in {model.graph.parent} cannot be read ({type(error).__name__})."
             ) from error
-        del tokenizer
         if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             trim(0)  # glibc would keep the 100 MB or more that reading a multilingual tokenizer took
         self.vocabulary_size: int = self._tokenizer.get_vocab_size()
@@ -59,7 +58,10 @@ class Transformer:
         """The model's output for a text, or for the pair of `first` and the text. Tokens' states are summed."""
         longest = self._max_tokens * _CHARACTERS_A_TOKEN
         try:
-            encoding = self._tokenizer.encode(text[:longest] if first is None else (first[:longest], text[:longest]))
+            if first is None:
+                encoding = self._tokenizer.encode(text[:longest])
+            else:  # the one way to give a pair that every version takes
+                [encoding] = self._tokenizer.encode_batch([(first[:longest], text[:longest])])
             ids, types = np.array([encoding.ids], np.int64), np.array([encoding.type_ids], np.int64)
             given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
             states = self._session.run(self._outputs, {name: given[name] for name in self._inputs})[0][0]
@@ -93,6 +95,17 @@ class Transformer:
     def give_way(self) -> None:
         """Makes `run_all` leave a core free for a moment."""
         self._spared_until = time.monotonic() + _GIVE_WAY
+
+
+def _read_tokenizer(path: Path, max_tokens: int) -> Any:
+    """The `torch` extra holds tokenizers below 1.0, whose interface differs."""
+    tokenizer = tokenizers.Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):
+        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_tokens)
+        return tokenizer.compile()
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
 
 
 def _cores() -> int:
