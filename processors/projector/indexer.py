@@ -100,7 +100,7 @@ class Indexer:
                     queue = self._queues[subject] = _Queue(shard)
                 if not shard.takes_vectors:
                     continue
-                self._fill(subject, queue, len(backlog))
+                self._fill(subject, queue, len(backlog), room)
             queue.served_at = time.monotonic()
             for item in queue.items:
                 costs = np.cumsum([len(text) + _PER_TEXT for text in item.texts[: _TURN // _PER_TEXT]])
@@ -110,16 +110,19 @@ class Indexer:
                     break
         return turn
 
-    def _fill(self, subject: str, queue: _Queue, sharers: int) -> None:
+    def _fill(self, subject: str, queue: _Queue, sharers: int, room: int) -> None:
+        """However many wait, an identity may read all that this turn has `room` for, since each read takes queries."""
         shard, now = queue.shard, time.monotonic()
         queue.retry_at = {offset: at for offset, at in queue.retry_at.items() if at > now}
         if queue.items:
             jobs = shard.backlog.new_jobs("embed", subject, _FRESH, newest_first=True)
         else:
-            limit = max(_FRESH, _PAGE_JOBS // sharers) + len(queue.retry_at)
+            limit = max(_FRESH, room // _PER_TEXT, _PAGE_JOBS // sharers) + len(queue.retry_at)
             jobs = shard.jobs("embed", subject, limit, newest_first=True)
         known = {item.job.log_offset for item in queue.items} | queue.retry_at.keys()
         jobs = [job for job in jobs if job.log_offset not in known]
+        characters = max(room, _PAGE_CHARACTERS // sharers)
+        jobs = jobs[: 1 + int(np.searchsorted(np.cumsum([job.size for job in jobs]), characters))]
         current = {
             each.version.payload_offset: each
             for each in shard.newest((subject, job.item_id or "") for job in jobs)
@@ -129,7 +132,6 @@ class Indexer:
             shard.backlog.finish(replaced)
             self._models.work.set()
         jobs = [job for job in jobs if job.log_offset in current]
-        jobs = jobs[: 1 + int(np.searchsorted(np.cumsum([job.size for job in jobs]), _PAGE_CHARACTERS // sharers))]
         payloads = shard.payloads({job.log_offset: subject for job in jobs})
         queue.items.extendleft(_Item(job, embedding_texts(payloads[job.log_offset])) for job in reversed(jobs))
 

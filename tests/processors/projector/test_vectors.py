@@ -1,6 +1,7 @@
 import shutil
 
 from daicho.errors import Unavailable
+from daicho.processors.projector import indexer
 from tests.support.nodes import eventually
 from tests.support.stand_ins import HashingEmbedder
 
@@ -62,3 +63,25 @@ def test_missing_read_models_rebuild_by_themselves(ledger, start_node):
     assert memory.list(state="all") == before
     node.settle()
     assert "vector" in memory.recall("The crate left").hits[0].channels
+
+
+def test_however_many_identities_wait_each_has_its_few_texts_embedded_at_once(start_node, monkeypatch):
+    class Counting(HashingEmbedder):
+        def embed(self, texts):
+            batches.append(sum("crate" in text for text in texts))
+            return super().embed(texts)
+
+    def load(settings):
+        if not available:
+            raise Unavailable("not yet")
+        return Counting()
+
+    monkeypatch.setattr(indexer, "_PAGE_JOBS", 1)  # as each one's share is when thousands wait
+    monkeypatch.setattr(indexer, "_PAGE_CHARACTERS", 1)
+    available, batches = False, []
+    node = start_node(embedder="hashing", embedders=load)
+    node.client().ingest("s", [{"role": "user", "content": f"crate {n}"} for n in range(20)], extract=False)
+    available = True
+    eventually(lambda: node.client().status().idle)
+
+    assert [count for count in batches if count] == [20]
