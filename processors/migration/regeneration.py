@@ -32,6 +32,8 @@ class _Build:
     standby: Projection
     through: dict[int, int]
     done: bool = False
+    has_been_done: bool = False
+    """Also before a swap or a repair, after which `done` waits again for the newest vectors."""
 
 
 class Regeneration:
@@ -104,7 +106,7 @@ class Regeneration:
             return {subject for (subject,) in generation.query(_HOLDERS)}
 
     def catch_up(self) -> None:
-        if self.stage() == "shadow-write":
+        if self.stage() == "shadow-write" and not (self._build and self._build.has_been_done):
             raise Conflict("the candidate is still being built")
         with self._read_models.both() as (_, standby):
             if standby and (problem := standby.models.problem_now()):
@@ -159,11 +161,13 @@ class Regeneration:
             for side in self._generations.both:
                 side.generation.models.want()
             was_built = bool(self._build and self._build.done)  # a repair or a swap, which keeps the vectors
-            self._build = _Build(standby, standby.generation.offsets(), was_built)
+            has_been_done = bool(self._build and self._build.has_been_done)
+            self._build = _Build(standby, standby.generation.offsets(), was_built, has_been_done)
         build = self._build
         with self._read_models.both() as (_, generation):
             if generation is standby.generation:
                 build.done = generation.has_vectors_before(build.through)
+                build.has_been_done |= build.done
         return _IDLE if build.done else _BUILDING
 
     def _is_built(self, standby: Generation) -> bool:

@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 
 import pytest
 from typer.testing import CliRunner
@@ -51,6 +52,24 @@ def test_all_four_stages_and_the_way_back_drop_no_request(ledger, start_node):
             assert operator.status().embedder == embedder
     assert (operator.migration().stage, len(folders(node))) == (None, 1)
     assert actions(node) == ["begun", "cut_over", "rolled_back", "cut_over", "retired"]
+
+
+def test_a_cut_over_after_a_roll_back_waits_for_the_newest_vectors(start_node):
+    second = HashingEmbedder(48, refused={"late"})
+    node = start_node(embedder="first-32", embedders=lambda s: second if s.embedder == "second-48" else hashing(s))
+    operator, alice = node.client("admin", "operator"), node.client()
+    alice.remember("The crate arrived")
+    operator.migrate_generation(embedder="second-48")
+    reaches(operator, "parallel-read")
+    operator.probe_migration()
+    operator.cut_over(max_loss=1)
+    alice.remember("The parcel is late")
+    operator.roll_back()
+    reaches(operator, "shadow-write")
+
+    threading.Timer(0.5, second.refused.clear).start()
+    assert operator.cut_over(max_loss=1).stage == "cut-over"
+    assert operator.status().pending_vectors == 0
 
 
 def test_the_diff_shows_a_loss_and_the_cut_over_refuses_it(node):
