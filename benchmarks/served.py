@@ -75,9 +75,12 @@ class Caller:
                 self.call("/v1/ingest", {"session_id": session, "messages": messages})
 
     def wait_until_idle(self) -> None:
-        deadline = time.monotonic() + _PATIENCE
-        while not self.call("/v1/status")["idle"]:
-            if time.monotonic() > deadline:
+        """Gives up only when the vectors make no progress, since a large set takes hours to embed."""
+        deadline, pending = 0.0, None
+        while not (status := self.call("/v1/status"))["idle"]:
+            if status["pending_vectors"] != pending:
+                deadline, pending = time.monotonic() + _PATIENCE, status["pending_vectors"]
+            elif time.monotonic() > deadline:
                 raise SystemExit("The server did not become idle.")
             time.sleep(0.1)
 
