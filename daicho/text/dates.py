@@ -22,6 +22,7 @@ class DateSpan:
     """`text[start:end]` means the time from `first` up to, but not including, `last`.
 
     `relative` is true of "yesterday" and 「来週」. `has_year` is false where the year is a guess, as for "in May".
+    `counted` is true of "two weeks ago", which only counts from now, and false of "last Friday" and "last summer".
     """
 
     start: int
@@ -31,6 +32,7 @@ class DateSpan:
     grain: Grain
     relative: bool
     has_year: bool
+    counted: bool
 
 
 def find_dates(text: str, now: datetime, *, lean: Lean = "nearest") -> list[DateSpan]:
@@ -61,5 +63,5 @@ def find_dates(text: str, now: datetime, *, lean: Lean = "nearest") -> list[Date
                 continue
             spans.pop()
         first, last = datetime.combine(period.first, time(), zone), datetime.combine(period.last, time(), zone)
-        spans.append(DateSpan(start, end, first, last, period.grain, period.relative, period.has_year))
+        spans.append(DateSpan(start, end, first, last, period.grain, period.relative, period.has_year, period.counted))
     return spans

@@ -99,7 +99,7 @@ def _year(match: re.Match[str], today: Today) -> Period:
         period = replace(months(number - bool(match["years"] and today.day.month < 4), 4, 12), grain="year")
     else:
         period = third(year(number), _PARTS[match["part"]]) if match["part"] else year(number)
-    return replace(period, relative=bool(match["years"]))
+    return replace(period, relative=bool(match["years"]), counted=match[0] == match["years"])
 
 
 def _half_year(match: re.Match[str], today: Today) -> Period:

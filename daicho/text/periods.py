@@ -21,6 +21,7 @@ class Period:
     grain: Grain
     relative: bool = False
     has_year: bool = True
+    counted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Today:
             period = months(self.day.year, self.day.month + count)
         else:
             period = year(self.day.year + count)
-        return replace(period, relative=True)
+        return replace(period, relative=True, counted=True)
 
     def between(self, grain: Grain, one: int, other: int) -> Period:
         """Everything from `one` to `other` grains from now, for vague counts such as "a few"."""

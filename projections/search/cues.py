@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import datetime
 
 import numpy as np
 
@@ -15,11 +16,12 @@ _DAY = 86_400.0
 _YEAR = 365.2425 * _DAY
 _TOLD_WITHIN = 7 * _DAY  # people tell of a thing in the days after it
 _PLANNED_WITHIN = 2 * _DAY
+_GRAINS = {"day": _DAY, "week": 7 * _DAY, "month": _YEAR / 12, "year": _YEAR}
 _MAX_DATES = 8
 _FULL_LENGTH, _LENGTH_OF_A_MEMORY = 40, 25  # in terms
 
 
-def cues(scope: Scope, intent: Intent, found: RowNumbers) -> Iterator[tuple[str, Scores | Mask]]:
+def cues(scope: Scope, intent: Intent, found: RowNumbers, now: datetime) -> Iterator[tuple[str, Scores | Mask]]:
     """Each signal that applies to the query, from 0 to 1 for each row found."""
     rows, messages, length = scope.rows, scope.messages[found], scope.rows.length[found]
     by_person = ~rows.labels.among(rows.role[found], ["assistant", "system", "tool"])
@@ -29,7 +31,9 @@ def cues(scope: Scope, intent: Intent, found: RowNumbers) -> Iterator[tuple[str,
         # An assistant's long replies are mostly general advice. Its short ones report what it found or did.
         yield "user", np.where(by_person, 1, 0.5 * _brief(length, 80) * scope.having(traits.SHORT_TURN, found))
     if intent.dates:
-        yield "date", np.max([_closeness(rows.at[found], span) for span in intent.dates[:_MAX_DATES]], axis=0)
+        near = [_closeness(rows.at[found], span) for span in intent.dates[:_MAX_DATES]]
+        alike = [_worded_alike(scope, found, now, span, terms) for span, terms in intent.counted[:_MAX_DATES] if terms]
+        yield "date", np.max([*near, *alike], axis=0)
     if intent.wants_time:
         yield "answer_type", scope.having(traits.TELLS_TIME, found)
     # "Thanks!" borrows as much from its neighbours as any turn, and says nothing. What was stored alone is no filler.
@@ -63,3 +67,11 @@ def _closeness(at: Scores, span: DateSpan) -> Scores:
     if not (span.has_year or span.relative):
         since = (since + _YEAR / 4) % _YEAR - _YEAR / 4  # "in May" is the May of any year
     return np.exp(-np.maximum(since - length, 0) / _TOLD_WITHIN + np.minimum(since, 0) / _PLANNED_WITHIN)
+
+
+def _worded_alike(scope: Scope, found: RowNumbers, now: datetime, span: DateSpan, terms: set[str]) -> Mask:
+    """What says "two weeks ago" as the query does, and said it lately enough to mean the same days."""
+    alike = scope.rows.at[found] >= now.timestamp() - _GRAINS[span.grain]
+    for term in terms:
+        alike &= scope.mask(scope.corpus.words.rows(term))[found]
+    return alike

@@ -1,6 +1,7 @@
 """The search index of one identity."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 from daicho.projections.search.corpus.corpus import Corpus, Entries
 from daicho.projections.search.intent import as_spoken
@@ -24,9 +25,9 @@ class SearchIndex:
     def __len__(self) -> int:
         return len(self.corpus.spans)
 
-    def text_to_embed(self, query: str) -> str:
+    def text_to_embed(self, query: str, now: datetime) -> str:
         """The wording whose vector `search` should be given."""
-        return as_spoken(self.corpus, query)
+        return as_spoken(self.corpus, query, now)
 
     def search(self, query: Query, accept: Callable[[Match], bool] | None = None) -> list[Match]:
         """The best matches that `accept` does not veto, best first, and the newer first in a tie."""

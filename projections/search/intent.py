@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 
 from daicho.projections.search.corpus.corpus import Corpus
 from daicho.projections.search.corpus.rows import RowNumbers
@@ -63,6 +64,7 @@ class Intent:
     topic: frozenset[str]  # the telling terms that name no speaker
     speakers: dict[str, list[str]]  # those named, in the query's order, with the terms that name them
     dates: list[DateSpan]
+    counted: list[tuple[DateSpan, set[str]]]  # the dates such as "last week", with the terms that say them
     wants_time: bool
     wants_many: bool  # a count, a list or a summary
     is_request: bool  # it asks for something to be done, not for something to be remembered
@@ -70,10 +72,22 @@ class Intent:
     about_past: bool
 
 
-def as_spoken(corpus: Corpus, text: str) -> str:
+def _counted_back(dates: list[DateSpan], now: datetime) -> list[DateSpan]:
+    """Those such as "yesterday", whose words meant other days whenever they were said before."""
+    return [span for span in dates if span.counted and span.last <= now]
+
+
+def _without(spans: list[DateSpan], text: str) -> str:
+    for span in reversed(spans):
+        text = text[: span.start] + text[span.end :]
+    return text
+
+
+def as_spoken(corpus: Corpus, text: str, now: datetime) -> str:
     """The query as the speakers that it names would put it, for the embedder. Nobody calls themselves by name.
 
-    Left in, a name draws the vector to every greeting of that person. The speaker has a signal of its own.
+    Left in, a name draws the vector to every greeting of that person. The speaker has a signal of its own. So has a
+    date such as "last week", which would draw it to every other time that those words were said.
     """
 
     def spoken(word: re.Match[str]) -> str:
@@ -81,6 +95,8 @@ def as_spoken(corpus: Corpus, text: str) -> str:
             return "my" if word[2] else "I"
         return word[0]
 
+    undated = _without(_counted_back(find_dates(text, now, lean="past"), now), text)
+    text = undated if undated != text and telling_terms(terms(undated)) else text
     reworded = _CAPITALISED.sub(spoken, text) if corpus.speakers else text
     return reworded if reworded != text and telling_terms(terms(reworded)) else text
 
@@ -111,7 +127,11 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
     for term in content:
         for speaker in sorted(corpus.speakers.get(term, ())):
             speakers.setdefault(speaker, []).append(term)
-    light = _FRAMING.union(*speakers.values())
+    now = query.as_of or query.now
+    dates = find_dates(text, now, lean="past")
+    counted = _counted_back(dates, now)
+    dating = set(content).difference(searched(_without(counted, text))) if counted else set()
+    light = _FRAMING.union(dating, *speakers.values())
     telling = telling_terms(every)
     unframed = telling.intersection(searched(_FRAMING_PHRASE.sub(" ", text))) - _FRAMING
     telling = unframed or telling or frozenset(every)
@@ -127,7 +147,8 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
         fragments=frozenset(terms(" ".join(_KATAKANA_WORD.findall(" ".join(words(text)))))),
         topic=telling.difference(*speakers.values()),
         speakers=speakers,
-        dates=find_dates(text, query.as_of or query.now, lean="past"),
+        dates=dates,
+        counted=[(span, set(content).intersection(searched(text[span.start : span.end]))) for span in counted],
         wants_time=bool(_TIME.search(text)),
         wants_many=asks_for_all(text) or bool(_COUNT.search(text)),
         is_request=is_request and not about_past,

@@ -79,7 +79,7 @@ def _query(
     types = [request.type] if isinstance(request.type, str) else request.type
     generation.await_vectors(caller.subject)
     with generation.working_set(caller.subject).held() as working_set:
-        worded = working_set.index.text_to_embed(masked)
+        worded = working_set.index.text_to_embed(masked, request.as_of or now)
     embedder, vector = generation.embedder, _vector(generation, worded)
     return Query(
         request.query,

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from daicho.projections.search.reranking import reranked
-from tests.projections.search.building import day, ids, index_of, memory, message, search
+from tests.projections.search.building import NOW, day, ids, index_of, memory, message, search
 
 MOST_PRAISED = 0.35  # the highest that `ranking_weight` goes
 QUESTION = message("question", "Which hotel did you book?")
@@ -65,6 +65,27 @@ def test_i_means_the_user():
 def test_a_date_in_the_query_steers_the_ranking(query, expected):
     times = {"november": day(11, 5, 2024), "march": day(3, 3), "recent": day(6, 19), "later": day(7, 9)}
     assert ids(index_of(*(memory(id, "The deploy failed", at=at) for id, at in times.items())), query)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "other", "wanted"),
+    [
+        ("Which novel did I read three weeks ago?", "I caught a cold three weeks ago", "That novel was long and sad"),
+        ("先々週の旅は?", "先々週は風邪だった", "旅の写真を整理した"),
+    ],
+)
+def test_the_words_of_a_date_count_for_little_where_they_meant_other_days(query, other, wanted):
+    index = index_of(memory("wanted", wanted, at=day(2, 1)), memory("other", other, at=day(2, 2)))
+    assert ids(index, query)[0] == "wanted"
+
+
+def test_the_words_of_a_date_count_where_they_mean_the_same_days():
+    index = index_of(
+        memory("lately", "We moved the piano upstairs three weeks ago", at=day(6, 19)),
+        memory("long ago", "We moved three weeks ago", at=day(2, 1)),
+        memory("undated", "We moved the desk", at=day(6, 15)),
+    )
+    assert ids(index, "What did we move three weeks ago?")[0] == "lately"
 
 
 def test_a_when_question_prefers_a_passage_that_tells_a_time():
@@ -145,7 +166,23 @@ def test_only_a_few_preferences_are_lifted_and_not_for_a_question_about_the_past
 )
 def test_a_speakers_name_is_kept_from_the_embedder_unless_it_is_all_that_is_asked(query, embedded):
     index = index_of(message("a", "Hello", speaker="Ana"), message("b", "Hello", speaker="Support"))
-    assert index.text_to_embed(query) == embedded
+    assert index.text_to_embed(query, NOW) == embedded
+
+
+@pytest.mark.parametrize(
+    ("query", "embedded"),
+    [
+        ("Which book did I finish last week?", "Which book did I finish ?"),
+        ("去年読んだ本は何?", "読んだ本は何?"),
+        ("What is the plan for next week?", "What is the plan for next week?"),
+        ("Who is on call today?", "Who is on call today?"),
+        ("Where did we swim last summer?", "Where did we swim last summer?"),
+        ("Which class is on Friday?", "Which class is on Friday?"),
+        ("yesterday", "yesterday"),
+    ],
+)
+def test_a_date_that_only_counts_back_from_now_is_kept_from_the_embedder(query, embedded):
+    assert index_of(QUESTION).text_to_embed(query, NOW) == embedded
 
 
 def test_a_memory_and_the_message_that_it_restates_take_one_place():
