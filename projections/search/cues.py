@@ -34,8 +34,6 @@ def cues(scope: Scope, intent: Intent, found: RowNumbers, now: datetime) -> Iter
         near = [_closeness(rows.at[found], span) for span in intent.dates[:_MAX_DATES]]
         alike = [_worded_alike(scope, found, now, span, terms) for span, terms in intent.counted[:_MAX_DATES] if terms]
         yield "date", np.max([*near, *alike], axis=0)
-    if intent.wants_time:
-        yield "answer_type", scope.having(traits.TELLS_TIME, found)
     # "Thanks!" borrows as much from its neighbours as any turn, and says nothing. What was stored alone is no filler.
     said = np.where(messages | (rows.thread[found] > 0), np.minimum(length, _FULL_LENGTH), _LENGTH_OF_A_MEMORY)
     yield "substance", np.log1p(said) / math.log1p(_FULL_LENGTH)

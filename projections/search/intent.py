@@ -21,11 +21,6 @@ summarise recap overview tell say talk remember remind recall ask list"""
 _FRAMING = frozenset(terms(_FRAMING_WORDS) + terms(_FRAMING_WORDS, stem=False))
 _FRAMING_PHRASE = re.compile(r"\bthe user\b(?:['’]s)?|教えて|知りたい|覚えて|(?:言っ|話し)[たて]|[ただ]?っけ", re.I)
 _KATAKANA_WORD = re.compile("[\u30a1-\u30fa\u30fc]{3,}")
-_TIME = re.compile(
-    r"^\W*when\b|\bhow long\b|\bwh(at|ich) (year|month|day|date)\b|\bhow many (days|weeks|months|years)\b"
-    r"|いつ(?!も)|何[年月日]",
-    re.I,
-)
 _ASSISTANT = re.compile(
     r"\b(did|have|had) you\b|\byou (said|told|gave|wrote|made|\w+[^e]ed)\b"
     r"|\byour (advice|answer|suggestion|recommendation)"
@@ -65,7 +60,6 @@ class Intent:
     speakers: dict[str, list[str]]  # those named, in the query's order, with the terms that name them
     dates: list[DateSpan]
     counted: list[tuple[DateSpan, set[str]]]  # the dates such as "last week", with the terms that say them
-    wants_time: bool
     wants_many: bool  # a count, a list or a summary
     is_request: bool  # it asks for something to be done, not for something to be remembered
     about_assistant: bool
@@ -149,7 +143,6 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
         speakers=speakers,
         dates=dates,
         counted=[(span, set(content).intersection(searched(text[span.start : span.end]))) for span in counted],
-        wants_time=bool(_TIME.search(text)),
         wants_many=asks_for_all(text) or bool(_COUNT.search(text)),
         is_request=is_request and not about_past,
         about_assistant=bool(_ASSISTANT.search(text)),

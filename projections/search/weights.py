@@ -3,20 +3,19 @@
 import math
 
 WEIGHTS = {
-    "keyword": (0.45, 1.25),
-    "neighbour": (0.15, 0.7),
+    "keyword": (0.45, 1.55),
+    "neighbour": (0.15, 0.85),
     "all_terms": (0.6, 0.7),
-    "phrase": (0.25, 0.7),
+    "phrase": (0.25, 0.25),
     "session": (0.0, 0.9),
     "vector": (1.25, 1.2),
     "contrast": (1.7, 1.1),
-    "neighbour_vector": (0.95, 1.35),
+    "neighbour_vector": (0.95, 1.0),
     "related": (2.5, 1.3),
     "spread": (0.0, 0.7),
     "speaker": (1.45, 1.4),
     "user": (0.75, 2.0),
     "date": (1.85, 2.0),
-    "answer_type": (0.3, 0.55),
     "substance": (2.0, 1.0),
     "specifics": (0.3, 0.55),
     "instruction": (1.0, 1.0),
@@ -34,7 +33,7 @@ related. Among many, chance resemblances multiply, and a shared rare word is the
 _FEW, _MANY = 120, 480
 # With less evidence of a match in the sum, a turn's form must count for less too.
 _BY_WORDS = {name: among_many for name, (_, among_many) in WEIGHTS.items()}
-_BY_WORDS |= {"substance": 0.4, "specifics": 0.2, "neighbour": 1.0, "neighbour_vector": 0.7}
+_BY_WORDS |= {"substance": 0.4, "specifics": 0.2, "phrase": 0.7, "neighbour": 1.0, "neighbour_vector": 0.7}
 
 
 def weights_for(rows: int, by_meaning: bool) -> dict[str, float]:

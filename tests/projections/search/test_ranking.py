@@ -88,12 +88,6 @@ def test_the_words_of_a_date_count_where_they_mean_the_same_days():
     assert ids(index, "What did we move three weeks ago?")[0] == "lately"
 
 
-def test_a_when_question_prefers_a_passage_that_tells_a_time():
-    index = index_of(memory("timed", "We moved house last week"), memory("bare", "We moved house"))
-    assert ids(index, "When did we move house?")[0] == "timed"
-    assert ids(index, "Did we move house?")[0] == "bare"
-
-
 @pytest.mark.parametrize("fusion", ["score", "rank"])
 @pytest.mark.parametrize("type", ["fact", "instruction"])
 @pytest.mark.parametrize(("good", "bad"), [(0.1, -0.5), (MOST_PRAISED, -1.0), (1.0, -1.0)])

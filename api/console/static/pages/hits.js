@@ -32,7 +32,6 @@ const PARTS = {
   session: ["nearby", t("Matches as a whole, with its conversation")],
   speaker: ["cues", t("Said by the person named")],
   date: ["cues", t("Near the date asked about")],
-  answer_type: ["cues", t("Has the kind of answer asked for")],
   instruction: ["cues", t("A standing instruction")],
   preference: ["cues", t("A stated preference")],
   spread: ["cues", t("Among the best of its conversation")],
