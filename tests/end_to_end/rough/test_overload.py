@@ -80,10 +80,12 @@ OVERSIZED = {
 
 
 @pytest.fixture
-def capped(serve):
+def capped(serve, monkeypatch):
     """`capped(**settings)` gives a client of a node that has taken one write, and can grow by no more than 200 MB."""
     if not hasattr(resource, "prlimit"):
         pytest.skip("needs Linux, to cap a process's memory")
+    # Arrow's own allocator reserves address space on first use, which the cap would count as memory.
+    monkeypatch.setenv("ARROW_DEFAULT_MEMORY_POOL", "system")
 
     @contextmanager
     def start(**settings):
