@@ -72,9 +72,7 @@ def candidates(comparer: Comparer, query: Query, hits: Sequence[int], *, plain_o
     if plain_only and is_among_people.all():
         return []
     # What is not true yet, or was reported wrong, corrects nothing.
-    visible &= (rows.at[: len(visible)] <= (query.as_of or query.now).timestamp()) & (
-        rows.weight[: len(visible)] > DOUBTED
-    )
+    visible &= (rows.at[: len(visible)] <= query.moment.timestamp()) & (rows.weight[: len(visible)] > DOUBTED)
     pool, nearness = _pool(comparer, query, older, visible, beyond_hits=not is_among_people.all())
     is_later = comparer.are_later(told, pool) & (rows.first[older][:, None] != rows.first[pool])
     is_later &= ~comparer.are_replies(told, pool)

@@ -27,7 +27,7 @@ def overview(working_set: WorkingSet, query: Query, accept: Callable[[Match], bo
 
     None if the question is a search, or if the identity keeps nothing of that kind and a search may still help.
     """
-    if not may_be_overview(query.text) or not (asked := read_overview(query.text, query.as_of or query.now)):
+    if not may_be_overview(query.text) or not (asked := read_overview(query.text, query.moment)):
         return None
     answer = _Answer(working_set, query, accept, asked.whole)
     ways = {"profile": answer.profile, "session": answer.session, "period": answer.period, "tasks": answer.tasks}

@@ -121,9 +121,8 @@ def read_intent(corpus: Corpus, query: Query) -> Intent:
     for term in content:
         for speaker in sorted(corpus.speakers.get(term, ())):
             speakers.setdefault(speaker, []).append(term)
-    now = query.as_of or query.now
-    dates = find_dates(text, now, lean="past")
-    counted = _counted_back(dates, now)
+    dates = find_dates(text, query.moment, lean="past")
+    counted = _counted_back(dates, query.moment)
     dating = set(content).difference(searched(_without(counted, text))) if counted else set()
     light = _FRAMING.union(dating, *speakers.values())
     telling = telling_terms(every)

@@ -34,6 +34,11 @@ class Query:
     any_question: NDArray[np.float32] | None = None  # what `vector` owes to being a question at all
     languages: Languages = ENGLISH  # those that the embedder knows
 
+    @property
+    def moment(self) -> datetime:
+        """The time that the search is about."""
+        return self.as_of or self.now
+
 
 @dataclass(frozen=True, slots=True)
 class Match:

@@ -88,7 +88,7 @@ def rank(corpus: Corpus, query: Query, settings: RecallSettings) -> Ranking:
         ranking.add("key", reduce(np.maximum, (named[rows] / np.sqrt(named.sum()) for named in keyed)))
     _by_vector(ranking, scope, meanings, words, settings.fusion)
     _judge_relevance(ranking, scope, meanings)
-    for name, signal in cues(scope, intent, rows, query.as_of or query.now):
+    for name, signal in cues(scope, intent, rows, query.moment):
         ranking.add(name, signal)
     standing = _standing(ranking, scope)
     trusted = standing > DOUBTED

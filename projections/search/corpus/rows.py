@@ -133,7 +133,7 @@ class Rows:
     def visible(self, query: Query) -> Mask:
         """The rows that pass the query's filters, attributes aside."""
         size = len(self)
-        moment = (query.as_of or query.now).timestamp()
+        moment = query.moment.timestamp()
         mask = self.alive[:size] & (self.until[:size] > (BEGINNING.timestamp() if query.ended else moment))
         if query.as_of:
             mask &= self.since[:size] <= moment
