@@ -75,7 +75,7 @@ class Caller:
                 self.call("/v1/ingest", {"session_id": session, "messages": messages})
 
     def wait_until_idle(self) -> None:
-        """Gives up only when the vectors make no progress, since a large set takes hours to embed."""
+        """Gives up only when the vectors make no progress, since a large set is slow to embed."""
         deadline, pending = 0.0, None
         while not (status := self.call("/v1/status"))["idle"]:
             if status["pending_vectors"] != pending:
